@@ -1,0 +1,1 @@
+"""What a trace is in memory: columns, tracks, links, findings and edits."""

@@ -1,0 +1,102 @@
+"""Joins, groups and interval arithmetic on numpy columns."""
+
+import os
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+import numpy.typing as npt
+
+Array = npt.NDArray[Any]
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_SPREAD = np.int64(-0x61C8864680B583EB)  # 2^64 over the golden ratio: its multiples lie far apart
+
+
+def no_events() -> Array:
+    return np.empty(0, np.int64)
+
+
+def compound_key(first: Array, *others: Array) -> Array:
+    """One number for each row of several columns. It follows `first`, which keeps sorting cheap."""
+    rest: Array = others[0] * _SPREAD
+    for column in others[1:]:
+        rest ^= rest >> 29
+        rest += column
+        rest *= _SPREAD
+    rest += first
+    return rest
+
+
+def lookup(keys: Array, values: Array, wanted: Array) -> Array:
+    """For each wanted key the value of its first occurrence in `keys`, or -1."""
+    if not len(keys) or not len(wanted):
+        return np.full(len(wanted), -1, np.int64)
+    order = np.argsort(keys, kind="stable")
+    ordered = keys[order]
+    at = np.searchsorted(ordered, wanted).clip(max=len(keys) - 1)
+    return np.where(ordered[at] == wanted, values[order[at]], -1)
+
+
+def among(wanted: Array, keys: Array) -> Array:
+    """Like np.isin, but by sorting the keys alone, which is faster on 64-bit ids."""
+    if not len(keys):
+        return np.zeros(len(wanted), bool)
+    ordered = np.sort(keys)
+    found: Array = ordered[np.searchsorted(ordered, wanted).clip(max=len(keys) - 1)] == wanted
+    return found
+
+
+def repeated(keys: Array) -> Array:
+    """Which keys occur more than once."""
+    ordered = np.sort(keys)
+    return among(keys, ordered[1:][ordered[1:] == ordered[:-1]])
+
+
+def groups(keys: Array, items: Array) -> Iterator[tuple[int, Array]]:
+    """Each key with its items, in their given order."""
+    if not len(keys):
+        return
+    if keys.min() >= 0 and keys.max() < 1 << 16:
+        keys = keys.astype(np.uint16)  # numpy sorts 16 bits by radix
+    order = np.argsort(keys, kind="stable")
+    keys, items = keys[order], items[order]
+    del order
+    edges = [0, *(np.flatnonzero(keys[1:] != keys[:-1]) + 1).tolist(), len(keys)]
+    for first, stop in pairwise(edges):
+        yield int(keys[first]), items[first:stop]
+
+
+def in_threads(function: Callable[[Item], Result], items: list[Item], size: int) -> list[Result]:
+    """For work on long columns, during which numpy lets other threads run."""
+    if size < 500_000:
+        return list(map(function, items))
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
+        return list(pool.map(function, items))
+
+
+def union(starts: Array, ends: Array) -> tuple[Array, Array]:
+    """The sorted, disjoint intervals that cover the same time."""
+    if not len(starts):
+        return no_events(), no_events()
+    starts, ends = np.sort(starts), np.sort(ends)
+    apart = starts[1:] > ends[:-1]
+    return starts[np.r_[True, apart]], ends[np.r_[apart, True]]
+
+
+def covered(starts: Array, ends: Array) -> int:
+    """The length of the union."""
+    starts, ends = union(starts, ends)
+    return int((ends - starts).sum())
+
+
+def overlapping(starts: Array, ends: Array, cover: tuple[Array, Array]) -> Array:
+    """Which intervals share time with a union. A point counts where it lies inside."""
+    first = np.searchsorted(cover[1], starts, "right")
+    found: Array = first < np.searchsorted(cover[0], np.maximum(ends, starts + 1))
+    return found

@@ -1,0 +1,151 @@
+"""How the slices of one row nest and cross. Slices are half-open and in `outer_first` order."""
+
+import functools
+import heapq
+import random
+
+import numpy as np
+
+from viewer.model.arrays import Array, groups
+
+_BLOCK = 1 << 14
+_ROWS_TRIED_FOR_NESTING = 8
+
+
+def outer_first(events: Array, ts: Array, dur: Array) -> Array:
+    """Events by start, the longer first among equals: a parent precedes its children."""
+    events = events[np.argsort(ts[events], kind="stable")]
+    starts = ts[events]
+    ties = np.flatnonzero(starts[1:] == starts[:-1])
+    if (dur[events[ties]] < dur[events[ties + 1]]).any():
+        tied = np.zeros(len(events), bool)
+        tied[ties] = tied[ties + 1] = True
+        some = events[tied]
+        events[tied] = some[np.lexsort((-dur[some], starts[tied]))]
+    return events
+
+
+def depths(starts: Array, ends: Array) -> Array:
+    """How many slices are open around each one. Holds where none cross."""
+    lasting = ends > starts
+    opened: Array = np.cumsum(lasting) - lasting
+    result: Array = opened - np.searchsorted(np.sort(ends[lasting]), starts, "right")
+    return result
+
+
+def crossing(starts: Array, ends: Array, counted: Array | None = None) -> Array:
+    """Which slices cross another (of those `counted`). None may have length zero."""
+    result = np.zeros(len(starts), bool)
+    if not (ends[:-1] > starts[1:]).any():
+        return result
+    # Blocks fit the cache. Each takes along the slices still open from those before it.
+    still_open = np.empty(0, np.int64)
+    first = 0
+    while first < len(starts):
+        stop = min(first + max(_BLOCK, len(still_open)), len(starts))
+        block = np.concatenate([still_open, np.arange(first, stop)])
+        found = _crossing(starts[block], ends[block], None if counted is None else counted[block])
+        result[block[found]] = True
+        still_open, first = block[ends[block] > starts[stop - 1]], stop
+    return result
+
+
+def _crossing(starts: Array, ends: Array, counted: Array | None) -> Array:
+    """A slice crosses nothing if the same slices are open before it starts and after it ends.
+
+    Running sums of random weights compare those sets for all slices at once.
+    """
+    count = len(starts)
+    weights = _weights(max(count - 1, _BLOCK).bit_length())[:count]
+    if counted is not None:
+        weights = weights * counted
+    # At one moment ends come before starts, and the inner slice's end first.
+    order = np.argsort(np.concatenate([ends[::-1], starts]), kind="stable")
+    open_after = np.empty(2 * count, np.uint64)
+    open_after[order] = np.concatenate([-weights[::-1], weights])[order].cumsum()
+    differs: Array = open_after[count:] - weights != open_after[count - 1 :: -1]
+    return differs
+
+
+@functools.lru_cache(maxsize=1)
+def _weights(bits: int) -> Array:
+    return np.frombuffer(random.Random(0).randbytes(8 << bits), np.uint64)
+
+
+def later_of_crossing(starts: Array, ends: Array) -> Array:
+    """The slices to take away so that the rest nest, keeping the earlier of two that cross."""
+    leaving = np.zeros(len(starts), bool)
+    suspects = np.flatnonzero(ends > starts)
+    suspects = suspects[crossing(starts[suspects], ends[suspects])]
+    open_ends: list[int] = []
+    for index, start, end in zip(
+        suspects.tolist(), starts[suspects].tolist(), ends[suspects].tolist(), strict=True
+    ):
+        leaving[index] = not _place(open_ends, start, end)
+    return leaving
+
+
+def _place(open_ends: list[int], start: int, end: int) -> bool:
+    while open_ends and open_ends[-1] <= start:
+        open_ends.pop()
+    if open_ends and open_ends[-1] < end:
+        return False
+    open_ends.append(end)
+    return True
+
+
+def spread(starts: Array, ends: Array) -> Array:
+    """A row number for each slice, such that none cross within a row."""
+    stacks: list[list[int]] = [[] for _ in range(_ROWS_TRIED_FOR_NESTING)]
+    busy_until: list[tuple[int, int]] = []  # further rows take one slice at a time
+    rows = []
+    for start, end in zip(starts.tolist(), ends.tolist(), strict=True):
+        row = next((r for r, stack in enumerate(stacks) if _place(stack, start, end)), None)
+        if row is None:
+            free = busy_until and busy_until[0][0] <= start
+            row = heapq.heappop(busy_until)[1] if free else len(stacks) + len(busy_until)
+            heapq.heappush(busy_until, (end, row))
+        rows.append(row)
+    return np.array(rows, np.int64)
+
+
+def lanes(starts: Array, ends: Array) -> Array:
+    """A lane for each slice such that none overlap: its depth, with crossing ones below."""
+    leaving = later_of_crossing(starts, ends)
+    if not leaving.any():
+        return depths(starts, ends)
+    rows = np.zeros(len(starts), np.int64)
+    rows[leaving] = 1 + spread(starts[leaving], ends[leaving])
+    result, used = np.zeros(len(starts), np.int64), 0
+    for _, row in groups(rows, np.arange(len(starts))):
+        result[row] = used + (depths(starts[row], ends[row]) if len(row) > 1 else 0)
+        used = int(result[row].max()) + 1
+    return result
+
+
+def parents(starts: Array, ends: Array) -> Array:
+    """The slice directly around each one, or -1. One that crosses another has none."""
+    staying = np.flatnonzero(~later_of_crossing(starts, ends))
+    result = np.full(len(starts), -1, np.int64)
+    above = None
+    for _, level in groups(depths(starts[staying], ends[staying]), staying):
+        if above is not None:
+            result[level] = above[np.searchsorted(above, level) - 1]
+        above = level
+    return result
+
+
+def innermost(starts: Array, ends: Array, times: Array) -> Array:
+    """The innermost slice that is open at each time, or -1."""
+    found = np.searchsorted(starts, times, "right") - 1
+    parent = None
+    pending = np.arange(len(times))
+    while True:
+        pending = pending[found[pending] >= 0]
+        at, time = found[pending], times[pending]
+        pending = pending[(ends[at] <= time) & (starts[at] < time)]
+        if not len(pending):
+            return found
+        if parent is None:
+            parent = parents(starts, ends)
+        found[pending] = parent[found[pending]]

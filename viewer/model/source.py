@@ -1,0 +1,201 @@
+"""The bytes behind a trace. Events are found in them on demand, a chunk at a time."""
+
+import contextlib
+import os
+import tempfile
+import weakref
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from viewer.model import jsontext, leftovers
+from viewer.model.arrays import Array, groups
+from viewer.model.damage import Damage
+from viewer.model.errors import TracemendError, reason
+
+CHANGED = "The file has changed on disk since it was read; open it again."
+
+
+class File(NamedTuple):
+    """A file as it was at one moment."""
+
+    path: str
+    size: int
+    modified: int
+    inode: int
+
+    @classmethod
+    def at(cls, path: str | Path) -> "File":
+        status = os.stat(path)
+        return cls(os.path.abspath(path), status.st_size, status.st_mtime_ns, status.st_ino)
+
+    def ensure_unchanged(self) -> None:
+        with contextlib.suppress(OSError):
+            if File.at(self.path) == self:
+                return
+        raise TracemendError(CHANGED)
+
+    def read(self, start: int, stop: int) -> bytes:
+        try:
+            with open(self.path, "rb") as stream:
+                stream.seek(start)
+                data = stream.read(max(0, min(stop, self.size) - start))
+        except OSError as error:
+            self.ensure_unchanged()
+            raise TracemendError(f"It cannot be read: {reason(error)}.") from error
+        self.ensure_unchanged()
+        return data
+
+
+class Scratch:
+    """A temporary file that lasts as long as this object."""
+
+    def __init__(self) -> None:
+        handle, self.path = tempfile.mkstemp(prefix="tracemend-")
+        os.close(handle)
+        leftovers.add(self.path)
+        self.remove = weakref.finalize(self, leftovers.remove, self.path)
+
+
+@dataclass(frozen=True)
+class Content:
+    """An input file and its plain content, which is another file if it had to be decoded."""
+
+    original: File
+    plain: File
+    start: int = 0  # past a byte order mark
+    gzip_fault: str | None = None
+    scratch: Scratch | None = None
+
+    def close(self) -> None:
+        if self.scratch:
+            self.scratch.remove()
+
+
+# A run of whole entries of the event array, with the separator after each.
+CHUNK = np.dtype(
+    [
+        ("start", np.int64),
+        ("end", np.int64),
+        ("first_event", np.int64),
+        ("events", np.int64),
+        ("first_patch", np.int64),
+        ("patches", np.int64),
+        ("line", np.int64),
+        ("all_objects", np.bool_),
+        ("document", np.int64),
+        ("shift", np.int64),  # from that document's time base to the first one's
+    ]
+)
+
+
+class ChunkText(NamedTuple):
+    """All that a worker needs to get a chunk's mended text."""
+
+    file: File
+    start: int
+    end: int
+    events: int
+    all_objects: bool
+    patches: list[tuple[int, int, bytes]]
+
+    def read(self) -> bytes:
+        text = self.file.read(self.start, self.end)
+        return jsontext.spliced(text, self.patches, self.start) if self.patches else text
+
+    def spans(self, text: bytes) -> list[tuple[int, int]]:
+        return jsontext.entry_spans(text, self.events, self.all_objects)
+
+    def in_source(self, mended: Array) -> Array:
+        """Offsets in the file for positions in the mended text."""
+        if not self.patches:
+            return mended + self.start
+        growth = np.cumsum([0, *(len(text) - (end - start) for start, end, text in self.patches)])
+        ends = np.array([end - self.start for _, end, _ in self.patches]) + growth[1:]
+        offsets: Array = mended + self.start - growth[np.searchsorted(ends, mended, "right")]
+        return offsets
+
+
+@dataclass(frozen=True)
+class Source:
+    content: Content
+    frame: bytes  # the mended document without its events
+    chunks: Array
+    damage: Damage
+    _recent: dict[int, tuple[bytes, list[tuple[int, int]]]] = field(default_factory=dict)
+
+    @cached_property
+    def header(self) -> dict[str, Any]:
+        """The top-level keys, from before and after the events."""
+        document = jsontext.loads(self.frame)
+        return document if isinstance(document, dict) else {}
+
+    @cached_property
+    def joins_recordings(self) -> bool:
+        """Whether several traces were put into this file, now or before it was saved."""
+        record = jsontext.dumps(self.header.get("tracemend"))
+        earlier = b'"rule": "several-documents"' in record or b'"merged": ' in record
+        return earlier or bool(self.chunks["document"].any())
+
+    def chunk_of(self, events: Array) -> Array:
+        return np.searchsorted(self.chunks["first_event"], events, "right") - 1
+
+    def chunk_text(self, index: int) -> ChunkText:
+        start, end, _, events, first_patch, count, _, objects, _, _ = self.chunks[index].item()
+        patches = list(self.damage.patches(first_patch, first_patch + count))
+        return ChunkText(self.content.plain, start, end, events, objects, patches)
+
+    def _split(self, index: int) -> tuple[bytes, list[tuple[int, int]]]:
+        found = self._recent.get(index)
+        if found is None:
+            chunk = self.chunk_text(index)
+            text = chunk.read()
+            if len(self._recent) > 16:
+                self._recent.clear()
+            found = self._recent[index] = text, chunk.spans(text)
+        return found
+
+    def texts(self, events: Array) -> Iterator[tuple[int, bytes]]:
+        """Events with their mended text, chunk by chunk."""
+        for index, inside in groups(self.chunk_of(events), events):
+            text, spans = self._split(index)
+            first = int(self.chunks["first_event"][index])
+            for event in inside.tolist():
+                yield event, text[slice(*spans[event - first])]
+
+    def text(self, event: int) -> bytes:
+        return next(self.texts(np.array([event])))[1]
+
+    def spans(self, events: Array) -> Array:
+        """The start and end of each event in the file."""
+        result = np.zeros((len(events), 2), np.int64)
+        for index, places in groups(self.chunk_of(events), np.arange(len(events))):
+            spans = self._split(index)[1]
+            local = events[places] - self.chunks["first_event"][index]
+            mended = np.array([spans[entry] for entry in local.tolist()])
+            chunk = self.chunk_text(index)
+            result[places, 0] = chunk.in_source(mended[:, 0])
+            result[places, 1] = chunk.in_source(mended[:, 1] - 1) + 1
+        return result
+
+    def lines(self, offsets: Array) -> Array:
+        """The line, from 1, of each byte offset."""
+        result = np.zeros(len(offsets), np.int64)
+        chunks = np.searchsorted(self.chunks["start"], offsets, "right") - 1
+        for index, places in groups(chunks, np.arange(len(offsets))):
+            position, line = (0, 1) if index < 0 else self.chunks[["start", "line"]][index].item()
+            for place in places[np.argsort(offsets[places])].tolist():
+                line += count_lines(self.content.plain, position, int(offsets[place]))
+                position, result[place] = int(offsets[place]), line
+        return result
+
+
+def count_lines(file: File, start: int, stop: int) -> int:
+    block = 1 << 22
+    return sum(
+        file.read(at, min(at + block, stop)).count(b"\n") for at in range(start, stop, block)
+    )

@@ -1,0 +1,231 @@
+"""A trace as columns, one row for each entry of its event array."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
+from functools import cached_property
+from typing import Any, Final, NamedTuple
+
+import numpy as np
+
+from viewer.model import jsontext
+from viewer.model.arrays import Array, no_events
+from viewer.model.categories import DEVICE_LABEL, Phase, Role
+from viewer.model.edits import Edits, Note
+from viewer.model.memory import Memory
+from viewer.model.source import Source
+
+Id = int | float | str | None
+
+NO_TIME: Final = -(1 << 63)
+# Times saturate here, so that a start plus a duration still fits 64 bits.
+MAX_TIME: Final = (1 << 62) - 1
+EXACT_BELOW: Final = 1 << 43  # microseconds; from here a double cannot tell nanoseconds apart
+DAY: Final = 86_400 * 10**9
+BASE_STEP: Final = 7_889_238 * 10**9  # Kineto rounds its time base down to a quarter of a year
+_RANK = re.compile(r"(rank [\d.]+): ")
+_SPARE_ROW = re.compile(r"(.*) \(overlap \d+\)", re.S)
+
+
+class Track(NamedTuple):
+    """A row of the file: one thread or stream."""
+
+    pid: Id
+    tid: Id
+    name: str = ""
+    sort_index: float = 0
+
+    @property
+    def title(self) -> str:
+        return self.name.strip() or (
+            self.tid if isinstance(self.tid, str) else f"thread {self.tid}"
+        )
+
+    def spare_row_name(self, number: int) -> str:
+        """The name of a further row for slices that cross others on this one."""
+        return f"{self.title} (overlap {number})"
+
+
+class Process(NamedTuple):
+    name: str = ""
+    label: str = ""
+    sort_index: float = 0
+
+    @property
+    def device(self) -> str | None:
+        """Such as "GPU 0", if the file says that this is an accelerator."""
+        found = DEVICE_LABEL.fullmatch(self.label.strip()) or DEVICE_LABEL.fullmatch(self.name)
+        return " ".join(filter(None, found.groups())) if found else None
+
+    @property
+    def rank(self) -> str | None:
+        """Such as "rank 3", in a trace merged from several."""
+        found = _RANK.match(self.name)
+        return found[1] if found else None
+
+
+class Flaw(IntEnum):
+    """Why an entry that is valid JSON is not a valid event."""
+
+    NOT_AN_OBJECT = 0
+    EMPTY = 1
+    NO_PHASE = 2
+    NO_TIMESTAMP = 3
+    NO_DURATION = 4
+    QUOTED_NUMBER = 5
+    COUNTER_VALUE = 6
+
+
+class Series(NamedTuple):
+    """The samples of one counter. Their times are those of `events`."""
+
+    pid: Id
+    name: str
+    events: Array
+    values: Array
+    memory_of: str | None = None  # the device, where the values are bytes
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """Immutable: a repair makes a new Trace that shares the columns it leaves alone."""
+
+    phase: Array
+    role: Array
+    name: Array  # indexes `strings`
+    category: Array  # indexes `strings`
+    track: Array  # indexes `tracks`
+    ts: Array  # nanoseconds after `base`
+    dur: Array  # nanoseconds; a begin event has the time until its end event
+    link: Array
+    link_kind: Array
+    strings: list[str]
+    tracks: list[Track]
+    processes: Mapping[Id, Process]
+    base: int = 0
+    series: tuple[Series, ...] = ()
+    pairs: Array = field(default_factory=lambda: np.empty((0, 2), np.int64))  # begin, end
+    flaws: Array = field(default_factory=lambda: np.empty((0, 2), np.int64))  # event, Flaw
+    # Events with a known defect that was left in. Later checks pass them over.
+    doubtful: Array = field(default_factory=no_events)
+    edits: Edits = field(default_factory=Edits)
+    source: Source | None = None  # None in a snapshot
+    memory: Memory | None = None  # None in a trace
+    # Room for results that cost too much to derive twice; see `links_of`.
+    derived: dict[str, Any] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.ts)
+
+    @property
+    def text(self) -> Source:
+        assert self.source, "a snapshot has no text"
+        return self.source
+
+    def sound(self, mask: Array) -> Array:
+        """The indexes of the events in `mask`, less the doubtful ones."""
+        mask[self.doubtful] = False
+        return np.flatnonzero(mask)
+
+    def is_slice(self) -> Array:
+        return self.phase <= Phase.BEGIN
+
+    def is_flow(self) -> Array:
+        return (self.phase >= Phase.FLOW_START) & (self.phase <= Phase.FLOW_END)
+
+    def is_timed(self) -> Array:
+        return self.phase < Phase.METADATA
+
+    def end(self, events: Array) -> Array:
+        ends: Array = self.ts[events] + self.dur[events].clip(min=0)
+        return ends
+
+    def name_of(self, event: int) -> str:
+        return self.strings[int(self.name[event])]
+
+    def track_of(self, event: int) -> Track:
+        return self.tracks[int(self.track[event])]
+
+    def args_of(self, event: int) -> dict[str, Any]:
+        entry = jsontext.loads(self.source.text(event)) if self.source else None
+        args = entry.get("args") if isinstance(entry, dict) else None
+        return args if isinstance(args, dict) else {}
+
+    @cached_property
+    def process_of_track(self) -> Array:
+        """A small number for each track's pid."""
+        numbers: dict[Id, int] = {}
+        return np.array([numbers.setdefault(t.pid, len(numbers)) for t in self.tracks], np.int32)
+
+    @cached_property
+    def home_of_track(self) -> Array:
+        """Each track, or for a further row that a repair added, the track it was split from."""
+        by_title = {(t.pid, t.title): index for index, t in reversed(list(enumerate(self.tracks)))}
+        homes = [
+            by_title.get((t.pid, found[1]), index)
+            if (found := _SPARE_ROW.fullmatch(t.name))
+            else index
+            for index, t in enumerate(self.tracks)
+        ]
+        return np.array(homes, np.int32)
+
+    def extent(self, without: Array | None = None) -> tuple[int, int]:
+        """First start and last end. The profiler's own markers can lie far out, so do not count."""
+        mask = self.is_timed()
+        mask[self.pairs[:, 1]] = False  # their begin events stand for them
+        mask[self.doubtful] = False
+        if without is not None:
+            mask[without] = False
+        real = mask & ~((self.role == Role.PROFILER) & (self.phase == Phase.INSTANT))
+        if real.any():
+            mask = real
+        elif not mask.any():
+            return 0, 0
+        ends = self.dur.clip(min=0)
+        ends += self.ts
+        return (
+            int(self.ts.min(where=mask, initial=MAX_TIME)),
+            int(ends.max(where=mask, initial=-MAX_TIME)),
+        )
+
+    def but(self, **fields: Any) -> "Trace":
+        fields.setdefault("derived", {})
+        return replace(self, **fields)
+
+    def with_values(self, events: Array, **columns: Any) -> "Trace":
+        """A copy in which `events` have new values in the named columns."""
+        if not len(events):
+            return self
+        changed = {name: getattr(self, name).copy() for name in columns}
+        for name, values in columns.items():
+            changed[name][events] = values
+        return self.but(**changed)
+
+    def with_ends_following(self) -> "Trace":
+        """Bring end events in line with begin events that were moved, shortened or removed."""
+        begins, ends = self.pairs.T
+        if not len(begins):
+            return self
+        on_thread = self.phase[begins] == Phase.BEGIN
+        return self.with_values(
+            ends,
+            ts=self.end(begins),
+            track=np.where(on_thread, self.track[begins], self.track[ends]),
+            phase=np.where(self.phase[begins] == Phase.REMOVED, Phase.REMOVED, self.phase[ends]),
+        )
+
+    def without(self, events: Array) -> "Trace":
+        return self.with_values(events, phase=Phase.REMOVED)
+
+    def with_edits(self, **fields: Any) -> "Trace":
+        return replace(self, edits=replace(self.edits, **fields))
+
+    def with_guess(self, events: Array, note: str) -> "Trace":
+        return self.with_edits(
+            notes=(*self.edits.notes, Note(events, note)),
+            guessed=np.union1d(self.edits.guessed, events),
+        )
+
+    def doubting(self, events: Array) -> "Trace":
+        return self.but(doubtful=np.union1d(self.doubtful, events)) if len(events) else self
