@@ -1,0 +1,27 @@
+"""From a file's bytes to the model."""
+
+from pathlib import Path
+
+from viewer.model.source import Content
+from viewer.model.trace import Trace
+from viewer.reading.assemble import read_trace
+from viewer.reading.container import MAX_TEXT, decode, is_pickle
+from viewer.reading.snapshot import read_snapshot
+from viewer.workers import Workers
+
+__all__ = ["MAX_TEXT", "read"]
+
+
+def read(path: Path, workers: Workers, max_text: int = MAX_TEXT) -> tuple[Content, Trace]:
+    """Read a trace or a snapshot, told apart by content."""
+    with workers.part(0, 0.2):
+        content = decode(path, workers, max_text)
+    try:
+        with workers.part(0.2 if content.scratch else 0, 1):
+            if is_pickle(content.plain.read(0, 2)):
+                workers.progress("Reading the snapshot", 0.1)
+                return content, workers.apart(read_snapshot, content.plain)
+            return content, read_trace(content, workers)
+    except BaseException:
+        content.close()
+        raise
