@@ -1,0 +1,46 @@
+import numpy as np
+
+from viewer.model import wording
+from viewer.model.arrays import Array
+from viewer.model.findings import Found, Rule
+from viewer.model.trace import DAY, Trace
+from viewer.rules.naming import named
+
+_HOUR = DAY // 24  # a 32-bit count of microseconds wraps after 72 minutes
+
+
+def check(trace: Trace) -> Found | None:
+    timed = trace.is_timed()
+    negative = trace.sound((trace.dur < 0) & timed)
+    long = trace.sound((trace.dur > _HOUR) & timed)
+    if not len(negative) and not len(long):
+        return None
+    start, end = trace.extent(without=long)
+    # A long slice is absurd if it outlasts everything else by far.
+    allowed = min(max(_HOUR, 1000 * (end - start)), 30 * DAY) if end > start else 30 * DAY
+    runaway = long[trace.end(long) - np.maximum(end, trace.ts[long]) > allowed]
+    events = np.sort(np.concatenate([negative, runaway]))
+
+    def describe(named_in: Trace, index: int) -> str:
+        length = wording.duration(int(trace.dur[events[index]]))
+        return f"{named(named_in, events[index])} has a duration of {length}."
+
+    def repair(_: Array) -> Trace:
+        to_the_end = (trace.extent(without=runaway)[1] - trace.ts[events]).clip(min=0)
+        mended = trace.with_values(events, dur=np.where(trace.dur[events] < 0, 0, to_the_end))
+        return mended.with_ends_following().with_guess(events, "duration estimated (bad-duration)")
+
+    return Found(events, describe, repair)
+
+
+RULE = Rule(
+    "bad-duration",
+    "Impossible durations",
+    "error",
+    problem="A duration is negative, or outlasts the rest of the trace by hours to centuries.",
+    cause="The end time was never recorded, or an unsigned counter wrapped around.",
+    remedy="A negative duration becomes 0, and an absurd one ends with the last sound event. The "
+    "event's args say that the time is an estimate.",
+    check=check,
+    spoils=True,
+)

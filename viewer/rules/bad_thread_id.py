@@ -1,0 +1,57 @@
+import numpy as np
+
+from viewer.model import jsontext, wording
+from viewer.model.arrays import Array
+from viewer.model.categories import Phase
+from viewer.model.findings import Found, Rule
+from viewer.model.trace import Id, Trace
+from viewer.rules.thread_ids import MAX_THREAD_ID, FreeIds
+
+
+def is_bad(tid: Id) -> bool:
+    return isinstance(tid, int | float) and not -1 <= tid <= MAX_THREAD_ID
+
+
+def check(trace: Trace) -> Found | None:
+    bad = np.array([is_bad(track.tid) for track in trace.tracks], bool)
+    if not bad.any():
+        return None
+    affected = np.flatnonzero(bad[trace.track] & (trace.phase <= Phase.METADATA))
+    affected = affected[np.argsort(~trace.is_slice()[affected], kind="stable")]  # slices first
+    rows, first, counts = np.unique(trace.track[affected], return_index=True, return_counts=True)
+
+    def describe(_: Trace, index: int) -> str:
+        events = wording.counted(int(counts[index]), "event")
+        return f"The thread id {trace.tracks[rows[index]].tid} ({events}) does not fit 32 bits."
+
+    def repair(_: Array) -> Trace:
+        free, tracks = FreeIds(trace), list(trace.tracks)
+        for row in rows.tolist():
+            old = tracks[row]
+            assert isinstance(old.tid, int | float)
+            name = f"{old.name.strip() or 'thread'} (was tid {old.tid})"
+            tracks.append(old._replace(tid=free.take(int(min(abs(old.tid), 2**64))), name=name))
+        new_rows = len(trace.tracks) + np.searchsorted(rows, trace.track[affected])
+        moved = trace.with_values(affected, track=new_rows).but(tracks=tracks)
+        names = {
+            event: {"name": jsontext.dumps(moved.track_of(event).name)}
+            for event in affected[trace.phase[affected] == Phase.METADATA].tolist()
+            if trace.name_of(event) == "thread_name"
+        }
+        return moved.with_edits(args={**trace.edits.args, **names})
+
+    return Found(affected[first], describe, repair)
+
+
+RULE = Rule(
+    "bad-thread-id",
+    "Thread ids out of range",
+    "warning",
+    problem="A thread id is below -1 or above 32 bits. Perfetto merges such threads into the main "
+    "thread and drops the slices that then overlap.",
+    cause="Kineto cut 64-bit thread handles to signed 32-bit numbers until late 2024.",
+    remedy="The thread gets a free id, its absolute value where possible. The row's name keeps the "
+    "old one.",
+    check=check,
+    is_note=True,
+)

@@ -1,0 +1,92 @@
+from collections.abc import Iterator
+
+import numpy as np
+
+from viewer.model import nesting
+from viewer.model.arrays import Array, groups, in_threads, no_events
+from viewer.model.categories import Role
+from viewer.model.findings import Found, Grade, Rule
+from viewer.model.links import links_of
+from viewer.model.trace import Id, Trace, Track
+from viewer.rules.naming import named
+from viewer.rules.thread_ids import FreeIds
+
+_SPARE_ROW_OFFSET = 1_000_000  # what Kineto adds to a stream's id for its sync records
+
+
+def check(trace: Trace) -> Found | None:
+    slices = trace.sound(trace.is_slice() & (trace.dur > 0))
+    rows = groups(_rows_in_perfetto(trace)[trace.track[slices]], slices)
+    crowded = [row for _, row in rows if len(row) > 1]
+    by_row = in_threads(lambda row: list(_leaving(trace, row)), crowded, len(slices))
+    found = [some for leaving in by_row for some in leaving]
+    events = np.concatenate([no_events(), *(some for some, _ in found)])
+    if not len(events):
+        return None
+    grades = np.concatenate([np.full(len(some), grade) for some, grade in found])
+    order = np.argsort(events)
+    events, grades = events[order], grades[order]
+
+    def describe(trace: Trace, index: int) -> str:
+        return f"{named(trace, events[index])} overlaps another slice of its row without nesting."
+
+    return Found(events, describe, lambda chosen: _moved(trace, events[chosen]), grades)
+
+
+def _rows_in_perfetto(trace: Trace) -> Array:
+    rows: dict[tuple[Id, Id], int] = {}
+    keys = ((t.pid, t.pid if t.tid in (-1, 0, None) else t.tid) for t in trace.tracks)
+    return np.array([rows.setdefault(key, len(rows)) for key in keys], np.int32)
+
+
+def _leaving(trace: Trace, row: Array) -> Iterator[tuple[Array, Grade]]:
+    """The slices that must leave a row: estimates first, then frames and syncs, then the later."""
+    row = nesting.outer_first(row, trace.ts, trace.dur)
+    row = row[nesting.crossing(trace.ts[row], trace.end(row))]
+    if not len(row):
+        return
+    guessed = np.isin(row, trace.edits.guessed)
+    yield row[guessed], Grade.KNOCK_ON
+    row = row[~guessed]
+    starts, ends = trace.ts[row], trace.end(row)
+    light = (trace.role[row] == Role.PYTHON) | (trace.role[row] == Role.SYNC)
+    in_the_way = light & nesting.crossing(starts, ends, counted=~light)
+    yield row[in_the_way], Grade.SAFE
+    for rest, grade in ((light & ~in_the_way, Grade.SAFE), (~light, Grade.OPT_IN)):
+        yield row[rest][nesting.later_of_crossing(starts[rest], ends[rest])], grade
+
+
+def _moved(trace: Trace, events: Array) -> Trace:
+    free, tracks, track = FreeIds(trace), list(trace.tracks), trace.track.copy()
+    for home, row in groups(trace.track[events], events):
+        row = nesting.outer_first(row, trace.ts, trace.dur)
+        spare = nesting.spread(trace.ts[row], trace.end(row))
+        track[row] = len(tracks) + spare
+        old = trace.tracks[home]
+        wish = _SPARE_ROW_OFFSET + (max(old.tid, 0) if isinstance(old.tid, int) else 0)
+        tracks += [
+            Track(old.pid, free.take(wish), old.spare_row_name(number), old.sort_index)
+            for number in range(1, spare.max() + 2)
+        ]
+    links = links_of(trace)
+    flows = links.flows_on(events)
+    track[flows] = track[links.slice_of[flows]]
+    moved = trace.but(track=track, tracks=tracks).with_ends_following()
+    return moved.but(derived=trace.derived)  # flow ends moved with their slices
+
+
+RULE = Rule(
+    "crossing-slices",
+    "Crossing slices",
+    "warning",
+    problem="Slices of one row overlap without nesting. That is true to what ran, and Tracemend "
+    "shows them whole, but Perfetto drops one of each pair. To Perfetto, the thread ids -1, 0 and "
+    "the process id are one row.",
+    cause="With stacks recorded, every record_function label crosses the __enter__ and __exit__ "
+    "frames. Kernels of one stream can overlap a little, and so can sync records.",
+    remedy="One of the two moves, with its flow ends, to a further row beside its own. No time "
+    "changes. Python frames and sync records move by default. Other slices move only on request, "
+    "because Holistic Trace Analysis ties kernels to annotations by their row.",
+    check=check,
+    is_note=True,
+)

@@ -1,0 +1,60 @@
+import hashlib
+import json
+
+import numpy as np
+
+from viewer.model import jsontext
+from viewer.model.arrays import Array, among, compound_key, repeated
+from viewer.model.categories import Link, Phase
+from viewer.model.findings import Found, Grade, Rule
+from viewer.model.trace import Trace
+from viewer.rules.naming import named
+
+
+def check(trace: Trace) -> Found | None:
+    identified = (trace.phase == Phase.COMPLETE) | (trace.phase == Phase.INSTANT)
+    identified &= trace.link_kind != Link.NONE
+    identified[trace.doubtful] = False
+    twins = repeated(compound_key(trace.ts, trace.link)[identified])
+    if not twins.any():
+        return None
+    repeats = _repeats(trace, np.flatnonzero(identified)[twins])
+    if not len(repeats):
+        return None
+    flows = trace.sound(trace.is_flow())
+    places = (compound_key(trace.ts[events], trace.track[events]) for events in (flows, repeats))
+    repeated_flows = _repeats(trace, flows[among(*places)])
+    events = np.concatenate([repeats, repeated_flows])
+    grades = np.where(np.arange(len(events)) < len(repeats), Grade.SAFE, Grade.WITH_OTHERS)
+
+    def describe(trace: Trace, index: int) -> str:
+        return f"{named(trace, events[index])} repeats an earlier event exactly."
+
+    return Found(events, describe, lambda chosen: trace.without(events[chosen]), grades)
+
+
+def _repeats(trace: Trace, events: Array) -> Array:
+    """The events that equal an earlier one. Columns pick the suspects, and their text decides."""
+    columns = trace.ts, trace.link, trace.dur, trace.name, trace.track, trace.phase
+    events = events[repeated(compound_key(*(column[events] for column in columns)))]
+    seen, repeats = set(), []
+    for event, text in trace.text.texts(events):
+        content = json.dumps(jsontext.loads(text) | {"ts": int(trace.ts[event])}, sort_keys=True)
+        digest = hashlib.blake2b(content.encode(), digest_size=16).digest()
+        if digest in seen:
+            repeats.append(event)
+        seen.add(digest)
+    return np.array(repeats, np.int64)
+
+
+RULE = Rule(
+    "duplicate-event",
+    "Duplicate events",
+    "error",
+    problem="An event that has an id of its own appears again, exactly alike, so its time counts "
+    "twice. Equal events without an id may both be real and are left alone.",
+    cause="An activity buffer was processed twice, or overlapping traces were joined.",
+    remedy="The first is kept. The repeats and their flow ends are removed.",
+    check=check,
+    spoils=True,
+)

@@ -1,0 +1,74 @@
+import numpy as np
+
+from viewer.model import jsontext
+from viewer.model.arrays import Array, among, compound_key
+from viewer.model.categories import Link, Role
+from viewer.model.findings import Found, Rule
+from viewer.model.trace import Flaw, Trace
+from viewer.rules.naming import named
+
+_MESSAGES = {
+    Flaw.NOT_AN_OBJECT: "An entry is not an object.",
+    Flaw.EMPTY: "An entry is empty.",
+    Flaw.NO_PHASE: "{} has no phase.",
+    Flaw.NO_TIMESTAMP: "{} has no usable timestamp.",
+    Flaw.NO_DURATION: "{} has no usable duration.",
+    Flaw.QUOTED_NUMBER: "{} has its time in quotes.",
+    Flaw.COUNTER_VALUE: "{} has a counter value that is not a number.",
+}
+
+
+def check(trace: Trace) -> Found:
+    events, flaws = trace.flaws.T
+
+    def describe(trace: Trace, index: int) -> str:
+        return _MESSAGES[Flaw(flaws[index])].format(named(trace, events[index]))
+
+    def repair(_: Array) -> Trace:
+        values, emptied = _counter_values(trace, events[flaws == Flaw.COUNTER_VALUE])
+        unusable = events[flaws < Flaw.QUOTED_NUMBER]
+        aside = np.concatenate([unusable, _flows_of(trace, unusable), np.array(emptied, np.int64)])
+        readable = events[flaws >= Flaw.QUOTED_NUMBER]
+        return trace.without(aside).with_edits(unquoted=readable, args=values)
+
+    return Found(events, describe, repair)
+
+
+def _flows_of(trace: Trace, unusable: Array) -> Array:
+    """Left behind, they would attach to some other slice."""
+    owners = unusable[trace.link_kind[unusable] == Link.CORRELATION]
+    flows = np.flatnonzero(trace.is_flow() & (trace.role == Role.LAUNCH_FLOW) & bool(len(owners)))
+    keys = [compound_key(trace.link[events], trace.track[events]) for events in (flows, owners)]
+    return flows[among(*keys)]
+
+
+def _counter_values(
+    trace: Trace, counters: Array
+) -> tuple[dict[int, dict[str, bytes | None]], list[int]]:
+    """New text for each value that is no number, and the events that have no value left."""
+    changes: dict[int, dict[str, bytes | None]] = {}
+    emptied = []
+    for event, text in trace.text.texts(counters):
+        args = jsontext.loads(text)["args"]
+        changes[event] = {
+            key: jsontext.number_text(value)
+            for key, value in args.items()
+            if type(value) not in (int, float)
+        }
+        if sum(value is None for value in changes[event].values()) == len(args):
+            emptied.append(event)
+    return changes, emptied
+
+
+RULE = Rule(
+    "malformed-event",
+    "Malformed events",
+    "error",
+    problem="An entry is not an object, is empty, lacks a phase, a timestamp or a duration, has a "
+    "time in quotes, or has a counter value that is not a number.",
+    cause="JAX ends its events with an empty one; the rest comes from scripts that rewrite traces.",
+    remedy="A number in quotes is read as a number. Anything else is set aside, with its flow "
+    "ends, and its text goes into the repair record.",
+    check=check,
+    spoils=True,
+)

@@ -1,0 +1,103 @@
+import numpy as np
+
+from viewer.model import wording
+from viewer.model.arrays import Array, compound_key, lookup
+from viewer.model.categories import Link, Phase, Role, is_device
+from viewer.model.findings import Found, Grade, Rule
+from viewer.model.links import links_of
+from viewer.model.trace import DAY, MAX_TIME, Trace
+from viewer.rules.naming import named
+
+_SECOND = 10**9
+
+
+def check(trace: Trace) -> Found | None:
+    timed = trace.is_timed()
+    timed[trace.doubtful] = timed[trace.pairs[:, 1]] = False
+    first = trace.ts.min(where=timed, initial=MAX_TIME)
+    if first > 0 and trace.ts.max(where=timed, initial=0) - first < DAY:
+        return None
+    events = _astray(trace, np.flatnonzero(timed))
+    if not len(events):
+        return None
+    owner = links_of(trace).slice_of[events]
+    grades = np.where(np.isin(owner, events), Grade.WITH_OTHERS, Grade.SAFE)
+    start, end = trace.extent(without=events)
+
+    def describe(named_in: Trace, index: int) -> str:
+        event = events[index]
+        away = wording.duration(abs(int(trace.ts[event]) - start))
+        fault = (
+            f"lies {away} from the rest of the trace" if trace.ts[event] else "has a timestamp of 0"
+        )
+        return f"{named(named_in, event)} {fault}."
+
+    return Found(events, describe, lambda _: _placed(trace, events, start, end), grades)
+
+
+def _astray(trace: Trace, events: Array) -> Array:
+    ts = trace.ts[events]
+    if not ts.any():
+        return events[:0]
+    astray: Array = ts == 0
+    astray[~astray] = _in_a_stray_cluster(trace, events[~astray])
+    first, last = int(ts[~astray].min()), int(ts[~astray].max())
+    if first < max(_SECOND, 2 * (last - first)):  # the trace may well begin at 0
+        astray[ts == 0] = False
+    elif first < DAY:  # so it may if a host slice reaches from 0 into it
+        reaching = (ts == 0) & (trace.dur[events] >= first) & ~is_device(trace.role[events])
+        if reaching.any():
+            astray[ts == 0] = False
+    return events[astray]
+
+
+def _in_a_stray_cluster(trace: Trace, events: Array) -> Array:
+    """Split time where nothing starts for a day. The host's main cluster is the trace."""
+    hours = trace.ts[events] // (DAY // 24)
+    if hours.max() - hours.min() <= 24:
+        return np.zeros(len(events), bool)
+    used = np.unique(hours)
+    cluster = np.searchsorted(used[1:][np.diff(used) > 24], hours, "right")
+    on_host = ~is_device(trace.role[events]) & ~trace.is_flow()[events]
+    sizes = np.bincount(cluster, weights=np.where(on_host, 1, 1e-9))
+    sound = sizes >= (1 if trace.text.joins_recordings else max(10, sizes.max() / 5))
+    sound[sizes.argmax()] = True
+    stray: Array = ~sound[cluster]
+    return stray
+
+
+def _placed(trace: Trace, events: Array, start: int, end: int) -> Trace:
+    links = links_of(trace)
+    is_flow = trace.is_flow()[events]
+    flows, events = events[is_flow], events[~is_flow]
+    # With a lost start, the duration is often counted from 0 to the true end.
+    old_ends = trace.end(events)
+    true_end = (trace.ts[events] == 0) & (old_ends >= start) & (old_ends <= end + _SECOND)
+
+    placed = trace.with_values(events, ts=start)
+    launch = links.launch_of[events]
+    ts = np.where(launch >= 0, placed.end(launch), start)
+    dur = np.where(true_end, (old_ends - ts).clip(min=0), trace.dur[events])
+    placed = placed.with_values(events, ts=ts, dur=dur)
+
+    slices = np.flatnonzero(trace.is_slice() & (trace.link_kind == Link.CORRELATION))
+    keys = [compound_key(trace.link[some], trace.track[some]) for some in (slices, flows)]
+    same_id = np.where(trace.role[flows] == Role.LAUNCH_FLOW, lookup(keys[0], slices, keys[1]), -1)
+    owner = np.where(links.slice_of[flows] >= 0, links.slice_of[flows], same_id)
+    placed = placed.with_values(flows, ts=np.where(owner >= 0, placed.ts[owner], start))
+    noted = events[trace.phase[events] != Phase.COUNTER]  # its args must all be numbers
+    return placed.with_ends_following().with_guess(noted, "start estimated (missing-timestamp)")
+
+
+RULE = Rule(
+    "missing-timestamp",
+    "Missing timestamps",
+    "error",
+    problem="An event has a timestamp of 0, or one days away, in a trace that lies elsewhere. "
+    "Other viewers then stretch the timeline over years.",
+    cause="The driver gave no time for a piece of device work, and Kineto wrote 0.",
+    remedy="The event goes to the end of its launch call, or else to the start of the trace. Its "
+    "args say that the time is an estimate.",
+    check=check,
+    spoils=True,
+)

@@ -1,0 +1,9 @@
+"""How messages refer to events."""
+
+from viewer.model import wording
+from viewer.model.trace import Trace
+
+
+def named(trace: Trace, event: int) -> str:
+    name = wording.short_name(trace.name_of(event))
+    return f"“{wording.printable(name, 60)}”" if name else "An event"

@@ -1,0 +1,60 @@
+import numpy as np
+
+from viewer.model import wording
+from viewer.model.arrays import Array
+from viewer.model.categories import Phase, is_host
+from viewer.model.edits import Note
+from viewer.model.findings import Found, Grade, Rule
+from viewer.model.links import links_of
+from viewer.model.trace import Trace
+from viewer.rules.naming import named
+
+
+def check(trace: Trace) -> Found | None:
+    work, launch = links_of(trace).launched_work(trace)
+    early = trace.ts[work] < trace.ts[launch]
+    if not early.any():
+        return None
+    work, launch = work[early], launch[early]
+    lead = trace.ts[launch] - trace.ts[work]
+    # A process id can equal a device number, so a row with host events never moves.
+    movable = np.ones(len(trace.tracks), bool)
+    movable[trace.track[trace.is_slice() & is_host(trace.role)]] = False
+    movable[trace.track[launch]] = False
+
+    def describe(trace: Trace, index: int) -> str:
+        before = wording.duration(int(lead[index]))
+        return f"{named(trace, work[index])} starts {before} before {named(trace, launch[index])}."
+
+    def repair(chosen: Array) -> Trace:
+        process = trace.process_of_track
+        offsets = np.zeros(process.max() + 1, np.int64)
+        np.maximum.at(offsets, process[trace.track[work[chosen]]], lead[chosen])
+        shift = (offsets[process] * movable)[trace.track]
+        events = trace.sound((shift > 0) & trace.is_timed())
+        noted = events[np.isin(trace.phase[events], (Phase.COMPLETE, Phase.BEGIN, Phase.INSTANT))]
+        notes = tuple(
+            Note(noted[shift[noted] == by], f"moved {wording.microseconds(by)} us (out-of-order)")
+            for by in np.unique(offsets[offsets > 0]).tolist()
+        )
+        moved = trace.with_values(events, ts=trace.ts[events] + shift[events])
+        moved = moved.but(derived=trace.derived)  # flow ends moved with their slices
+        return moved.with_edits(notes=trace.edits.notes + notes)
+
+    grades = np.where(movable[trace.track[work]], Grade.OPT_IN, Grade.NONE)
+    return Found(work, describe, repair, grades)
+
+
+RULE = Rule(
+    "out-of-order",
+    "Work before its launch",
+    "warning",
+    problem="Device work starts before the call that launched it starts, which cannot have "
+    "happened. Other viewers drop its arrow.",
+    cause="The device's clock and the host's clock drifted apart. The true start is not in the "
+    "file.",
+    remedy="None by default: the times stay, and the saved file lists the warning. On request, all "
+    "rows of that device move later by the least offset that puts no work before its launch, and "
+    "the args of its events say so.",
+    check=check,
+)

@@ -1,0 +1,38 @@
+from viewer.model.arrays import Array
+from viewer.model.categories import Phase
+from viewer.model.findings import Found, Rule
+from viewer.model.trace import Trace
+from viewer.rules.naming import named
+
+
+def check(trace: Trace) -> Found:
+    unpaired = (trace.phase == Phase.BEGIN) | (trace.phase == Phase.END)
+    unpaired[trace.pairs.ravel()] = False
+    events = trace.sound(unpaired)
+    begins = trace.phase[events] == Phase.BEGIN
+
+    def describe(trace: Trace, index: int) -> str:
+        fault = "begins but never ends" if begins[index] else "ends but never began"
+        return f"{named(trace, events[index])} {fault}."
+
+    def repair(_: Array) -> Trace:
+        unended = events[begins]
+        mended = trace.without(events[~begins])
+        lengths = (mended.extent()[1] - trace.ts[unended]).clip(min=0)
+        mended = mended.with_values(unended, phase=Phase.COMPLETE, dur=lengths)
+        return mended.with_guess(unended, "end estimated (unmatched-begin-end)")
+
+    return Found(events, describe, repair)
+
+
+RULE = Rule(
+    "unmatched-begin-end",
+    "Unmatched begin or end",
+    "error",
+    problem="A begin event has no end event, or an end event has no begin event.",
+    cause="Recording started or stopped inside the slice, or the file is cut off.",
+    remedy="A lone begin becomes a slice that ends with the trace, and its args say so. A lone end "
+    "is set aside.",
+    check=check,
+    spoils=True,
+)
