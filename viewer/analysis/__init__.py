@@ -1,0 +1,1 @@
+"""Questions asked of a trace. Nothing here changes one."""

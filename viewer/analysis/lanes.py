@@ -1,0 +1,119 @@
+"""Events sorted into lanes where none overlap, so that any moment is a binary search away."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from viewer.model import nesting
+from viewer.model.arrays import Array, groups, no_events
+from viewer.model.categories import Phase, Role
+from viewer.model.trace import Trace
+
+
+class Band(IntEnum):
+    """The parts of a thread or stream that get a stack of their own, from top to bottom."""
+
+    ANNOTATIONS = 0
+    PYTHON = 1
+    MAIN = 2
+    SYNC = 3
+    ASYNC = 4
+    INSTANTS = 5
+    NONE = 7
+
+
+class Lane(NamedTuple):
+    events: Array
+    starts: Array
+    ends: Array
+
+    def between(self, start: int, end: int) -> slice:
+        """The events that touch this time."""
+        return slice(
+            int(self.ends.searchsorted(start)), int(self.starts.searchsorted(end, "right"))
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """The lanes of one band of one track, outermost first, end to end in shared arrays."""
+
+    track: int
+    band: Band
+    all: Lane
+    edges: Array
+
+    def __len__(self) -> int:
+        return len(self.edges) - 1
+
+    def lane(self, depth: int) -> Lane:
+        first, stop = self.edges[depth : depth + 2].tolist()
+        events, starts, ends = self.all
+        return Lane(events[first:stop], starts[first:stop], ends[first:stop])
+
+    def between(self, start: int, end: int) -> Array:
+        events: Array = self.all.events[(self.all.ends >= start) & (self.all.starts <= end)]
+        return events
+
+
+class Lanes:
+    def __init__(self, trace: Trace) -> None:
+        self.trace = trace
+        self.stacks: list[Stack] = []
+        self.stack_of = np.full(len(trace), -1, np.int32)
+        self.depth_of = np.zeros(len(trace), np.int32)
+        bands = _bands(trace)
+        events = np.flatnonzero(bands != Band.NONE).astype(np.int32)
+        # Our bands keep apart what a repair moves to further rows for the sake of other viewers.
+        keys = trace.home_of_track[trace.track[events]] * 8 + bands[events]
+        for key, row in groups(keys, events):
+            self._add(key // 8, Band(key % 8), nesting.outer_first(row, trace.ts, trace.dur))
+        self._of_track: dict[int, list[Stack]] = {}
+        for stack in self.stacks:
+            self._of_track.setdefault(stack.track, []).append(stack)
+
+    def _add(self, track: int, band: Band, row: Array) -> None:
+        trace = self.trace
+        depths = nesting.lanes(trace.ts[row], trace.end(row))
+        self.stack_of[row], self.depth_of[row] = len(self.stacks), depths
+        row = np.concatenate([lane for _, lane in groups(depths, row)])
+        edges = np.r_[0, np.cumsum(np.bincount(depths))]
+        self.stacks.append(Stack(track, band, Lane(row, trace.ts[row], trace.end(row)), edges))
+
+    def around(self, track: int, time: int) -> Array:
+        """The slices of a thread that are open at a time, innermost first."""
+        found = []
+        for stack in self._of_track.get(int(self.trace.home_of_track[track]), ()):
+            for depth in range(min(len(stack), 2000)):
+                lane = stack.lane(depth)
+                at = int(lane.starts.searchsorted(time, "right")) - 1
+                if at >= 0 and lane.ends[at] > time:
+                    found.append(lane.events[at])
+        events = np.array(found[::-1], np.int64) if found else no_events()
+        return events[np.argsort(self.trace.dur[events], kind="stable")]
+
+    def neighbour(self, event: int, direction: int) -> int | None:
+        """The next or previous event of the same lane."""
+        if self.stack_of[event] < 0:
+            return None
+        lane = self.stacks[self.stack_of[event]].lane(int(self.depth_of[event]))
+        time = int(self.trace.ts[event])
+        near = lane.between(time, time)
+        at = near.start + int((lane.events[near] == event).argmax()) + direction
+        return int(lane.events[at]) if 0 <= at < len(lane.events) else None
+
+
+def _bands(trace: Trace) -> Array:
+    table = np.full((16, 16), Band.NONE, np.uint8)  # by phase and role
+    slices = table[: Phase.BEGIN + 1]
+    slices[:] = Band.MAIN
+    slices[:, [Role.ANNOTATION, Role.DEVICE_ANNOTATION]] = Band.ANNOTATIONS
+    slices[:, Role.PYTHON], slices[:, Role.SYNC] = Band.PYTHON, Band.SYNC
+    table[Phase.ASYNC_BEGIN] = Band.ASYNC
+    table[[Phase.INSTANT, Phase.ASYNC_INSTANT]] = Band.INSTANTS
+    table[:, [Role.MEMORY, Role.ALLOCATION]] = Band.NONE  # these have rows of another kind
+    if trace.memory:
+        table[:, Role.OUT_OF_MEMORY] = Band.NONE
+    return table.ravel().take(trace.phase * np.uint8(16) + trace.role)

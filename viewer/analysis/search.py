@@ -1,0 +1,38 @@
+"""Finds events by name and duration."""
+
+import re
+
+import numpy as np
+
+from viewer.model.arrays import Array
+from viewer.model.categories import Phase
+from viewer.model.errors import TracemendError
+from viewer.model.trace import Trace
+from viewer.model.wording import parse_duration
+
+_DURATION_TERM = re.compile(r"\bdur\s*>=?\s*([\d.]+\s*[a-zµ]*)")
+
+
+def search(trace: Trace, query: str, *, regex: bool = False, at_least: int = 0) -> Array:
+    """A mask of the matches. Case is ignored, and `dur>1ms` in the query sets `at_least`."""
+    if found := _DURATION_TERM.search(query):
+        at_least = max(at_least, parse_duration(found[1]))
+        query = query.replace(found[0], "").strip()
+    lowered = query.lower()
+    named = [not regex and lowered in text.lower() for text in trace.strings]
+    if not any(named):  # what matches nothing as text may be meant as a pattern
+        try:
+            pattern = re.compile(query, re.I)
+        except re.error as error:
+            if regex:
+                raise TracemendError(f"That is no regular expression: {error}.") from None
+        else:
+            named = [bool(pattern.search(text)) for text in trace.strings]
+    drawn = np.zeros(Phase.REMOVED + 1, bool)
+    drawn[[Phase.COMPLETE, Phase.BEGIN, Phase.INSTANT, Phase.ASYNC_BEGIN, Phase.ASYNC_INSTANT]] = (
+        True
+    )
+    mask: Array = np.array(named).take(trace.name) & drawn.take(trace.phase)
+    if at_least:
+        mask &= trace.dur >= at_least
+    return mask

@@ -1,0 +1,1 @@
+"""From source bytes and edits to a file."""

@@ -1,0 +1,179 @@
+"""Writes several ranks as one trace, holding one of them in memory at a time."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from viewer.analysis.device_time import device_name, work_of
+from viewer.model import jsontext
+from viewer.model.categories import Link, Phase
+from viewer.model.errors import TracemendError
+from viewer.model.findings import Review
+from viewer.model.trace import BASE_STEP, DAY, EXACT_BELOW, Id, Trace, Track
+from viewer.workers import Workers
+from viewer.writing import record, trace_file
+from viewer.writing.plan import Plan, metadata
+from viewer.writing.redact import Redactor
+from viewer.writing.sharing import Sharing
+from viewer.writing.splice import Transform
+
+_VALUE = rb'("(?:[^"\\]++|\\.)*+"|[-\w.+]++)'
+_PID = re.compile(rb'("pid"\s*+:\s*+)' + _VALUE)
+_ID = re.compile(rb'("id"\s*+:\s*+)' + _VALUE)
+_HAS_ID = re.compile(rb'"ph"\s*+:\s*+"[stfben]"')
+_ARG_IDS = re.compile(
+    rb'("(?:correlation|correlation_id|[Ee]xternal id|wait_on_cuda_event_record_corr_id)"'
+    rb'\s*+:\s*+"?)'
+    rb"([1-9]\d{0,30}+|0(?![.\w]))"
+)
+_PID_STRIDE = 1000
+_FIRST_PID = 5_000_000  # above Linux's largest, and the ids of further rows
+
+
+@dataclass(frozen=True)
+class _Renumber:
+    """Keeps one rank's process ids, flow ids and correlations apart from the others'."""
+
+    pids: dict[Id, int]
+    offset: int
+
+    def __call__(self, text: bytes, count: int) -> bytes:
+        if self.offset:
+            parts = _ARG_IDS.split(text)
+            parts[2::3] = [b"%d" % (int(number) + self.offset) for number in parts[2::3]]
+            text = b"".join(parts)
+        # Where the counts agree, each match is an event's own key and not one in its args.
+        pids = _PID.split(text)
+        if len(pids) // 3 == count and b'"id2"' not in text:
+            known = {value: self._pid(value) for value in set(pids[2::3])}
+            pids[2::3] = map(known.__getitem__, pids[2::3])
+            ids = _ID.split(b"".join(pids))
+            if len(ids) // 3 == len(_HAS_ID.findall(text)):
+                ids[2::3] = map(self._id, ids[2::3])
+                return b"".join(ids)
+        spans = jsontext.entry_spans(text, count, all_objects=False)
+        return jsontext.spliced(text, [(a, b, self._event(text[a:b])) for a, b in spans])
+
+    def _pid(self, written: bytes) -> bytes:
+        pid = jsontext.loads(written)
+        known = self.pids.get(written.decode() if isinstance(pid, list | dict) else pid)
+        return written if known is None else b"%d" % known
+
+    def _id(self, written: bytes) -> bytes:
+        if written.isdigit():
+            return b"%d" % (int(written) + self.offset)
+        try:
+            return b'"0x%x"' % (int(jsontext.loads(written), 16) + self.offset)
+        except (TypeError, ValueError):
+            return jsontext.dumps(f"{self.offset}:{jsontext.loads(written)}")
+
+    def _event(self, text: bytes) -> bytes:
+        if not text.startswith(b"{"):
+            return text
+        values = {m.key: text[m.value_start : m.end] for m in jsontext.members(text)}
+        changes = {"pid": self._pid(values.get("pid", b"null"))}
+        if "id" in values:
+            changes["id"] = self._id(values["id"])
+        if values.get("id2", b"").startswith(b"{") and (
+            shared := jsontext.member_text(values["id2"], "global")
+        ):
+            changes["id2"] = jsontext.with_members(values["id2"], {"global": self._id(shared)})
+        return jsontext.with_members(text, changes)
+
+
+class Merger:
+    def __init__(self, sharing: Sharing, redactor: Redactor | None, workers: Workers) -> None:
+        self._sharing, self._redactor, self._workers = sharing, redactor, workers
+        self._base = self._offset = 0
+        self._next_pid = _FIRST_PID
+        self._frame = b""
+        self._record: record.Record = {"version": record.VERSION, "repairs": [], "warnings": []}
+        self._merged: list[Any] = []
+
+    def pieces(self, ranks: Iterable[tuple[str, Review]]) -> Iterator[bytes]:
+        """Takes each rank with its name, such as "rank 3"."""
+        yield from trace_file.without_last_comma(self._head_and_events(ranks))
+        entry = self._record | {"merged": self._merged, "shared": self._sharing.described()}
+        yield trace_file.frame_around(self._frame, self._base, entry, self._redactor)[1]
+
+    def _head_and_events(self, ranks: Iterable[tuple[str, Review]]) -> Iterator[bytes]:
+        for name, review in ranks:
+            if review.original.source is None:
+                raise TracemendError("Memory snapshots cannot be merged.")
+            trace = trace_file.final_trace(review, self._sharing, self._redactor)
+            start, end = (trace.base + time for time in trace.extent())
+            if not self._merged:
+                self._base = max(start - DAY, 0) // BASE_STEP * BASE_STEP
+                self._frame = _shared_frame(trace)
+                head = trace_file.frame_around(self._frame, self._base, {}, self._redactor)[0]
+                yield head + b"\n  "
+            if end > start and not (
+                start - self._base >= 0 and end - self._base < EXACT_BELOW * 1000
+            ):
+                raise TracemendError(f"{name} was recorded too long before or after the others.")
+            self._note(name, review)
+            yield from self._events(name, review.original, trace)
+
+    def _note(self, name: str, review: Review) -> None:
+        earlier = review.original.text.header.get(record.KEY)
+        news = record.new_record(review, quoting=not (self._redactor or self._sharing.trims))
+        own = trace_file.full_record(earlier, news, self._redactor) or record.without_quotations(
+            earlier
+        )
+        for kind in ("repairs", "warnings"):
+            entries = (own or {}).get(kind, [])
+            self._record[kind] += [e | {"source": name} for e in entries if isinstance(e, dict)]
+        self._merged.append(name)
+
+    def _events(self, name: str, original: Trace, trace: Trace) -> Iterator[bytes]:
+        tids = {track.tid for track in trace.tracks}
+        pids: dict[Id, int] = {}
+        for pid in sorted(trace.processes, key=lambda pid: trace.processes[pid].sort_index):
+            while self._next_pid in tids:  # it would be taken for the main thread
+                self._next_pid += 1
+            pids[pid], self._next_pid = self._next_pid, self._next_pid + 1
+        self._next_pid += -self._next_pid % _PID_STRIDE
+
+        # The old names and sort indexes of processes go; new ones put the ranks in order.
+        old = [
+            i
+            for i, text in enumerate(trace.strings)
+            if text in ("process_name", "process_sort_index")
+        ]
+        trace = trace.without(
+            np.flatnonzero((trace.phase == Phase.METADATA) & np.isin(trace.name, old))
+        )
+        devices = {trace.tracks[track].pid for track in np.unique(trace.track[work_of(trace)])}
+        in_use = {trace.tracks[track].pid for track in np.unique(trace.track[trace.is_timed()])}
+        names = []
+        for pid, new in pids.items():
+            if pid in in_use:
+                own = trace.processes[pid].name or ("profiler" if pid in ("", -1) else str(pid))
+                title = f"{name}: {device_name(trace, pid) if pid in devices else own}"
+                names.append(metadata(Track(pid, 0), "process_name", {"name": title}))
+                names.append(metadata(Track(pid, 0), "process_sort_index", {"sort_index": new}))
+
+        trace = trace.with_edits(rebase=self._base - trace.base)
+        transforms: list[Transform] = [_Renumber(pids, self._offset)]
+        transforms += [self._redactor] if self._redactor else []
+        yield from trace_file.event_pieces(
+            Plan(original, trace), trace, transforms, self._workers, names
+        )
+        ids = np.r_[trace.link[trace.link_kind != Link.NONE], trace.edits.flows["id"]]
+        self._offset += 10 ** len(str(ids.max(where=ids < 1 << 53, initial=0)))
+
+
+def _shared_frame(trace: Trace) -> bytes:
+    """The first rank's header, less what is true of that rank alone."""
+    header = trace.text.header
+    kept: dict[str, Any] = {
+        key: header[key]
+        for key in ("schemaVersion", "deviceProperties", "displayTimeUnit")
+        if key in header
+    }
+    if isinstance(job := header.get("distributedInfo"), dict):
+        kept["distributedInfo"] = {key: value for key, value in job.items() if key != "rank"}
+    return jsontext.dumps({"schemaVersion": 1} | kept | {"traceEvents": []}) + b"\n"

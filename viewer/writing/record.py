@@ -1,0 +1,80 @@
+"""The repair record: the top-level key "tracemend". docs/saving.md has its format."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from viewer.model.findings import Group, Review
+from viewer.model.trace import Trace
+
+KEY = "tracemend"
+VERSION = 1
+
+Record = dict[str, Any]
+
+_EXAMPLES = 100
+_OLD_TEXT_BYTES = 1 << 14
+
+
+def new_record(review: Review, quoting: bool) -> Record:
+    """What this save has to report. Without `quoting` it repeats nothing of the file's text."""
+    lists: dict[str, dict[str, Record]] = {"repairs": {}, "warnings": {}}
+    for group in review.groups:
+        entries = lists["repairs" if group.repaired else "warnings"]
+        entry = entries.setdefault(
+            group.rule.id, {"rule": group.rule.id, "count": 0, "examples": []}
+        )
+        entry["count"] += len(group)
+        if quoting:
+            entry["examples"] += _examples(
+                review.original, group, _EXAMPLES - len(entry["examples"])
+            )
+    return {name: list(entries.values()) for name, entries in lists.items()}
+
+
+def _examples(trace: Trace, group: Group, limit: int) -> Iterable[Record]:
+    for number, offset, line in group.places(trace, limit):
+        example: Record = {"message": group.message(trace, number)}
+        if offset is not None:
+            start, end = group.spans(trace, np.array([number]))[0].tolist()
+            if start == end:
+                start, end = max(0, start - 40), end + 20  # nothing to quote but the surroundings
+            old = trace.text.content.plain.read(start, min(end, start + _OLD_TEXT_BYTES))
+            text = old.decode(errors="backslashreplace").replace("\0" * 8, "")
+            example |= {"offset": offset, "line": line, "old": text}
+        yield example
+
+
+def extended(earlier: Any, new: Record) -> Record | None:
+    """The record that a file had, with the new one's entries; None if there is no news."""
+    record: Record = {"version": VERSION, "repairs": [], "warnings": []}
+    if isinstance(earlier, dict) and all(
+        isinstance(earlier.get(name, []), list) for name in ("repairs", "warnings")
+    ):
+        record |= earlier
+    elif earlier is not None:
+        record["earlier"] = earlier
+    warned = [entry.get("rule") for entry in record["warnings"] if isinstance(entry, dict)]
+    news = new | {"warnings": [entry for entry in new["warnings"] if entry["rule"] not in warned]}
+    if not any(news.values()):
+        return None
+    for name, entries in news.items():
+        before = record.get(name)
+        record[name] = (before if isinstance(before, list) else []) + entries
+    return record
+
+
+def without_quotations(record: Any) -> Record | None:
+    """Of an earlier record, only what cannot repeat the file's text: rules and counts."""
+    if not isinstance(record, dict):
+        return None
+    kept: Record = {"version": VERSION}
+    for name in ("repairs", "warnings"):
+        entries = record.get(name)
+        kept[name] = [
+            {"rule": entry.get("rule"), "count": entry.get("count"), "examples": []}
+            for entry in (entries if isinstance(entries, list) else [])
+            if isinstance(entry, dict)
+        ]
+    return kept | {name: record[name] for name in ("merged", "shared") if name in record}

@@ -1,0 +1,117 @@
+"""A worker's share of saving: applies edits to the text of chunks. All else keeps its bytes."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import NamedTuple
+
+from viewer.model import jsontext
+from viewer.model.jsontext import SPACE
+from viewer.model.source import ChunkText
+
+NOTE_KEY = "tracemend"
+
+# A whole-file change. It takes valid events with commas between, and how many there are.
+Transform = Callable[[bytes, int], bytes]
+
+_WHOLE_MICROSECONDS = re.compile(rb'("ts"\s*+:\s*+)([1-9]\d{0,30}+)(?=(?:\.\d++)?+[\s,}])')
+
+
+@dataclass(slots=True)
+class EventEdit:
+    members: dict[str, bytes | None] = field(default_factory=dict)
+    args: dict[str, bytes | None] = field(default_factory=dict)
+    unquote: bool = False
+    notes: list[str] = field(default_factory=list)
+    followers: list[bytes] = field(default_factory=list)  # new events to write after it
+
+    def applied_to(self, text: bytes) -> bytes:
+        changes = self.members
+        if self.unquote:
+            event = jsontext.loads(text)
+            quoted = [key for key in ("ts", "dur") if type(event.get(key)) is str]
+            changes = {key: jsontext.number_text(event[key]) for key in quoted} | changes
+        if self.args or self.notes:
+            changes = changes | {"args": self._new_args(jsontext.member_text(text, "args"))}
+        return jsontext.with_members(text, changes) if changes else text
+
+    def _new_args(self, text: bytes | None) -> bytes:
+        if text is None or text == b"null":
+            text = b"{}"
+        elif not text.startswith(b"{"):
+            text = b'{"value": %b}' % text
+        changes = self.args
+        if self.notes:
+            earlier = jsontext.loads(text).get(NOTE_KEY)
+            notes = [str(earlier), *self.notes] if earlier else self.notes
+            changes = changes | {NOTE_KEY: jsontext.dumps("; ".join(notes))}
+        return jsontext.with_members(text, changes)
+
+
+class ChunkEdit(NamedTuple):
+    chunk: ChunkText
+    shift: int  # nanoseconds to add to every `ts` but 0
+    timed: int  # how many of its events have a `ts`
+    events: dict[int, EventEdit]  # by place in the chunk
+    removed: Sequence[int]
+
+
+class Batch(NamedTuple):
+    chunks: list[ChunkEdit]
+    transforms: Sequence[Transform]
+
+
+def splice(batch: Batch) -> bytes:
+    """The batch's events, each followed by a comma."""
+    return b"".join(_spliced(edit, batch.transforms) for edit in batch.chunks)
+
+
+def _spliced(edit: ChunkEdit, transforms: Sequence[Transform]) -> bytes:
+    text, count = edit.chunk.read(), edit.chunk.events
+    if not count:
+        return text.replace(b",", b"")
+    body = text.rstrip(SPACE)
+    if not body.endswith(b","):
+        text = body + b"," + text[len(body) :]
+    if edit.shift:
+        text = _shifted(text, edit)
+    if edit.events or edit.removed:
+        spans = edit.chunk.spans(text)
+        starts = [start for start, _ in spans] + [len(text)]
+        patches = [(starts[place], starts[place + 1], b"") for place in edit.removed]
+        for place, change in edit.events.items():
+            start, end = spans[place]
+            new = [change.applied_to(text[start:end]), *change.followers]
+            patches.append((start, end, b",\n  ".join(new)))
+            count += len(change.followers)
+        count -= len(edit.removed)
+        text = jsontext.spliced(text, sorted(patches))
+    for transform in transforms:
+        text = transform(text, count)
+    return text
+
+
+def _shifted(text: bytes, edit: ChunkEdit) -> bytes:
+    whole, fraction = divmod(edit.shift, 1000)
+    parts = _WHOLE_MICROSECONDS.split(text)
+    # With as many matches as events with a time, and no other "ts", each match is an event's own.
+    if not fraction and len(parts) // 3 == edit.timed == text.count(b'"ts"') and edit.timed:
+        times = list(map(whole.__add__, map(int, parts[2::3])))
+        if min(times) > 0:
+            parts[2::3] = map(b"%d".__mod__, times)
+            return b"".join(parts)
+    spans = edit.chunk.spans(text)
+    return jsontext.spliced(text, [(a, b, shifted_event(text[a:b], edit.shift)) for a, b in spans])
+
+
+def shifted_event(text: bytes, shift: int) -> bytes:
+    written = jsontext.member_text(text, "ts") if shift and text.startswith(b"{") else None
+    time = jsontext.as_decimal(written.strip(b'"').decode()) if written else None
+    if not written or not time:
+        return text
+    time += Decimal(shift) / 1000
+    if time < 0 and jsontext.member_text(text, "ph") == b'"M"':
+        time = Decimal(0)  # a name's time means nothing, but Perfetto drops what is negative
+    quote = b'"' * written.startswith(b'"')
+    return jsontext.with_members(text, {"ts": quote + f"{time:f}".encode() + quote})

@@ -1,0 +1,137 @@
+"""Streams a trace from its source to a saved copy."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+
+import numpy as np
+
+from viewer.model import jsontext
+from viewer.model.categories import Phase
+from viewer.model.findings import Review
+from viewer.model.jsontext import SPACE
+from viewer.model.trace import Trace
+from viewer.workers import Workers
+from viewer.writing import output, record
+from viewer.writing.exposure import ALLOWED_KEYS
+from viewer.writing.plan import Plan
+from viewer.writing.redact import Redactor
+from viewer.writing.sharing import Sharing
+from viewer.writing.splice import Transform, splice
+from viewer.writing.trim import trimmed
+
+BASE_KEY = "baseTimeNanoseconds"
+EVENTS_KEY = "traceEvents"
+
+
+def trace_pieces(
+    review: Review, sharing: Sharing, redactor: Redactor | None, workers: Workers
+) -> Iterator[bytes]:
+    source = review.original.text
+    final = final_trace(review, sharing, redactor)
+    news = record.new_record(review, quoting=not (redactor or sharing.trims))
+    entry = full_record(
+        source.header.get(record.KEY), news | {"shared": sharing.described()}, redactor
+    )
+    if entry is None:
+        return output.copied(source.content.plain, source.content.start, workers.progress)
+    base = final.base + final.edits.rebase if final.edits.rebase else None
+    head, tail = frame_around(source.frame, base, entry, redactor)
+    transforms = [redactor] if redactor else []
+    events = event_pieces(Plan(review.original, final), final, transforms, workers)
+    return chain([head], without_last_comma(events), [tail])
+
+
+def full_record(
+    earlier: object, news: record.Record, redactor: Redactor | None
+) -> record.Record | None:
+    return record.extended(record.without_quotations(earlier) if redactor else earlier, news)
+
+
+def final_trace(review: Review, sharing: Sharing, redactor: Redactor | None) -> Trace:
+    trace = trimmed(review.repaired, sharing)
+    if not redactor or not redactor.labels:
+        return trace
+    tracks = [track._replace(name=redactor.label(track.name)) for track in trace.tracks]
+    processes = {pid: p._replace(name=redactor.label(p.name)) for pid, p in trace.processes.items()}
+    return renamed(trace.but(tracks=tracks, processes=processes))
+
+
+def renamed(trace: Trace) -> Trace:
+    """Make the events that name processes and threads say what the trace's tables say."""
+    args = dict(trace.edits.args)
+    events = np.flatnonzero(trace.phase == Phase.METADATA)
+    texts: dict[tuple[int, int], dict[str, bytes | None] | None] = {}
+    keys = zip(trace.name[events].tolist(), trace.track[events].tolist(), strict=True)
+    for event, key in zip(events.tolist(), keys, strict=True):
+        if key not in texts:
+            track = trace.tracks[key[1]]
+            names = {"process_name": trace.processes[track.pid].name, "thread_name": track.name}
+            name = names.get(trace.strings[key[0]])
+            texts[key] = {"name": jsontext.dumps(name)} if name else None
+        if change := texts[key]:
+            args[event] = change
+    return trace.with_edits(args=args)
+
+
+def event_pieces(
+    plan: Plan,
+    final: Trace,
+    transforms: Sequence[Transform],
+    workers: Workers,
+    more: Sequence[bytes] = (),
+) -> Iterator[bytes]:
+    """All events, each followed by a comma."""
+    size, done = final.text.content.plain.size, 0
+    # Sending text between processes costs more than a few edits do.
+    effort = size if transforms or plan.shifts_times else min(size, plan.edited_events * 2000)
+    for piece in workers.map(splice, plan.batches(transforms), effort):
+        workers.progress("Saving", done / size)
+        done += len(piece)
+        yield piece
+    if added := [*plan.row_names(), *more]:
+        text = b"".join(event + b",\n  " for event in added)
+        for transform in transforms:
+            text = transform(text, len(added))
+        yield text
+
+
+def without_last_comma(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    held = b""
+    for piece in pieces:
+        if b"," in piece:
+            yield held
+            held = piece
+        else:
+            held += piece
+    body = held.rstrip(SPACE)
+    yield body.removesuffix(b",") + held[len(body) :]
+
+
+def frame_around(
+    frame: bytes, base: int | None, entry: record.Record, redactor: Redactor | None
+) -> tuple[bytes, bytes]:
+    """The text before and after the events. Keys keep their order and spelling, as HTA needs."""
+    if frame.lstrip().startswith(b"["):
+        frame = b'{"traceEvents": %b}\n' % frame.strip()
+    keys = [member.key for member in jsontext.members(frame)]
+    changes: dict[str, bytes | None] = {record.KEY: None}
+    if redactor and redactor.paths:
+        changes |= {key: None for key in keys if key not in ALLOWED_KEYS}
+        changes |= {"traceName": b'"trace.json"'} if "traceName" in keys else {}
+    base_in_place = BASE_KEY in keys[: keys.index(EVENTS_KEY)]
+    if base is not None:
+        changes[BASE_KEY] = b"%d" % base if base_in_place else None
+    frame = jsontext.with_members(frame, changes)
+    frame = jsontext.with_members(frame, {record.KEY: jsontext.dumps(entry)})
+    if redactor:
+        frame = redactor(frame)
+    events = next(
+        member
+        for member in jsontext.members(frame)
+        if member.key == EVENTS_KEY and frame[member.value_start : member.end] == b"[]"
+    )
+    new_base = (
+        b'"%b": %d, ' % (BASE_KEY.encode(), base) if base is not None and not base_in_place else b""
+    )
+    head = frame[: events.start] + new_base + frame[events.start : events.end - 1]
+    return head, frame[events.end - 1 :]

@@ -1,0 +1,78 @@
+"""Cuts a trace down to some steps or a stretch of time. No event is shortened."""
+
+import numpy as np
+
+from viewer.analysis.steps import Cover, cover_of, launched_during
+from viewer.model import wording
+from viewer.model.arrays import Array, groups, overlapping, union
+from viewer.model.categories import Phase, Role, is_device
+from viewer.model.errors import TracemendError
+from viewer.model.links import links_of
+from viewer.model.trace import Trace
+from viewer.writing.sharing import Sharing
+
+
+def chosen_time(trace: Trace, sharing: Sharing) -> Cover | None:
+    if sharing.steps:
+        return cover_of(trace, sharing.steps)
+    if not sharing.time:
+        return None
+    first, last = trace.extent()
+    if sharing.time[0] > last - first:
+        raise TracemendError(f"It is only {wording.duration(last - first)} long.")
+    return np.array([first + sharing.time[0]]), np.array([first + sharing.time[1]])
+
+
+def trimmed(trace: Trace, sharing: Sharing) -> Trace:
+    if not sharing.trims:
+        return trace
+    links = links_of(trace)
+    keep = np.ones(len(trace), bool)
+    if cover := chosen_time(trace, sharing):
+        timed = np.flatnonzero(trace.is_timed())
+        keep[timed] = overlapping(trace.ts[timed], trace.end(timed), cover)
+        _follow_launches(trace, keep, cover, by_step=bool(sharing.steps))
+    if sharing.drop_python:
+        keep[trace.role == Role.PYTHON] = False
+
+    keep[trace.pairs[:, 1]] = keep[trace.pairs[:, 0]]
+    bound = np.flatnonzero(links.slice_of >= 0)
+    keep[bound] = keep[links.slice_of[bound]]
+    # An arrow goes with either of its ends. A start stays if it still has one.
+    start, end = links.arrows.start, links.arrows.end
+    whole = keep[start] & keep[end]
+    keep[start] = keep[end] = False
+    keep[start[whole]] = keep[end[whole]] = True
+    return trace.without(np.flatnonzero(~keep))
+
+
+def _follow_launches(trace: Trace, keep: Array, cover: Cover, by_step: bool) -> None:
+    """Device work goes with its launch, wherever it ran; a device annotation goes with its work."""
+    device = np.flatnonzero(trace.is_slice() & is_device(trace.role))
+    is_label = trace.role[device] == Role.DEVICE_ANNOTATION
+    labels, work = device[is_label], device[~is_label]
+    launch = links_of(trace).launch_of[work]
+    if by_step:
+        keep[work] = launched_during(trace, work, cover)
+    else:  # what the user saw in the range stays, and brings its launch along
+        keep[launch[keep[work] & (launch >= 0)]] = True
+    keep[work[launch >= 0]] = keep[launch[launch >= 0]]
+
+    work = work[keep[work]]
+    stream = trace.home_of_track
+    work_on = dict(groups(stream[trace.track[work]], work))
+    for track, row in groups(stream[trace.track[labels]], labels):
+        below = work_on.get(track, work[:0])
+        # A label is drawn a nanosecond wider than its work, and must not cling to a neighbour.
+        inner = trace.ts[row] + 1, np.maximum(trace.end(row) - 1, trace.ts[row] + 1)
+        keep[row] = overlapping(*inner, union(trace.ts[below], trace.end(below)))
+
+
+def estimated_size(original: Trace, final: Trace) -> int:
+    """Bytes of uncompressed text, taking the events of a chunk to be of one size."""
+    chunks = original.text.chunks[original.text.chunks["events"] > 0]
+    if not len(chunks):
+        return len(original.text.frame)
+    kept = np.add.reduceat(final.phase != Phase.REMOVED, chunks["first_event"], dtype=np.int64)
+    sizes = (chunks["end"] - chunks["start"]) * kept / chunks["events"]
+    return int(sizes.sum()) + len(original.text.frame)
