@@ -83,7 +83,7 @@ class Job:
     ) -> Iterator[Outcome[Result]]:
         """Read each file and run the task on it. One that fails does not stop the others."""
         run = partial(_run, task, self.choices, self.max_text)
-        sizes = [_text_size(entry.path) for entry in self.inputs]
+        sizes = [text_size(entry.path) for entry in self.inputs]
         total = sum(sizes) or 1
         done = 0
         if len(sizes) > 1 and max(sizes) * core_count() <= 2 * total and max(sizes) < 1 << 30:
@@ -265,7 +265,7 @@ def _natural(path: Path) -> list[tuple[int, str]]:
     ]
 
 
-def _text_size(path: Path) -> int:
+def text_size(path: Path) -> int:
     try:
         return path.stat().st_size * (_USUAL_COMPRESSION if path.suffix == ".gz" else 1)
     except OSError:

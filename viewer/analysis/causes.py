@@ -7,7 +7,7 @@ import numpy as np
 from viewer.analysis.frames import is_own_code
 from viewer.analysis.lanes import Lanes
 from viewer.model.arrays import Array, no_events
-from viewer.model.categories import Role, is_device, is_host, is_work
+from viewer.model.categories import Role, is_host, is_work
 from viewer.model.links import links_of
 
 
@@ -17,7 +17,6 @@ class Chain:
 
     launch: int | None = None
     queued: int | None = None  # from the end of the launch call to the start of the work
-    siblings: Array = field(default_factory=no_events)  # all work of that launch, as in a graph
     ops: list[int] = field(default_factory=list)
     annotations: list[int] = field(default_factory=list)
     frames: list[int] = field(default_factory=list)
@@ -33,7 +32,7 @@ class Causes:
         self._lanes = lanes
         self._trace = trace = lanes.trace
         links = links_of(trace)
-        self._launch_of = links.launch_of
+        self.launch_of = links.launch_of
         launched = np.flatnonzero(links.launch_of >= 0)
         source, target = links.slice_of[links.arrows.start], links.slice_of[links.arrows.end]
         other = (source >= 0) & (target >= 0) & (source != target) & (links.launch_of[target] < 0)
@@ -44,6 +43,8 @@ class Causes:
         order = drawn[np.argsort(trace.ts[source[drawn]], kind="stable")]
         self.source, self.target = source[order], target[order]
         self.source_ts, self.target_ts = trace.ts[self.source], trace.ts[self.target]
+        self.by_target = np.argsort(self.target_ts, kind="stable")
+        self.ordered_target_ts = self.target_ts[self.by_target]
         self.backwards = np.flatnonzero(
             (self.target_ts < self.source_ts) & is_work(trace.role[self.target])
         )
@@ -63,15 +64,22 @@ class Causes:
         return targets[np.argsort(self._trace.ts[targets], kind="stable")]
 
     def causes(self, event: int) -> Array:
-        if self._launch_of[event] >= 0:
-            return self._launch_of[event : event + 1]
-        sources: Array = self.source[self.target == event]
+        if self.launch_of[event] >= 0:
+            return self.launch_of[event : event + 1]
+        time = int(self._trace.ts[event])
+        near = self.by_target[slice(*self.ordered_target_ts.searchsorted([time, time + 1]))]
+        sources: Array = self.source[near[self.target[near] == event]]
         return sources
+
+    def siblings(self, event: int) -> Array:
+        """All the work of this work's launch: more than one piece if that replayed a graph."""
+        launch = int(self.launch_of[event])
+        return self.work_under(launch) if launch >= 0 else no_events()
 
     def work_under(self, event: int) -> Array:
         """The device work launched inside a host slice, also by the autograd thread meanwhile."""
         trace = self._trace
-        if is_device(trace.role[event]) or trace.role[event] == Role.PROFILER:
+        if trace.role[event] > Role.LAUNCH or self._lanes.stack_of[event] < 0:
             return no_events()
         if trace.role[event] == Role.LAUNCH:
             work = self.effects(event)
@@ -93,8 +101,8 @@ class Causes:
 
     def chain(self, event: int) -> Chain:
         trace, chain = self._trace, Chain()
-        if (launch := int(self._launch_of[event])) >= 0:
-            chain.launch, chain.siblings = launch, self.effects(launch)
+        if (launch := int(self.launch_of[event])) >= 0:
+            chain.launch = launch
             chain.queued = int(trace.ts[event] - trace.ts[launch] - trace.dur[launch])
             event = launch
         elif not is_host(trace.role[event]) and trace.role[event] != Role.UNKNOWN:

@@ -66,6 +66,12 @@ class Survey:
     keys: dict[str, str] = field(default_factory=dict)  # those that will go, with their values
     strings: Counter[str] = field(default_factory=Counter)
 
+    def add(self, other: "Survey") -> None:
+        self.names |= other.names
+        self.labels |= other.labels
+        self.keys |= other.keys
+        self.strings += other.strings
+
 
 def survey(content: Content, trace: Trace, workers: Workers, words: Sequence[str] = ()) -> Survey:
     """`strings` has those with a path or with one of `words`."""

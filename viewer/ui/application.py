@@ -1,0 +1,89 @@
+"""Starts the program, and gives each file that the desktop hands over a window."""
+
+import gc
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from PySide6.QtCore import QEvent, QObject, QTimer
+from PySide6.QtGui import QFileOpenEvent, QIcon
+from PySide6.QtWidgets import QApplication
+
+from viewer.ui import crash, resources
+from viewer.ui.window import Window
+from viewer.version import __version__
+
+_NO_DISPLAY = "tracemend: There is no display. Try: tracemend check, fix, summary or merge."
+
+
+class Windows(QObject):
+    def __init__(self) -> None:
+        super().__init__()
+        self.all: list[Window] = []
+
+    def open(self, paths: list[Path]) -> Window:
+        window = next((window for window in self.all if window.is_empty), None)
+        if window is None:
+            window = Window()
+            self.all.append(window)
+            window.destroyed.connect(lambda: self.all.remove(window))
+        if paths:
+            window.open(paths)
+        window.show()
+        window.activateWindow()
+        return window
+
+    def take(self, event: QEvent) -> bool:
+        """Finder sends an event rather than an argument, at launch and later."""
+        if isinstance(event, QFileOpenEvent) and event.file():
+            self.open([Path(event.file())])
+            return True
+        return False
+
+
+class Application(QApplication):
+    def __init__(self, arguments: list[str]) -> None:
+        self.windows: Windows | None = None
+        super().__init__(arguments)
+        self.setOrganizationName("Tracemend")
+        self.setApplicationName("Tracemend")
+        self.setApplicationVersion(__version__)
+        self.setDesktopFileName("tracemend")
+        self.setWindowIcon(QIcon(str(resources.ICON)))
+        self.windows = Windows()
+
+    def event(self, event: QEvent) -> bool:
+        return bool(self.windows and self.windows.take(event)) or super().event(event)
+
+
+def main(arguments: Sequence[str]) -> int:
+    screens = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+    if (
+        sys.platform == "linux"
+        and not any(map(os.environ.get, screens))
+        and "-platform" not in arguments
+    ):
+        print(_NO_DISPLAY, file=sys.stderr)
+        return 2
+    application = Application(["tracemend", *arguments])
+    assert application.windows
+    windows = application.windows
+    sys.excepthook = crash.report
+    # Painting waits for the interpreter at each call into Qt or numpy while a thread works.
+    sys.setswitchinterval(0.0005)
+    # Qt takes its own options out of the list, but can garble file names, so use ours.
+    own_options = len(arguments) + 1 - len(application.arguments())
+    windows.open([Path(argument) for argument in arguments[own_options:]])
+    gc.freeze()  # what start-up made need never be searched again
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda number, _: application.exit(128 + number))
+    heartbeat = QTimer(application, interval=200)  # Python sees a signal only when it runs
+    heartbeat.timeout.connect(lambda: None)
+    heartbeat.start()
+    status = application.exec()
+    for window in list(windows.all):
+        window.session.tasks.shut_down()
+    return status

@@ -1,0 +1,205 @@
+"""The Details panel: the selected event, what launched it, what it launched, and its args."""
+
+import json
+from collections.abc import Iterator
+from itertools import islice
+
+from PySide6.QtCore import QUrl
+from PySide6.QtWidgets import QWidget
+
+from viewer.analysis.causes import Chain
+from viewer.model import wording
+from viewer.model.categories import ROLE_NAMES, Phase, Role
+from viewer.model.errors import TracemendError
+from viewer.ui import widgets
+from viewer.ui.session import Session
+from viewer.ui.sheet import Badge, Spot
+from viewer.ui.theme import theme, themes
+from viewer.ui.timeline.canvas import badge_colour
+from viewer.ui.widgets import escaped
+
+_LISTED = 25
+_HINTS = {
+    "Click": "select a slice",
+    "Drag": "select an area",
+    "W  S": "zoom in, out",
+    "A  D": "pan",
+    "F": "focus the selection",
+    "[  ]": "follow an arrow",
+    "N": "next finding",
+    "/": "search",
+    "?": "all keys",
+}
+
+
+class DetailsPanel(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.page = widgets.page()
+        self.page.setAccessibleName("Details")
+        self.setLayout(widgets.column(self.page))
+        self.page.anchorClicked.connect(self._follow)
+        session.selection_changed.connect(self._show)
+        themes().changed.connect(self._show)
+
+    def _follow(self, link: QUrl) -> None:
+        if spot := self._session.selection:
+            self._session.go_to(Spot(spot.sheet, int(link.fragment())))
+
+    def _show(self) -> None:
+        if spot := self._session.selection:
+            self.page.setHtml("".join(_Page(spot).parts()))
+        else:
+            hints = _pairs(list(_HINTS.items()))
+            self.page.setHtml(f"<p style='margin:0 0 8px'>Nothing is selected.</p>{hints}")
+
+
+def _pairs(pairs: list[tuple[str, str]], width: str = "88") -> str:
+    key = f"<td width='{width}' style='color:{theme().faint}'>"
+    rows = "".join(f"<tr>{key}{name}</td><td>{value}</td></tr>" for name, value in pairs)
+    return f"<table width='100%' cellspacing='0' cellpadding='1'>{rows}</table>"
+
+
+def _section(title: str) -> str:
+    return f"<p style='margin:12px 0 3px'><b>{title}</b></p>"
+
+
+def _faint(text: str) -> str:
+    return f"<span style='color:{theme().faint}'>{text}</span>"
+
+
+class _Page:
+    """Everything from the trace goes through `escaped`."""
+
+    def __init__(self, spot: Spot) -> None:
+        self._sheet, self._event = spot
+        self._trace = spot.sheet.trace
+
+    def parts(self) -> Iterator[str]:
+        trace, event, sheet = self._trace, self._event, self._sheet
+        name = trace.name_of(event)
+        short = wording.short_name(name)
+        title = escaped(short or "Entry without a name", 200)
+        yield f"<p style='margin:0 0 4px; font-size:14px'><b>{title}</b></p>"
+        for group, number in sheet.findings_on(event):
+            colour = badge_colour(Badge.of(group), theme())
+            message = escaped(group.message(trace, number))
+            rule = f"<b style='color:{colour}'>{group.rule.title}:</b>"
+            yield f"<p style='margin:0 0 6px'>{rule} {message}</p>"
+        yield _pairs(self._facts())
+        if trace.memory:
+            if stack := trace.memory.stack_of(event):
+                yield _section("Stack") + "<br>".join(escaped(frame, 300) for frame in stack[:200])
+            return
+        chain = sheet.scene.causes.chain(event)
+        yield from self._chain(chain)
+        yield from self._effects()
+        if short != name or len(name) > 200:
+            yield _section("Full name") + escaped(name, 8000)
+        yield from self._args()
+        if chain.frames:
+            yield _section("Python stack") + self._links(chain.frames, 60)
+
+    def _facts(self) -> list[tuple[str, str]]:
+        trace, event, scene = self._trace, self._event, self._sheet.scene
+        category = trace.strings[trace.category[event]]
+        facts = [("Kind", f"{ROLE_NAMES[trace.role[event]]} {_faint(escaped(category, 80))}")]
+        if trace.memory and trace.role[event] != Role.ANNOTATION:
+            size = int(trace.memory.size[event])
+            facts.append(("Size", f"{wording.size(size)} {_faint(f'{size:,} bytes')}"))
+        if trace.phase[event] < Phase.METADATA:
+            start, length = int(trace.ts[event]) - scene.start, int(trace.dur[event])
+            facts.append(("Start", f"{wording.duration(start)} {_faint(f'{start:,} ns')}"))
+            if length:
+                title = "Lifetime" if trace.role[event] == Role.ALLOCATION else "Duration"
+                facts.append((title, f"{wording.duration(length)} {_faint(f'{length:,} ns')}"))
+            facts.append(("Row", escaped(f"{self._sheet.name} {trace.track_of(event).title}", 120)))
+        return facts
+
+    def _link(self, event: int) -> str:
+        name = escaped(wording.short_name(self._trace.name_of(event)), 90)
+        return f"<a href='#{event}' style='text-decoration:none; color:{theme().accent}'>{name}</a>"
+
+    def _links(self, events: list[int], limit: int) -> str:
+        more = [_faint(f"and {len(events) - limit:,} more")] if len(events) > limit else []
+        return "<br>".join([*map(self._link, events[:limit]), *more])
+
+    def _chain(self, chain: Chain) -> Iterator[str]:
+        rows = []
+        if chain.launch is not None and chain.queued is not None:
+            rows.append(("Launch", self._link(chain.launch)))
+            lead = int(self._trace.ts[chain.launch] - self._trace.ts[self._event])
+            waited = wording.duration(chain.queued) if chain.queued > 0 else "none"
+            rows.append(
+                ("Queue wait", f"starts {wording.duration(lead)} early" if lead > 0 else waited)
+            )
+        if chain.ops:
+            rows.append(("Op", self._link(chain.ops[0]) + self._shapes(chain.ops[0])))
+        if chain.own_frame is not None:
+            rows.append(("Your code", self._link(chain.own_frame)))
+        if chain.ops[1:]:
+            rows.append(("Inside", self._links(chain.ops[1:], 6)))
+        if chain.annotations:
+            rows.append(("Annotations", self._links(chain.annotations, 6)))
+        if chain.forward_op is not None:
+            forward = [chain.forward_op, *filter(None, [chain.forward_frame])]
+            rows.append(("Forward op", self._links(forward, 2)))
+        if rows:
+            yield _section("Called from" if chain.launch is None else "Launch chain") + _pairs(rows)
+
+    def _shapes(self, op: int) -> str:
+        try:
+            args = self._trace.args_of(op)
+        except TracemendError:
+            return ""
+        dims = args.get("Input Dims", args.get("Input dims"))
+        shapes = [str(shape) for shape in dims if shape] if isinstance(dims, list) else []
+        return f"<br>{_faint(escaped(' '.join(shapes), 160))}" if shapes else ""
+
+    def _effects(self) -> Iterator[str]:
+        trace, event, causes = self._trace, self._event, self._sheet.scene.causes
+        work = causes.work_under(event)
+        graph = causes.siblings(event) if trace.role[event] != Role.LAUNCH else work
+        if len(graph) > 1:
+            place = max(0, int((graph == event).argmax()) - _LISTED // 2)
+            kind = (
+                "Graph replay"
+                if "Graph" in trace.name_of(causes.launch_of[graph[0]])
+                else "One launch"
+            )
+            yield _section(f"{kind}: {wording.counted(len(graph), 'piece')} of work")
+            offsets = (
+                (int(trace.ts[e] - trace.ts[graph[0]]), e) for e in graph[place:][:_LISTED].tolist()
+            )
+            yield _pairs(
+                [
+                    (f"+{wording.duration(at)}", "<b>this one</b>" if e == event else self._link(e))
+                    for at, e in offsets
+                ]
+            )
+        elif len(work):
+            total = wording.duration(int(trace.dur[work].sum()))
+            yield _section(f"Device work: {len(work):,}, {total} in all")
+            longest = work[(-trace.dur[work]).argpartition(min(_LISTED, len(work)) - 1)[:_LISTED]]
+            longest = longest[(-trace.dur[longest]).argsort(kind="stable")]
+            yield _pairs(
+                [(wording.duration(trace.dur[e]), self._link(e)) for e in longest.tolist()]
+            )
+            if len(work) > _LISTED:
+                yield f"<p style='margin:3px 0'>{_faint('The Selection tab has all of it.')}</p>"
+        if trace.role[event] != Role.LAUNCH and len(later := causes.effects(event)):
+            yield _section("Leads to") + self._links(later.tolist(), _LISTED)
+
+    def _args(self) -> Iterator[str]:
+        try:
+            args = self._trace.args_of(self._event)
+        except TracemendError as error:
+            yield _section("Args") + escaped(error)
+            return
+        if args:
+            shown = (
+                (escaped(key, 80), escaped(v if isinstance(v, str) else json.dumps(v), 600))
+                for key, v in islice(args.items(), 100)
+            )
+            yield _section("Args") + _pairs(list(shown), "44%")

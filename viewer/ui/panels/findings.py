@@ -1,0 +1,208 @@
+"""The Findings panel: rules with tick boxes, their findings, and the text before and after."""
+
+import html
+
+from PySide6.QtCore import QSignalBlocker, QSize, Qt
+from PySide6.QtGui import QColor, QFontDatabase, QIcon, QPixmap
+from PySide6.QtWidgets import QHeaderView, QStackedLayout, QTreeWidget, QTreeWidgetItem, QWidget
+
+from viewer.analysis.summary import Column
+from viewer.model import wording
+from viewer.model.errors import TracemendError
+from viewer.model.findings import Choices, Grade, Group
+from viewer.ui import widgets
+from viewer.ui.panels.table import TableView
+from viewer.ui.session import Session
+from viewer.ui.sheet import Badge, Spot
+from viewer.ui.theme import theme, themes
+from viewer.ui.timeline.canvas import badge_image
+from viewer.writing.comparison import Marked, compare
+
+_GROUP = Qt.ItemDataRole.UserRole
+_HEADINGS = {False: " Problems", True: " Notes: other viewers would lose these"}
+
+
+class FindingsPanel(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self._groups: tuple[Group, ...] = ()
+        self._items: list[QTreeWidgetItem] = []
+        self._group: Group | None = None
+        self._number = -1
+        self.rules = QTreeWidget(columnCount=2)
+        self.rules.setHeaderHidden(True)
+        self.rules.setIndentation(0)
+        self.rules.setAccessibleName("Kinds of finding")
+        self.rules.header().setStretchLastSection(False)
+        self.rules.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self.rules.header().setSectionResizeMode(1, QHeaderView.ResizeMode.ResizeToContents)
+        self.list = TableView("Findings")
+        self.list.horizontalHeader().hide()
+        self.explanation = widgets.page()
+        self.texts = widgets.page()
+        self._empty = widgets.label("Nothing is wrong with this file.", faint=True)
+        self._empty.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        left = widgets.splitter((self.rules, 6), (self.list, 5), vertical=True)
+        self._pages = QStackedLayout(self)
+        self._pages.addWidget(
+            widgets.splitter((left, 32), (self.explanation, 24), (self.texts, 44))
+        )
+        self._pages.addWidget(self._empty)
+
+        self.rules.currentItemChanged.connect(self._rule_chosen)
+        self.rules.itemChanged.connect(self._ticked)
+        self.list.chosen.connect(self._go_to)
+        session.opened.connect(self._start_over)
+        session.current_changed.connect(self._rebuild)
+        themes().changed.connect(self._rebuild)
+
+    def _start_over(self) -> None:
+        self._group, self._number = None, -1
+        self._rebuild()
+
+    def _rebuild(self) -> None:
+        sheet, before, number = self._session.current, self._group, self._number
+        self._groups = sheet.loaded.review.groups if sheet else ()
+        self._pages.setCurrentIndex(not self._groups)
+        self._items, self._group = [], None
+        with QSignalBlocker(self.rules):
+            self.rules.clear()
+            for index, group in enumerate(self._groups):
+                if not index or group.rule.is_note != self._groups[index - 1].rule.is_note:
+                    heading = QTreeWidgetItem(self.rules, [_HEADINGS[group.rule.is_note]])
+                    heading.setFlags(Qt.ItemFlag.NoItemFlags)
+                    heading.setForeground(0, QColor(theme().faint))
+                    heading.setFirstColumnSpanned(True)
+                    heading.setSizeHint(0, QSize(0, self.fontMetrics().height() + 8))
+                self._items.append(self._item(index, group))
+        self.list.clear()
+        keys = [(group.rule.id, group.grade) for group in self._groups]
+        if before and (before.rule.id, before.grade) in keys:
+            index = keys.index((before.rule.id, before.grade))
+            self.rules.setCurrentItem(self._items[index])
+            if 0 <= number < len(self._groups[index]):
+                self.list.selectRow(number)
+                self._number = number
+                self._compare(number)
+        elif keys:
+            self.rules.setCurrentItem(self._items[0])
+
+    def _item(self, index: int, group: Group) -> QTreeWidgetItem:
+        suffix = {Grade.OPT_IN: " (repair on request)", Grade.NONE: " (no repair)"}.get(
+            group.grade, ""
+        )
+        item = QTreeWidgetItem(self.rules, [group.rule.title + suffix, f"{len(group):,} "])
+        item.setData(0, _GROUP, index)
+        item.setSizeHint(0, QSize(0, self.fontMetrics().height() + 6))
+        item.setIcon(
+            0,
+            QIcon(
+                QPixmap.fromImage(badge_image(Badge.of(group), theme(), self.devicePixelRatioF()))
+            ),
+        )
+        item.setTextAlignment(1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        item.setCheckState(0, Qt.CheckState.Checked if group.repaired else Qt.CheckState.Unchecked)
+        if not group.rule.can_skip or group.grade is Grade.NONE:
+            item.setFlags(item.flags() & ~Qt.ItemFlag.ItemIsUserCheckable)
+            item.setToolTip(
+                0, "Always repaired: the copy would not load otherwise." * group.repaired
+            )
+        return item
+
+    def _ticked(self, item: QTreeWidgetItem) -> None:
+        group, session = self._groups[item.data(0, _GROUP)], self._session
+        on, rule = item.checkState(0) == Qt.CheckState.Checked, {group.rule.id}
+        also, skip = session.choices.also, session.choices.skip
+        if group.grade is Grade.OPT_IN:
+            also = also | rule if on else also - rule
+        else:
+            skip = skip - rule if on else skip | rule
+        session.review(Choices(also, skip), session.shows_repairs)
+        self.rules.setCurrentItem(item)
+
+    def _rule_chosen(self, item: QTreeWidgetItem | None) -> None:
+        sheet = self._session.current
+        if not sheet or item is None or item.data(0, _GROUP) is None:
+            return
+        group = self._group = self._groups[item.data(0, _GROUP)]
+        self._number, trace, rule = -1, sheet.loaded.review.original, group.rule
+        self.list.show_rows(
+            [Column("Finding")], len(group), lambda row: [group.message(trace, row)]
+        )
+        parts = ("What is wrong", rule.problem), ("Why", rule.cause), ("The repair", rule.remedy)
+        self.explanation.setHtml(
+            "".join(
+                f"<p style='margin:0 0 6px'><b>{title}.</b> {html.escape(text)}</p>"
+                for title, text in parts
+            )
+            + f"<p style='margin:0; color:{theme().faint}'>Rule: {rule.id}</p>"
+        )
+        self._compare(0)
+
+    def step(self, direction: int) -> None:
+        """To the next finding, going on into the next rule."""
+        if self._group is None:
+            return
+        number = self._number + direction
+        if not 0 <= number < len(self._group):
+            index = (self._groups.index(self._group) + direction) % len(self._groups)
+            self.rules.setCurrentItem(self._items[index])
+            number = 0 if direction > 0 else len(self._groups[index]) - 1
+        self.list.choose(number)
+
+    def _go_to(self, number: int) -> None:
+        sheet, group = self._session.current, self._group
+        if not sheet or group is None:
+            return
+        self._number = number
+        self._compare(number)
+        if (event := group.event(number)) >= 0:
+            self._session.go_to(Spot(sheet, event))
+            launch = int(sheet.scene.causes.launch_of[event])
+            if launch >= 0 and sheet.trace.ts[launch] > sheet.trace.ts[event]:  # show both ends
+                self._session.revealed.emit(
+                    sheet.span(event)[0], max(sheet.span(event)[1], sheet.span(launch)[1]), None
+                )
+        else:
+            self._session.select(None)
+            if sheet.is_cut_off:
+                self._session.revealed.emit(*[sheet.scene.end + sheet.offset] * 2, None)
+
+    def _compare(self, number: int) -> None:
+        sheet, group, colours = self._session.current, self._group, theme()
+        self.texts.setVisible(bool(sheet and sheet.plan))
+        if not sheet or not sheet.plan or group is None:
+            return
+        try:
+            line, original, repaired = compare(
+                sheet.loaded.review.original, sheet.plan, group, number
+            )
+        except TracemendError as error:
+            self.texts.setPlainText(str(error))
+            return
+        right = _code(repaired, colours.tint(colours.good, 0.3))
+        if not group.repaired:
+            right = "Left as it is." + " Tick the box to repair it." * (
+                group.grade is not Grade.NONE
+            )
+        elif not any(text for text, _ in repaired):
+            right = "Left out of the copy."
+        head = f"<td width='50%' style='color:{colours.faint}'>"
+        self.texts.setHtml(
+            f"<table width='100%' cellspacing='0' cellpadding='3'><tr>{head}Original, line {line:,}"
+            f"</td>{head}Repaired</td></tr><tr><td>"
+            f"{_code(original, colours.tint(colours.error, 0.3))}</td><td>{right}</td></tr></table>"
+        )
+
+
+def _code(pieces: Marked, mark: QColor) -> str:
+    parts = []
+    for text, differs in pieces:
+        shown = html.escape(
+            "\n".join(map(wording.printable, text.replace("\r\n", "\n").split("\n")))
+        )
+        parts.append(f"<u style='background:{mark.name()}'>{shown}</u>" if differs else shown)
+    family = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont).family()
+    style = f'white-space:pre-wrap; font-family:"{family}"; font-size:11px'
+    return f"<div style='{style}'>{''.join(parts)}</div>"

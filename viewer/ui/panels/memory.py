@@ -1,0 +1,64 @@
+"""The Memory panel of a snapshot: what is alive at the peak, or at a chosen moment."""
+
+from PySide6.QtWidgets import QComboBox, QWidget
+
+from viewer.analysis.memory_use import alive_at
+from viewer.analysis.summary import holder_table
+from viewer.model import wording
+from viewer.model.memory import DeviceMemory
+from viewer.ui import widgets
+from viewer.ui.panels.table import TableView
+from viewer.ui.session import Session
+from viewer.ui.sheet import Sheet, Spot
+
+
+class MemoryPanel(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self._devices: list[DeviceMemory] = []
+        self.device = QComboBox()
+        self.device.setAccessibleName("Device")
+        self.caption = widgets.label(shrinks=True)
+        self.peak = widgets.button("Back to the Peak", self._show_peak)
+        self.table = TableView("Allocations")
+        top = widgets.row(self.device, self.caption, self.peak, margin=5)
+        top.setStretch(1, 1)
+        self.setLayout(widgets.column(top, self.table))
+        self.device.activated.connect(self._show_peak)
+        self.table.chosen.connect(self._select)
+        session.current_changed.connect(self._sheet_changed)
+
+    def _sheet_changed(self) -> None:
+        memory = self._session.current and self._session.current.trace.memory
+        self._devices = [device for device in memory.devices if device.active] if memory else []
+        self.device.clear()
+        self.device.addItems([device.name for device in self._devices])
+        self.device.setVisible(len(self._devices) > 1)
+        self.caption.setText("No device allocated anything.")
+        self.table.clear()
+        self._show_peak()
+
+    def _show_peak(self) -> None:
+        if self._devices and self._session.current:
+            device = self._devices[self.device.currentIndex()]
+            self.show_moment(self._session.current, device, int(device.allocated.argmax()))
+
+    def show_moment(self, sheet: Sheet, device: DeviceMemory, step: int) -> None:
+        self._session.make_current(sheet)
+        self.device.setCurrentText(device.name)
+        at_peak, time = step == device.allocated.argmax(), int(device.times[step])
+        self._session.moment = None if at_peak else time + sheet.offset
+        self._session.highlight_changed.emit()
+        self.peak.setVisible(not at_peak)
+        when = f"{'the peak, ' * bool(at_peak)}{wording.duration(time - sheet.scene.start)}"
+        sizes = wording.size(device.allocated[step]), wording.size(device.reserved[step])
+        self.caption.setText(
+            f"Alive at {when}: {sizes[0]} allocated, {sizes[1]} reserved."
+            + " Click the bands for another moment." * bool(at_peak)
+        )
+        self.table.show_table(holder_table("Alive", alive_at(sheet.trace, device, step)))
+
+    def _select(self, row: int) -> None:
+        if sheet := self._session.current:
+            self._session.go_to(Spot(sheet, self.table.event_of(row)))

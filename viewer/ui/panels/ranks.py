@@ -1,0 +1,76 @@
+"""The list of a job's files, with a tick box for each one that can be shown."""
+
+from PySide6.QtCore import QSignalBlocker, Qt, QTimer
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
+
+from viewer.model import wording
+from viewer.ui import widgets
+from viewer.ui.library import Library, Rank
+from viewer.ui.session import Session
+from viewer.ui.theme import theme, themes
+
+
+class RanksPanel(QTreeWidget):
+    def __init__(self, session: Session, library: Library) -> None:
+        super().__init__()
+        self.setRootIsDecorated(False)
+        self._session, self._library = session, library
+        self._ranks: list[Rank] = []
+        self.setAccessibleName("Ranks")
+        self.setHeaderLabels(["Rank", "Size", "Findings", "State"])
+        self.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        self.setMinimumWidth(200)
+        self._soon = QTimer(self, singleShot=True, interval=30)  # ranks arrive in bursts
+        self._soon.timeout.connect(self._refresh)
+        library.ranks_changed.connect(self._soon.start)
+        session.current_changed.connect(self._soon.start)
+        themes().changed.connect(self._soon.start)
+        self.itemChanged.connect(self._ticked)
+        self.currentItemChanged.connect(self._chosen)
+
+    def _refresh(self) -> None:
+        self._ranks = list(self._library.ranks)
+        with QSignalBlocker(self):
+            while self.topLevelItemCount() > len(self._ranks):
+                self.takeTopLevelItem(0)
+            for index, rank in enumerate(self._ranks):
+                self._fill(self.topLevelItem(index) or QTreeWidgetItem(self), rank)
+
+    def _fill(self, item: QTreeWidgetItem, rank: Rank) -> None:
+        sheet = self._library.sheet_of(rank)
+        if rank.error:
+            state = "passed over" if rank.passed_over else "unreadable"
+        else:
+            state = (
+                "shown" if sheet else "checked" if rank.digest and not rank.ticked else "reading…"
+            )
+        findings = f"{sum(rank.digest.counts.values()):,}" if rank.digest else ""
+        name = rank.name or wording.printable(rank.path.name, 14)
+        ink = (
+            theme().text if not rank.error else theme().faint if rank.passed_over else theme().error
+        )
+        for column, text in enumerate(
+            [name, wording.size(rank.size) * bool(rank.size), findings, state]
+        ):
+            item.setText(column, text)
+            item.setForeground(column, QColor(ink))
+            item.setToolTip(
+                column,
+                widgets.tooltip(f"{rank.path.name}{f': {rank.error}' if rank.error else ''}"),
+            )
+        tick = Qt.CheckState.Checked if rank.ticked else Qt.CheckState.Unchecked
+        item.setData(0, Qt.ItemDataRole.CheckStateRole, tick if rank.digest else None)
+        if sheet and sheet is self._session.current and not self.hasFocus():
+            self.setCurrentItem(item)
+
+    def _ticked(self, item: QTreeWidgetItem) -> None:
+        rank = self._ranks[self.indexOfTopLevelItem(item)]
+        self._library.tick(rank, item.checkState(0) == Qt.CheckState.Checked)
+
+    def _chosen(self, item: QTreeWidgetItem | None) -> None:
+        rank = item and self._ranks[self.indexOfTopLevelItem(item)]
+        if rank and rank.error:
+            self._session.tasks.failed.emit(f"{rank.path.name}: {rank.error}")
+        elif rank and (sheet := self._library.sheet_of(rank)):
+            self._session.make_current(sheet)

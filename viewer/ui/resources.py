@@ -1,0 +1,13 @@
+"""The files that ship with the program."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+# Installed, they are inside the package; in a checkout, beside it.
+FOLDER = (
+    _PACKAGE / "resources" if (_PACKAGE / "resources").is_dir() else _PACKAGE.parent / "resources"
+)
+
+ICON = FOLDER / "icon.png"
+SAMPLE_TRACE = FOLDER / "samples" / "damaged.pt.trace.json.gz"
+SAMPLE_SNAPSHOT = FOLDER / "samples" / "memory-snapshot.pickle"

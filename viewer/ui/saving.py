@@ -1,0 +1,157 @@
+"""Everything that the window writes: repaired copies, merges, pictures and reports."""
+
+import contextlib
+import functools
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from PySide6.QtCore import QBuffer, QObject, Signal
+from PySide6.QtGui import QImage, QImageWriter
+from PySide6.QtWidgets import QApplication, QFileDialog, QWidget
+
+from viewer.document import RANKS_FOLDER
+from viewer.job import Job, Outcome, Saved
+from viewer.model import wording
+from viewer.model.errors import TracemendError
+from viewer.ui import resources, widgets
+from viewer.ui.library import Library
+from viewer.ui.session import Session
+from viewer.ui.share_dialog import ShareDialog
+from viewer.workers import Workers
+from viewer.writing import output
+from viewer.writing.redact import Redactor
+from viewer.writing.report import report
+from viewer.writing.sharing import Sharing
+
+_AS_IT_IS = Sharing()
+
+
+class Saving(QObject):
+    saved = Signal(str)
+
+    def __init__(
+        self,
+        parent: QWidget,
+        session: Session,
+        library: Library,
+        draw: Callable[[Callable[[str], str]], QImage],
+    ) -> None:
+        super().__init__(parent)
+        self._window, self._session, self._library, self._draw = parent, session, library, draw
+        self._started = 0
+        self.dialog: ShareDialog | None = None
+
+    @property
+    def is_busy(self) -> bool:
+        return any(self._session.tasks.busy(f"save {n}") for n in range(self._started))
+
+    def _start(self, work: Callable[[Workers], str]) -> None:
+        """Each save has a key of its own, so that a second does not cancel the first."""
+        self._session.tasks.start(f"save {self._started}", work, self.saved.emit, stage="Saving")
+        self._started += 1
+
+    def _ask(self, title: str, suggestion: Path, *, folder: bool = False) -> Path | None:
+        if resources.FOLDER in suggestion.parents:
+            suggestion = Path.home() / suggestion.name
+        place = suggestion if folder else suggestion.parent
+        is_new = not place.exists()
+        with contextlib.suppress(OSError):  # a dialog cannot open in a folder that is not there
+            place.mkdir(exist_ok=True)
+        if folder:
+            name = QFileDialog.getExistingDirectory(self._window, title, str(suggestion))
+        else:
+            name = QFileDialog.getSaveFileName(self._window, title, str(suggestion))[0]
+        with contextlib.suppress(OSError):
+            if is_new:
+                place.rmdir()
+        return Path(name) if name else None
+
+    def save(self, sharing: Sharing = _AS_IT_IS, redactor: Redactor | None = None) -> None:
+        if job := self._job():
+            self._save_all(job, sharing)
+        elif sheet := self._session.current:
+            loaded, choices = sheet.loaded, self._session.choices
+            if target := self._ask("Save Repaired As", loaded.default_target(redactor)):
+
+                def work(workers: Workers) -> str:
+                    loaded.choosing(choices, workers).save(target, workers, sharing, redactor, True)
+                    return f"Saved {target} ({wording.size(target.stat().st_size)})."
+
+                self._start(work)
+
+    def _job(self) -> Job | None:
+        return self._library.job and replace(self._library.job, choices=self._session.choices)
+
+    def _save_all(self, job: Job, sharing: Sharing) -> None:
+        folder = self._ask("Save All Repaired", job.paths[0].parent / RANKS_FOLDER, folder=True)
+        if folder is None:
+            return
+        existing = sum((folder / path.name).exists() for path in job.paths)
+        question = f"Replace {wording.counted(existing, 'file')} in {folder.name}?"
+        if not existing or widgets.confirm(self._window, question):
+            self._start(
+                lambda w: _tally(list(job.save_all(folder, sharing, bool(existing), w)), folder)
+            )
+
+    def merge(self, sharing: Sharing = _AS_IT_IS) -> None:
+        if job := self._job():
+            suggestion = job.paths[0].parent.with_name("merged.pt.trace.json.gz")
+            if target := self._ask("Merge Ranks Into", suggestion):
+                self._start(
+                    lambda workers: _tally(job.merge(target, sharing, True, workers), target)
+                )
+
+    def share(self) -> None:
+        if self._session.current:
+            dialog = self.dialog = ShareDialog(self._window, self._session, self._library)
+            dialog.save_requested.connect(self.save)
+            dialog.merge_requested.connect(self.merge)
+            dialog.picture_requested.connect(self.save_picture)
+            dialog.report_requested.connect(self.export_report)
+            dialog.open()
+
+    def _picture(self) -> QImage:
+        redactor = self._session.redactor
+        return self._draw(functools.cache(redactor.label) if redactor else str)
+
+    def _png(self) -> bytes:
+        buffer = QBuffer()
+        QImageWriter(buffer, b"png").write(self._picture())
+        return bytes(buffer.data().data())
+
+    def copy_picture(self) -> None:
+        QApplication.clipboard().setImage(self._picture())
+        self.saved.emit(
+            f"The {'redacted ' * bool(self._session.redactor)}picture is on the clipboard."
+        )
+
+    def _export(self, title: str, name: str, content: Callable[[], bytes]) -> None:
+        sheets = self._session.sheets
+        if sheets and (target := self._ask(title, sheets[0].loaded.path.with_name(name))):
+
+            def work(_: Workers) -> str:
+                output.ensure_writable(target, [sheet.loaded.path for sheet in sheets], True)
+                output.write(target, [content()])
+                return f"Saved {target}."
+
+            self._start(work)
+
+    def save_picture(self) -> None:
+        picture = self._png()
+        self._export("Save Picture", "timeline.png", lambda: picture)
+
+    def export_report(self, sharing: Sharing = _AS_IT_IS) -> None:
+        files = [(sheet.loaded.path.name, sheet.loaded.review) for sheet in self._session.sheets]
+        picture, redactor = self._png(), self._session.redactor
+        self._export(
+            "Export Report", "report.html", lambda: report(files, picture, redactor, sharing.steps)
+        )
+
+
+def _tally(outcomes: list[Outcome[Saved]], where: Path) -> str:
+    saved = f"Saved {wording.counted(sum(bool(o.result) for o in outcomes), 'rank')} in {where}."
+    failures = [f"{o.path.name}: {o.error}" for o in outcomes if o.error and not o.passed_over]
+    if failures:
+        raise TracemendError(f"{saved} {len(failures)} failed. {' '.join(failures[:3])}")
+    return saved

@@ -1,0 +1,119 @@
+"""Background work. Results arrive on the main thread, and those of a replaced task are dropped."""
+
+import sys
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from PySide6.QtCore import QObject, Qt, Signal
+
+from viewer.model.errors import Cancelled, TracemendError
+from viewer.workers import Workers
+
+Result = TypeVar("Result")
+
+
+@dataclass(eq=False)
+class _Task:
+    workers: Workers
+    on_cancel: Callable[[], object] | None
+    stage: str
+    fraction: float = 0
+    reported: float = 0
+
+
+class Tasks(QObject):
+    changed = Signal()  # one began, advanced or ended
+    failed = Signal(str)
+    _posted = Signal(object)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._running: dict[str, _Task] = {}
+        self._threads: list[threading.Thread] = []
+        self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)
+
+    def busy(self, key: str | None = None) -> bool:
+        return key in self._running if key else bool(self._running)
+
+    def progress(self) -> tuple[str, float] | None:
+        """Of the oldest task that the user should see."""
+        return next(((t.stage, t.fraction) for t in self._running.values() if t.stage), None)
+
+    def start(
+        self,
+        key: str,
+        work: Callable[[Workers], Result],
+        done: Callable[[Result], object],
+        *,
+        stage: str = "",
+        failed: Callable[[str], object] | None = None,
+        cancelled: Callable[[], object] | None = None,
+    ) -> None:
+        """Replaces a running task of that key. Without a `stage`, it shows no progress."""
+
+        def advance(name: str, fraction: float) -> None:
+            task.stage, task.fraction = stage and name, fraction
+            if time.monotonic() > task.reported + 0.05:
+                task.reported = time.monotonic()
+                self.post(self.changed.emit)
+
+        def finish(outcome: Callable[[Any], object], value: Any) -> None:
+            if self._running.get(key) is task:
+                del self._running[key]
+                outcome(value)
+                self.changed.emit()
+
+        def run() -> None:
+            outcome: Callable[[Any], object]
+            value: Any
+            try:
+                with task.workers:
+                    outcome, value = done, work(task.workers)
+            except Cancelled:
+                return
+            except TracemendError as error:
+                outcome, value = failed or self.failed.emit, str(error)
+            except Exception as error:
+                outcome, value = unexpected, error
+            self.post(lambda: finish(outcome, value))
+
+        def unexpected(error: Exception) -> None:
+            (failed or self.failed.emit)(f"An unexpected error occurred: {error!r}.")
+            sys.excepthook(type(error), error, error.__traceback__)
+
+        self.drop(key)
+        task = _Task(Workers(parallel=True, on_progress=advance), cancelled, stage)
+        self._running[key] = task
+        self._threads = [thread for thread in self._threads if thread.is_alive()]
+        self._threads.append(threading.Thread(target=run, name=key, daemon=True))
+        self._threads[-1].start()
+        self.changed.emit()
+
+    def post(self, call: Callable[[], object]) -> None:
+        """From any thread: run this on the main one."""
+        self._posted.emit(call)
+
+    def _call(self, call: Callable[[], object]) -> None:
+        call()
+
+    def drop(self, *keys: str) -> None:
+        for key in keys:
+            if task := self._running.pop(key, None):
+                task.workers.cancel()
+
+    def cancel(self) -> None:
+        """The user's Cancel: stops what shows progress."""
+        visible = {key: task for key, task in self._running.items() if task.stage}
+        self.drop(*visible)
+        for task in visible.values():
+            if task.on_cancel:
+                task.on_cancel()
+        self.changed.emit()
+
+    def shut_down(self) -> None:
+        self.drop(*self._running)
+        for thread in self._threads:
+            thread.join()

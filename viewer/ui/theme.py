@@ -1,0 +1,183 @@
+"""Colours. Meaning never rests on red against green: findings differ in shape too."""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+from PySide6.QtCore import QObject, QSettings, Qt, Signal
+from PySide6.QtGui import QColor, QPalette
+from PySide6.QtWidgets import QApplication
+
+from viewer.model.arrays import Array
+from viewer.model.categories import Role
+
+SHADES = 8
+_MIXED = "#8DB9E8 #F2C879 #7FCDB7 #C5AEE8 #F0A9B8 #9AD9F0 #C3D47C #E6B48F"
+# One family of shades for each kind of event. Dark text reads on all of them.
+_FAMILIES = {
+    Role.OP: "#8DB9E8 #A9CBF0 #9AD4EE #B3BFF0 #7FB0DD #BFDCF3 #9FB4E4 #8CC6DE",
+    Role.PYTHON: "#CDBDEB #BFB0E2 #DCC6EA #C9C4EE #D8BCDD #B9B4DE #E0D2F2 #C6B3D9",
+    Role.ANNOTATION: "#F2D388 #EBC577 #F4DFA3 #E3CE8B #F0C993 #E8D978 #F5D9B0 #DFC27D",
+    Role.LAUNCH: "#7FCDB7 #93D6C0 #72C3B4 #A2DBC4 #85D0C6 #8BCBA9 #9BD8CF #7AC7A8",
+    Role.COPY: "#C3D47C #B6CC80 #CEDB8E #BBD08F #C9D370 #B0C777 #D3DE9B #BFCB85",
+    Role.SYNC: "#C4CAD3 " * SHADES,
+    Role.PROFILER: "#CDD2DA " * SHADES,
+}
+_FAMILIES[Role.DEVICE_ANNOTATION] = _FAMILIES[Role.ANNOTATION]
+
+
+@dataclass(frozen=True)
+class Theme:
+    dark: bool
+    window: str
+    base: str
+    band: str
+    line: str
+    grid: str
+    text: str
+    faint: str
+    accent: str
+    error: str
+    warning: str
+    good: str
+    arrow: str
+    slice_text: str = "#14181F"
+
+    def tint(self, colour: str, amount: float) -> QColor:
+        """A colour thinned with the background."""
+        front, back = QColor(colour), QColor(self.base)
+        parts = zip(_channels(front), _channels(back), strict=True)
+        return QColor(*(round(a * amount + b * (1 - amount)) for a, b in parts))
+
+    @functools.cached_property
+    def fills(self) -> Array:
+        """ARGB by [plain, edge, dimmed, dimmed edge][role * SHADES + shade]."""
+        strength = 0.86 if self.dark else 1
+        colours = [c for role in range(16) for c in _FAMILIES.get(role, _MIXED).split()]
+        amounts = strength, strength * 0.35, 0.22, 0.08
+        return np.array([[self.tint(c, a).rgba() for c in colours] for a in amounts], np.uint32)
+
+
+def _channels(colour: QColor) -> tuple[int, int, int]:
+    return colour.red(), colour.green(), colour.blue()
+
+
+def translucent(colour: str, alpha: float) -> QColor:
+    result = QColor(colour)
+    result.setAlphaF(alpha)
+    return result
+
+
+LIGHT = Theme(
+    dark=False,
+    window="#F3F4F7",
+    base="#FFFFFF",
+    band="#E9ECF1",
+    line="#D3D8E0",
+    grid="#EDEFF3",
+    text="#1C222B",
+    faint="#626C7A",
+    accent="#1F66C9",
+    error="#C4281C",
+    warning="#C85A00",
+    good="#0B7A66",
+    arrow="#33415A",
+)
+DARK = Theme(
+    dark=True,
+    window="#22262D",
+    base="#181B20",
+    band="#2B3039",
+    line="#3A414C",
+    grid="#23272E",
+    text="#E3E7ED",
+    faint="#9AA4B2",
+    accent="#6CAEFF",
+    error="#FF7166",
+    warning="#FFA23E",
+    good="#45C7AC",
+    arrow="#D5DEEC",
+)
+
+_STYLE = """
+QToolBar {{ border: 0; border-bottom: 1px solid {t.line}; padding: 4px 6px; spacing: 6px; }}
+QToolButton {{ border: 1px solid transparent; border-radius: 5px; padding: 3px 8px; }}
+QToolButton:hover, QToolButton:focus {{ border-color: {t.line}; background: {t.band}; }}
+QToolButton:checked {{ background: {chosen}; border-color: {t.accent}; }}
+QPushButton {{ border: 1px solid {t.line}; border-radius: 5px; padding: 4px 12px;
+    background: {t.base}; }}
+QPushButton:hover, QPushButton:focus {{ border-color: {t.accent}; }}
+QPushButton[primary=true] {{ background: {t.accent}; border-color: {t.accent}; color: {t.base}; }}
+QPushButton[primary=true]:focus {{ border-color: {t.text}; }}
+QPushButton:disabled {{ background: {t.window}; border-color: {t.line}; color: {t.faint}; }}
+QLineEdit {{ border: 1px solid {t.line}; border-radius: 5px; padding: 3px 6px; }}
+QLineEdit:focus {{ border-color: {t.accent}; }}
+QSplitter::handle {{ background: {t.line}; }}
+QTabWidget::pane {{ border: 0; border-top: 1px solid {t.line}; }}
+QTabBar::tab {{ padding: 5px 14px; border: 0; border-bottom: 2px solid transparent;
+    color: {t.faint}; }}
+QTabBar::tab:selected {{ border-bottom-color: {t.accent}; color: {t.text}; }}
+QTabBar::tab:focus {{ background: {t.band}; }}
+QTableView, QTreeView, QTextBrowser {{ border: 0; }}
+QHeaderView::section {{ background: {t.base}; color: {t.faint}; border: 0;
+    border-bottom: 1px solid {t.line}; padding: 3px 6px; }}
+QProgressBar {{ border: 0; border-radius: 3px; background: {t.line}; max-height: 6px; }}
+QProgressBar::chunk {{ border-radius: 3px; background: {t.accent}; }}
+QLabel[faint=true] {{ color: {t.faint}; }}
+QToolTip {{ color: {t.text}; background: {t.base}; border: 1px solid {t.line}; padding: 4px; }}
+"""
+
+
+class Themes(QObject):
+    """The application's one theme, which follows the system unless the user chose one."""
+
+    changed = Signal()
+    CHOICES = ("System", "Light", "Dark")
+
+    def __init__(self, application: QApplication) -> None:
+        super().__init__(application)
+        self._application = application
+        self.choice = str(QSettings().value("theme", "System"))
+        self.current = LIGHT
+        application.setStyle("Fusion")
+        application.styleHints().colorSchemeChanged.connect(self._apply)
+        self._apply()
+
+    def choose(self, choice: str) -> None:
+        self.choice = choice
+        QSettings().setValue("theme", choice)
+        self._apply()
+
+    def _apply(self) -> None:
+        system_is_dark = self._application.styleHints().colorScheme() == Qt.ColorScheme.Dark
+        dark = self.choice == "Dark" or (self.choice != "Light" and system_is_dark)
+        theme = self.current = DARK if dark else LIGHT
+        chosen = theme.tint(theme.accent, 0.22).name()
+        palette, role = QPalette(QColor(theme.window)), QPalette.ColorRole
+        for roles, colour in (
+            ((role.Base, role.ToolTipBase), theme.base),
+            ((role.Window, role.AlternateBase), theme.window),
+            ((role.Button,), theme.band),
+            ((role.Text, role.WindowText, role.ButtonText, role.HighlightedText), theme.text),
+            ((role.Highlight,), chosen),
+            ((role.Link, role.Accent), theme.accent),
+            ((role.PlaceholderText,), theme.faint),
+        ):
+            for one in roles:
+                palette.setColor(one, QColor(colour))
+        for one in (role.Text, role.WindowText, role.ButtonText):
+            palette.setColor(QPalette.ColorGroup.Disabled, one, theme.tint(theme.faint, 0.7))
+        self._application.setPalette(palette)
+        self._application.setStyleSheet(_STYLE.format(t=theme, chosen=chosen))
+        self.changed.emit()
+
+
+@functools.cache
+def themes() -> Themes:
+    application = QApplication.instance()
+    assert isinstance(application, QApplication)
+    return Themes(application)
+
+
+def theme() -> Theme:
+    return themes().current

@@ -1,0 +1,1 @@
+"""The timeline. Drawing costs pixels, not events: each column looks up what lies under it."""

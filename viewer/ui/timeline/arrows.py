@@ -1,0 +1,138 @@
+"""Flow arrows: faint for the many, a warning where they point back, bold for the selection."""
+
+import numpy as np
+from PySide6.QtCore import QLineF, QPointF, Qt
+from PySide6.QtGui import QColor, QPainter, QPen
+
+from viewer.model import wording
+from viewer.model.arrays import Array
+from viewer.model.categories import is_work
+from viewer.ui.sheet import Sheet, Spot
+from viewer.ui.theme import translucent
+from viewer.ui.timeline.arrangement import Arrangement
+from viewer.ui.timeline.canvas import LANE, Canvas
+
+_PIXELS_FOR_EACH = 22
+_MOST_BOLD = 24
+
+
+def paint_flows(canvas: Canvas, rows: Arrangement, sheet: Sheet, everything: bool) -> None:
+    causes, view = sheet.scene.causes, canvas.view
+    edges = view.edges(max(1, view.width // _PIXELS_FOR_EACH), sheet.offset)
+    if everything:
+        # Arrows from far off screen would be flat lines that say nothing.
+        arriving = causes.by_target[_spread(causes.ordered_target_ts, edges)]
+        shown = _spread(causes.source_ts, edges)
+        shown = np.union1d(shown, arriving[causes.source_ts[arriving] < edges[0]])
+        length = causes.target_ts[shown] - causes.source_ts[shown]
+        shown = shown[(length >= 0) & (length < view.span)]
+        dense = len(shown) > len(edges) // 2
+        colour = translucent(
+            canvas.theme.arrow, 0.12 if canvas.highlight else 0.22 if dense else 0.5
+        )
+        _draw(
+            canvas,
+            _lines(canvas, rows, sheet, causes.source[shown], causes.target[shown]),
+            colour,
+            0,
+        )
+    backwards = causes.backwards
+    in_view = backwards[
+        (causes.target_ts[backwards] <= edges[-1]) & (causes.source_ts[backwards] >= edges[0])
+    ]
+    shown = in_view[:: len(in_view) // _MOST_BOLD + 1]
+    lines = _lines(canvas, rows, sheet, causes.source[shown], causes.target[shown])
+    _draw(canvas, lines, QColor(canvas.theme.warning), 1.5 if len(shown) < 8 else 0)
+
+
+def _spread(times: Array, edges: Array) -> Array:
+    """All that lie in view if they are few; else the first between each pair of edges."""
+    at = times.searchsorted(edges)
+    if at[-1] - at[0] <= len(edges):
+        return np.arange(at[0], at[-1])
+    first: Array = at[:-1][at[1:] > at[:-1]]
+    return first
+
+
+def paint_selected(canvas: Canvas, rows: Arrangement, spot: Spot) -> None:
+    sheet, event = spot
+    causes, trace, theme = sheet.scene.causes, sheet.trace, canvas.theme
+    before, after = causes.causes(event)[:_MOST_BOLD], causes.effects(event)
+    sources = np.r_[before, np.full(len(after), event)]
+    targets = np.r_[np.full(len(before), event), after]
+    if not len(after):  # an op stands for the launches under it
+        work = causes.work_under(event)
+        sources, targets = np.r_[sources, causes.launch_of[work]], np.r_[targets, work]
+    step = len(sources) // _MOST_BOLD + 1
+    sources, targets = sources[::step], targets[::step]
+    lines = _lines(canvas, rows, sheet, sources, targets)
+    back = (trace.ts[targets] < trace.ts[sources]) & is_work(trace.role[targets])
+    width = 2 if len(lines) <= 4 else 0
+    _draw(canvas, lines[~back], QColor(theme.accent), width)
+    _draw(canvas, lines[back], QColor(theme.warning), width)
+    if len(lines):
+        colour = theme.warning if back[0] else theme.accent
+        outgoing = bool(targets[0] != event)
+        other = int(targets[0] if outgoing else sources[0])
+        x, y = lines[0, 2:] if outgoing else lines[0, :2]
+        _say_where(
+            canvas, rows, Spot(sheet, other), int(trace.ts[other] - trace.ts[event]), x, y, colour
+        )
+
+
+def _say_where(
+    canvas: Canvas, rows: Arrangement, other: Spot, distance: int, x: float, y: float, colour: str
+) -> None:
+    """Name the other end of an arrow, if it is off screen."""
+    view, bottom = canvas.view, rows.top + rows.room
+    sides = {
+        "←": x < view.left,
+        "→": x > view.left + view.width,
+        "↑": y < rows.top,
+        "↓": y > bottom,
+    }
+    if side := next((sign for sign, beyond in sides.items() if beyond), None):
+        name = wording.short_name(canvas.redact(other.sheet.trace.name_of(other.event)))
+        when = f"{wording.duration(abs(distance))} {'later' if distance >= 0 else 'earlier'}"
+        text = f"{side} {wording.printable(name, 40)}, {when}"
+        canvas.pill(text, x, max(rows.top + 2, min(y - LANE / 2, bottom - LANE - 2)), colour, 0.5)
+
+
+def _lines(
+    canvas: Canvas, rows: Arrangement, sheet: Sheet, sources: Array, targets: Array
+) -> Array:
+    """x1, y1, x2 and y2 of each arrow."""
+    lanes, coordinates = sheet.scene.lanes, []
+    for events in (sources, targets):
+        top, height = rows.lanes_of(sheet, lanes.stack_of[events], lanes.depth_of[events])
+        coordinates += [canvas.view.xs(sheet.trace.ts[events], sheet.offset), top + height / 2]
+    return np.column_stack(coordinates)
+
+
+def _draw(canvas: Canvas, lines: Array, colour: QColor, width: float) -> None:
+    """Width 0 is a hairline, which Qt draws many times faster."""
+    lines = lines[~np.isnan(lines).any(axis=1)]
+    if not len(lines):
+        return
+    painter, view = canvas.painter, canvas.view
+    # An end beyond the view is drawn at its edge, so that the arrow keeps a telling slope.
+    lines[:, ::2] = lines[:, ::2].clip(view.left - 12, view.left + view.width + 12)
+    tips, along = lines[:, 2:], lines[:, 2:] - lines[:, :2]
+    along *= (9 if width else 5) / np.hypot(*along.T).clip(min=1e-6)[:, None]
+    across = along[:, ::-1] * (0.42, -0.42)
+    barbs = tips - along + across, tips - along - across
+    painter.save()
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    painter.setPen(QPen(colour, width))
+    if width:
+        painter.drawLines(
+            [QLineF(*line) for line in np.c_[lines[:, :2], tips - along * 0.8].tolist()]
+        )
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(colour)
+        for corners in np.stack([tips, *barbs], axis=1).tolist():
+            painter.drawConvexPolygon([QPointF(*corner) for corner in corners])
+    else:
+        strokes = np.concatenate([lines, *(np.c_[tips, barb] for barb in barbs)])
+        painter.drawLines([QLineF(*line) for line in strokes.tolist()])
+    painter.restore()

@@ -1,0 +1,169 @@
+"""What the painters of one frame share, and the pictures that are cached between frames."""
+
+import bisect
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import accumulate
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QFont, QFontMetricsF, QImage, QPainter, QPen, QPolygonF
+from PySide6.QtWidgets import QApplication
+
+from viewer.model import wording
+from viewer.model.arrays import Array
+from viewer.ui.session import Highlight
+from viewer.ui.sheet import Badge, Marks, Sheet
+from viewer.ui.theme import Theme
+from viewer.ui.timeline.viewport import Viewport
+
+LANE = 18
+BADGE = 15
+_FORMAT = QImage.Format.Format_ARGB32_Premultiplied
+
+
+@dataclass
+class Canvas:
+    painter: QPainter
+    theme: Theme
+    view: Viewport
+    ratio: float  # device pixels for each logical one
+    highlight: Highlight | None = None
+    redact: Callable[[str], str] = str
+    _edges: dict[int, Array] = field(default_factory=dict)
+
+    @property
+    def columns(self) -> int:
+        return max(1, round(self.view.width * self.ratio))
+
+    def edges(self, sheet: Sheet) -> Array:
+        if sheet.offset not in self._edges:
+            self._edges[sheet.offset] = self.view.edges(self.columns, sheet.offset)
+        return self._edges[sheet.offset]
+
+    def pixels(self, argb: Array, top: float, heights: float, gap: float = 0) -> None:
+        """Stretch rows of colours over the view's width, each `heights` high."""
+        rows, columns = argb.shape
+        argb = np.ascontiguousarray(argb)
+        image = QImage(argb.data, columns, rows, _FORMAT)
+        left, width = self.view.left, self.view.width
+        if not gap:
+            self.painter.drawImage(QRectF(left, top, width, rows * heights), image)
+            return
+        for index in range(rows):
+            target = QRectF(left, top + index * heights, width, heights - gap)
+            self.painter.drawImage(target, image, QRectF(0, index, columns, 1))
+
+    def text(
+        self, text: str, x: float, y: float, room: float, colour: str, bold: bool = False
+    ) -> float:
+        """One line, LANE high, cut to `room`. Returns how wide it came out."""
+        image, widths = _label(text, colour, bold, self.ratio)
+        x, width = round(x), widths[-1]
+        if width > room:
+            dots, dots_width = _label("…", colour, bold, self.ratio)
+            fitting = bisect.bisect(widths, room - dots_width[-1]) - 1
+            if fitting < 1:
+                return 0
+            width = round(widths[fitting])
+            self.painter.drawImage(x, int(y), image, 0, 0, round(width * self.ratio), -1)
+            self.painter.drawImage(x + width, int(y), dots)
+            return width + dots_width[-1]
+        self.painter.drawImage(x, int(y), image)
+        return width
+
+    def text_width(self, text: str, colour: str) -> float:
+        return _label(text, colour, False, self.ratio)[1][-1]
+
+    def pill(self, text: str, x: float, y: float, colour: str, align: float = 0) -> None:
+        """A tag that stays within the view. `align` 1 ends it at x, 0.5 centres it."""
+        view, painter = self.view, self.painter
+        width = min(self.text_width(text, self.theme.base), view.width - 20) + 12
+        x = max(view.left + 2, min(x - width * align, view.left + view.width - width - 2))
+        painter.save()
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(QColor(colour))
+        painter.drawRoundedRect(QRectF(x, y, width, LANE), 4, 4)
+        painter.restore()
+        self.text(text, x + 6, y, width - 11, self.theme.base)
+
+    def badge(self, badge: Badge, x: float, y: float) -> None:
+        """Centred on x and y."""
+        image = badge_image(badge, self.theme, self.ratio)
+        self.painter.drawImage(round(x - BADGE / 2), round(y - BADGE / 2), image)
+
+
+def thinned(marks: Marks, view: Viewport, offset: int) -> Array:
+    """Indexes of the marks in view, at most one for each badge's width."""
+    edges = view.edges(max(1, view.width // (BADGE + 3)), offset)
+    edges[-1] += 1
+    at = marks.times.searchsorted(edges)
+    first: Array = at[:-1][at[1:] > at[:-1]]
+    return first
+
+
+@functools.cache
+def _font(bold: bool) -> tuple[QFont, Callable[[str], float]]:
+    font = QFont(QApplication.font())
+    font.setPixelSize(11)
+    font.setBold(bold)
+    font.setKerning(False)  # so that the widths of letters add up
+    return font, functools.cache(QFontMetricsF(font).horizontalAdvance)
+
+
+@functools.lru_cache(maxsize=3000)
+def _label(text: str, colour: str, bold: bool, ratio: float) -> tuple[QImage, list[float]]:
+    """Copying a picture of a text is several times faster than laying it out."""
+    text = wording.printable(text, 140)
+    font, advance = _font(bold)
+    widths = [0.0, *accumulate(map(advance, text))]
+    image = _blank(widths[-1] + 2, LANE, ratio)
+    with QPainter(image) as painter:
+        painter.setFont(font)
+        painter.setPen(QColor(colour))
+        painter.drawText(QPointF(0, 12.5), text)
+    return image, widths
+
+
+def _blank(width: float, height: float, ratio: float) -> QImage:
+    image = QImage(int(width * ratio) + 1, int(height * ratio), _FORMAT)
+    image.setDevicePixelRatio(ratio)
+    image.fill(0)
+    return image
+
+
+def badge_colour(badge: Badge, theme: Theme) -> str:
+    return (theme.faint, theme.good, theme.warning, theme.error)[badge]
+
+
+@functools.cache
+def badge_image(badge: Badge, theme: Theme, ratio: float) -> QImage:
+    def points(*values: float) -> QPolygonF:
+        return QPolygonF([QPointF(x, y) for x, y in zip(values[::2], values[1::2], strict=True)])
+
+    image, colour = _blank(BADGE, BADGE, ratio), QColor(badge_colour(badge, theme))
+    with QPainter(image) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(QPen(QColor(theme.base), 1))
+        painter.setBrush(colour)
+        sign = QPen(QColor(theme.base), 1.6, c=Qt.PenCapStyle.RoundCap)
+        if badge is Badge.ERROR:  # a triangle with an exclamation mark
+            painter.drawPolygon(points(7.5, 0, 15, 14.5, 0, 14.5))
+            painter.setPen(sign)
+            painter.drawPolyline(points(7.5, 5.5, 7.5, 9))
+            painter.drawPoint(QPointF(7.5, 12))
+        elif badge is Badge.WARNING:  # a diamond with an arrow pointing back
+            painter.drawPolygon(points(7.5, -0.3, 15.3, 7.5, 7.5, 15.3, -0.3, 7.5))
+            painter.setPen(sign)
+            painter.drawPolyline(points(8.6, 5, 5.6, 7.5, 8.6, 10))
+        elif badge is Badge.REPAIRED:
+            painter.drawEllipse(QPointF(7.5, 7.5), 6.5, 6.5)
+            painter.setPen(sign)
+            painter.drawPolyline(points(4.6, 7.8, 6.7, 9.9, 10.4, 5.4))
+        else:
+            painter.setPen(QPen(colour, 1.3))
+            painter.setBrush(QColor(theme.base))
+            painter.drawEllipse(QPointF(7.5, 7.5), 2.6, 2.6)
+    return image

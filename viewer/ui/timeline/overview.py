@@ -1,0 +1,161 @@
+"""The strip above the timeline: the whole trace at a glance, with the part in view."""
+
+import numpy as np
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPixmap
+from PySide6.QtWidgets import QWidget
+
+from viewer.model import wording
+from viewer.ui.session import Session
+from viewer.ui.sheet import Badge
+from viewer.ui.theme import theme, themes, translucent
+from viewer.ui.timeline import ruler
+from viewer.ui.timeline.canvas import LANE, Canvas, thinned
+from viewer.ui.timeline.view import TimelineView
+from viewer.ui.timeline.viewport import Viewport
+
+_HEIGHT = 52
+_GRIP = 5
+
+
+class Overview(QWidget):
+    def __init__(self, session: Session, timeline: TimelineView) -> None:
+        super().__init__()
+        self._session, self._timeline = session, timeline
+        self._backdrop: QPixmap | None = None
+        self._anchor = 0  # the end that stays put, or how far into the view it was grabbed
+        self._sliding = self._dragged = False
+        self._pressed_x = 0.0
+        self.setFixedHeight(_HEIGHT)
+        self.setMouseTracking(True)
+        self.setAccessibleName("Overview")
+        timeline.moved.connect(self.update)
+        session.sheets_changed.connect(self._forget)
+        themes().changed.connect(self._forget)
+
+    def _forget(self) -> None:
+        self._backdrop = None
+        self.update()
+
+    def whole(self) -> Viewport:
+        shown = self._timeline.time
+        view = Viewport(bounds=shown.bounds, left=shown.left, width=shown.width)
+        view.fit()
+        return view
+
+    def paintEvent(self, _: QPaintEvent) -> None:
+        whole, shown, colours = self.whole(), self._timeline.time, theme()
+        ratio = self.devicePixelRatioF()
+        if self._backdrop is None or self._backdrop.size() != self.size() * ratio:
+            self._backdrop = QPixmap(self.size() * ratio)
+            self._backdrop.setDevicePixelRatio(ratio)
+            with QPainter(self._backdrop) as painter:
+                self._paint_backdrop(Canvas(painter, colours, whole, ratio))
+        with QPainter(self) as painter:
+            painter.drawPixmap(0, 0, self._backdrop)
+            left, right = whole.x(shown.start), whole.x(shown.end)
+            veil = translucent(colours.window, 0.62)
+            painter.fillRect(QRectF(whole.left, 0, left - whole.left, _HEIGHT - 1), veil)
+            painter.fillRect(QRectF(right, 0, whole.left + whole.width - right, _HEIGHT - 1), veil)
+            if shown.span < whole.span:
+                for x in (left, right):
+                    painter.fillRect(QRectF(x - 1, 0, 2, _HEIGHT), QColor(colours.accent))
+
+    def _paint_backdrop(self, canvas: Canvas) -> None:
+        painter, colours, view, sheets = (
+            canvas.painter,
+            canvas.theme,
+            canvas.view,
+            self._session.sheets,
+        )
+        painter.fillRect(self.rect(), QColor(colours.window))
+        painter.fillRect(view.left, 0, view.width, _HEIGHT, QColor(colours.base))
+        first, last = view.bounds
+        what = "Memory in use" if any(sheet.trace.memory for sheet in sheets) else "Device activity"
+        if not any(group.is_device for sheet in sheets for group in sheet.scene.groups):
+            what = "Activity"
+        canvas.text(what, 10, 8, view.left, colours.text, bold=True)
+        canvas.text(f"{wording.duration(last - first)} in all", 10, 24, view.left, colours.faint)
+
+        busy = np.zeros(canvas.columns)
+        for sheet in sheets:
+            scene = sheet.scene
+            bins = np.linspace(0, scene.end - scene.start, len(scene.activity) + 1)
+            so_far = np.r_[0, np.cumsum(scene.activity * np.diff(bins))]
+            edges = canvas.edges(sheet) - scene.start
+            busy += (
+                np.diff(np.interp(edges, bins, so_far)) / np.diff(edges).clip(min=1) / len(sheets)
+            )
+        rows = round((_HEIGHT - LANE - 2) * canvas.ratio)
+        filled = np.arange(rows, 0, -1)[:, None] <= np.ceil(busy * rows - 1e-6)
+        fill = np.uint32(colours.tint(colours.accent, 0.55).rgba())
+        canvas.pixels(np.where(filled, fill, np.uint32(0)), LANE + 1, 1 / canvas.ratio)
+
+        steps = sheets[0].scene.steps if sheets else []
+        for step in steps[:: len(steps) // 200 + 1]:
+            left, right = (view.x(time + sheets[0].offset) for time in (step.start, step.end))
+            painter.fillRect(
+                QRectF(left, 1, max(1, right - left - 2), LANE - 2), QColor(colours.band)
+            )
+            canvas.text(f"Step {step.number}", left + 4, 0, right - left - 8, colours.text)
+        for time, text in [] if steps else ruler.ticks(view, first).marks:
+            painter.fillRect(int(view.x(time)), 3, 1, LANE - 4, QColor(colours.line))
+            canvas.text(text, view.x(time) + 4, 0, 100, colours.faint)
+        for sheet in sheets:
+            for marks in sheet.all_marks:
+                for x in view.xs(
+                    marks.times[thinned(marks, view, sheet.offset)], sheet.offset
+                ).tolist():
+                    canvas.badge(marks.badge, x, LANE + 9)
+            if sheet.is_cut_off:
+                canvas.badge(Badge.ERROR, view.x(sheet.scene.end + sheet.offset), LANE + 9)
+        painter.fillRect(0, _HEIGHT - 1, self.width(), 1, QColor(colours.line))
+
+    def _grip_at(self, x: float) -> int | None:
+        """If an edge of the part in view is here: the time of its other edge."""
+        whole, shown = self.whole(), self._timeline.time
+        left, right = whole.x(shown.start), whole.x(shown.end)
+        if right - left < 3 * _GRIP:
+            return None
+        return (
+            shown.end if abs(x - left) < _GRIP else shown.start if abs(x - right) < _GRIP else None
+        )
+
+    def _can_slide(self, x: float) -> bool:
+        whole, shown = self.whole(), self._timeline.time
+        inside = whole.x(shown.start) - _GRIP <= x <= whole.x(shown.end) + _GRIP
+        return inside and shown.span < whole.span and self._grip_at(x) is None
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        x = self._pressed_x = event.position().x()
+        time, grip = self.whole().time(x), self._grip_at(x)
+        self._sliding, self._dragged = self._can_slide(x), False
+        self._anchor = (
+            time - self._timeline.time.start if self._sliding else time if grip is None else grip
+        )
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        x, shown, shapes = event.position().x(), self._timeline.time, Qt.CursorShape
+        if not event.buttons():
+            idle = shapes.OpenHandCursor if self._can_slide(x) else shapes.CrossCursor
+            self.setCursor(idle if self._grip_at(x) is None else shapes.SizeHorCursor)
+            return
+        self._dragged |= abs(x - self._pressed_x) > 2
+        time = self.whole().time(x)
+        if self._sliding:
+            shown.show(time - self._anchor, time - self._anchor + shown.span)
+        elif self._dragged:
+            shown.show(min(time, self._anchor), max(time, self._anchor))
+        self._timeline.refresh()
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        """A click goes to the step under it, or centres the view there."""
+        if self._dragged or not self._session.sheets or event.position().x() < self.whole().left:
+            return
+        time, sheet = self.whole().time(event.position().x()), self._session.sheets[0]
+        steps = (step for step in sheet.scene.steps if step.start <= time - sheet.offset < step.end)
+        if event.position().y() < LANE and (step := next(steps, None)):
+            self._timeline.frame(step.start + sheet.offset, step.end + sheet.offset, 0.02)
+        else:
+            half = self._timeline.time.span // 2
+            self._timeline.frame(time - half, time + half, 0)

@@ -1,0 +1,285 @@
+"""The timeline's widget: turns the mouse, the wheel and held keys into moves and selections."""
+
+import math
+import time
+from collections.abc import Callable
+
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer, Signal
+from PySide6.QtGui import (
+    QFocusEvent,
+    QHelpEvent,
+    QImage,
+    QKeyEvent,
+    QMouseEvent,
+    QNativeGestureEvent,
+    QPainter,
+    QResizeEvent,
+    QWheelEvent,
+)
+from PySide6.QtWidgets import QToolTip
+
+from viewer.model import wording
+from viewer.model.categories import ROLE_NAMES
+from viewer.ui.session import Area, Session
+from viewer.ui.sheet import Spot
+from viewer.ui.timeline import ruler
+from viewer.ui.timeline.allocations import AllocationRow
+from viewer.ui.timeline.arrangement import Arrangement
+from viewer.ui.timeline.picture import PIN_WIDTH, TITLE_WIDTH, Picture
+from viewer.ui.timeline.rows import Row
+from viewer.ui.timeline.slices import SliceRow
+from viewer.ui.timeline.viewport import Viewport
+from viewer.ui.widgets import escaped
+
+# Each with its zoom and pan.
+MOVES: dict[int, tuple[int, int]] = {
+    Qt.Key.Key_W: (1, 0),
+    Qt.Key.Key_S: (-1, 0),
+    Qt.Key.Key_A: (0, -1),
+    Qt.Key.Key_D: (0, 1),
+}
+_TAP_SECONDS = 0.1
+_DRAG_PIXELS = 4
+
+
+class TimelineView(pg.GraphicsView):  # type: ignore[misc]
+    moved = Signal()
+    moment_chosen = Signal(object, object, int)  # sheet, device, step
+
+    def __init__(self, session: Session) -> None:
+        self._ready = False
+        super().__init__(background=None)
+        self._session = session
+        self.time = Viewport(left=TITLE_WIDTH)
+        self.rows = Arrangement()
+        self.rows.top = ruler.HEIGHT
+        self.picture = Picture(session, self.time, self.rows)
+        self.addItem(self.picture)
+        self.setAccessibleName("Timeline")
+        self.setAcceptDrops(False)  # the window takes them
+        self.setMinimumHeight(120)
+        self._pointer: QPointF | None = None
+        self._press: QPointF | None = None
+        self._panning = self._dragging = False
+        self._held: set[int] = set()
+        self._last_tick = 0.0
+        self._ticker = QTimer(self, interval=15)
+        self._ticker.timeout.connect(self._tick)
+        self._ready = True
+
+    def refresh(self) -> None:
+        self.viewport().update()
+        self.moved.emit()
+
+    def image(self, redact: Callable[[str], str]) -> QImage:
+        ratio = max(2.0, self.devicePixelRatioF())
+        image = QImage(self.size() * ratio, QImage.Format.Format_RGB32)
+        image.setDevicePixelRatio(ratio)
+        with QPainter(image) as painter:
+            self.picture.draw(painter, redact)
+        return image
+
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        super().resizeEvent(event)
+        if self._ready:
+            self.time.width = max(1, self.width() - TITLE_WIDTH)
+            self.rows.room = max(1, self.height() - ruler.HEIGHT)
+            self.rows.arrange()
+            self.refresh()
+
+    def move_by(self, zoom: int, pan: int, seconds: float = _TAP_SECONDS) -> None:
+        """Zoom at the pointer, or else at the selection, or else at the middle."""
+        view = self.time
+        x = view.left + view.width / 2
+        if self._pointer is not None and self._pointer.x() >= view.left:
+            x = self._pointer.x()
+        elif self._session.selection and (box := self.picture.box(self._session.selection)):
+            x = max(view.left, min(box.center().x(), view.left + view.width))
+        if zoom:
+            view.zoom(math.exp(3.5 * zoom * seconds), x)
+        view.pan(pan * view.width * 1.1 * seconds)
+        self.refresh()
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.ShortcutOverride and _is_move(event):
+            event.accept()  # held keys are smoother than a menu shortcut's repeats
+            return True
+        return bool(super().event(event))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if not _is_move(event):
+            pages = {Qt.Key.Key_PageUp.value: -1, Qt.Key.Key_PageDown.value: 1}.get(event.key(), 0)
+            self.rows.scroll_to(self.rows.scroll + pages * self.rows.scrolling_room * 0.9)
+            self.refresh()
+            event.setAccepted(bool(pages))
+        elif not event.isAutoRepeat():
+            self._held.add(event.key())
+            self.move_by(*MOVES[event.key()], _TAP_SECONDS / 2)
+            self._last_tick = time.monotonic()
+            self._ticker.start()
+
+    def keyReleaseEvent(self, event: QKeyEvent) -> None:
+        if not event.isAutoRepeat():
+            self._held.discard(event.key())
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        self._held.clear()
+        super().focusOutEvent(event)
+
+    def _tick(self) -> None:
+        if not self._held:
+            self._ticker.stop()
+            return
+        seconds, self._last_tick = time.monotonic() - self._last_tick, time.monotonic()
+        zoom, pan = (sum(MOVES[key][axis] for key in self._held) for axis in (0, 1))
+        self.move_by(zoom, pan, min(seconds, _TAP_SECONDS))
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        delta = event.pixelDelta() if not event.pixelDelta().isNull() else event.angleDelta() / 2
+        modifiers, position = event.modifiers(), event.position()
+        nothing_to_scroll = position.y() < ruler.HEIGHT or not self.rows.most_scroll
+        if modifiers & Qt.KeyboardModifier.ShiftModifier or abs(delta.x()) > abs(delta.y()):
+            self.time.pan(-(delta.x() or delta.y()))
+        elif modifiers & Qt.KeyboardModifier.ControlModifier or nothing_to_scroll:
+            self.time.zoom(
+                math.exp(max(-600, min(delta.y(), 600)) / 200), max(position.x(), TITLE_WIDTH)
+            )
+        else:
+            self.rows.scroll_to(self.rows.scroll - delta.y())
+        self.refresh()
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        if isinstance(event, QNativeGestureEvent):
+            if event.gestureType() == Qt.NativeGestureType.ZoomNativeGesture:
+                self.time.zoom(math.exp(2 * event.value()), event.position().x())
+                self.refresh()
+            return True
+        if isinstance(event, QHelpEvent):
+            QToolTip.showText(event.globalPos(), self.describe(QPointF(event.pos())), self)
+            return True
+        return bool(super().viewportEvent(event))
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._press = self._pointer = event.position()
+        self._dragging = False
+        self._panning = (
+            event.button() != Qt.MouseButton.LeftButton
+            or bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
+            or event.position().y() < ruler.HEIGHT
+        )
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        position, before = event.position(), self._pointer or event.position()
+        self._pointer = position
+        if self._press is None:
+            self._hover(event)
+            return
+        self._dragging |= (position - self._press).manhattanLength() > _DRAG_PIXELS
+        if self._panning:
+            self.time.pan(before.x() - position.x())
+            self.rows.scroll_to(self.rows.scroll + before.y() - position.y())
+        elif self._dragging and self._press.x() >= TITLE_WIDTH:
+            corner = QPointF(max(position.x(), TITLE_WIDTH), position.y())
+            self.picture.dragged = QRectF(self._press, corner).normalized().adjusted(0, 0, 0, 1)
+        self.refresh()
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        box, self.picture.dragged = self.picture.dragged, None
+        if box:
+            self._select_area(box)
+        elif self._press is not None and not self._dragging and not self._panning:
+            self._click(event.position())
+        self._press = None
+        self.refresh()
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        if spot := self.spot_at(event.position()):
+            self.frame(*spot.sheet.span(spot.event))
+        else:
+            self.mousePressEvent(event)
+
+    def leaveEvent(self, _: QEvent) -> None:
+        self._pointer = self.picture.hovered = None
+        self.viewport().update()
+
+    def frame(self, start: int, end: int, margin: float = 0.5) -> None:
+        """Zoom so that this time fills the view, with `margin` times its length on each side."""
+        room = int((end - start) * margin) if end > start else min(self.time.span // 2, 20_000)
+        self.time.show(start - room, end + room)
+        self.refresh()
+
+    def spot_at(self, position: QPointF) -> Spot | None:
+        row = self.rows.item_at(position.y())
+        if not isinstance(row, Row) or position.x() < TITLE_WIDTH:
+            return None
+        event = row.event_at(self.time, position.x(), position.y() - self.rows.screen_top(row))
+        return None if event is None else Spot(row.sheet, event)
+
+    def describe(self, position: QPointF) -> str:
+        """The tooltip."""
+        row, lines = self.rows.item_at(position.y()), []
+        if isinstance(row, Row) and position.x() < TITLE_WIDTH:
+            lines.append(escaped(f"{row.spec.title} {row.spec.detail}", 200))
+        elif isinstance(row, Row):
+            if spot := self.spot_at(position):
+                trace, event = spot.sheet.trace, spot.event
+                facts = [ROLE_NAMES[trace.role[event]]]
+                facts += (
+                    [wording.size(trace.memory.size[event])]
+                    if isinstance(row, AllocationRow) and trace.memory
+                    else []
+                )
+                facts += [wording.duration(trace.dur[event])] if trace.dur[event] else []
+                lines.append(f"<b>{escaped(wording.short_name(trace.name_of(event)), 100)}</b>")
+                lines.append(" · ".join(facts))
+                lines += [escaped(group.rule.title) for group, _ in spot.sheet.findings_on(event)]
+            lines.append(escaped(row.reading(self.time.time(position.x()))))
+        return (
+            f"<p style='white-space:pre'>{'<br>'.join(filter(None, lines))}</p>"
+            if any(lines)
+            else ""
+        )
+
+    def _hover(self, event: QMouseEvent) -> None:
+        position = event.position()
+        hovered = self.rows.item_at(position.y()) if position.x() < TITLE_WIDTH else None
+        if hovered is not self.picture.hovered:
+            self.picture.hovered = hovered
+            self.viewport().update()
+        if position.x() >= TITLE_WIDTH:
+            QToolTip.showText(event.globalPosition().toPoint(), self.describe(position), self)
+
+    def _click(self, position: QPointF) -> None:
+        item = self.rows.item_at(position.y())
+        if isinstance(item, Row) and position.x() >= TITLE_WIDTH:
+            if isinstance(item, AllocationRow):
+                self.moment_chosen.emit(
+                    item.sheet, item.device, item.step_at(self.time, position.x())
+                )
+            self._session.select_area(None)
+            self._session.select(self.spot_at(position))
+        elif isinstance(item, Row) and position.x() >= TITLE_WIDTH - PIN_WIDTH:
+            item.pinned = not item.pinned
+        elif item is None:
+            self._session.select(None)
+        elif not isinstance(item, Row) or item.can_fold:
+            item.folded = not item.folded
+        self.rows.arrange()
+
+    def _select_area(self, box: QRectF) -> None:
+        rows = self.rows
+        stacks = tuple(
+            (row.sheet, row.index)
+            for row in (*rows.pinned, *rows.on_screen())
+            if isinstance(row, SliceRow)
+            and box.top() - row.height < rows.screen_top(row) < box.bottom()
+        )
+        self._session.select(None)
+        self._session.select_area(
+            Area(self.time.time(box.left()), self.time.time(box.right()), stacks)
+        )
+
+
+def _is_move(event: QEvent) -> bool:
+    return isinstance(event, QKeyEvent) and event.key() in MOVES and not event.modifiers()

@@ -1,0 +1,148 @@
+"""The main window."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QByteArray, QSettings, QSize, Qt
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QFileDialog, QMainWindow, QStackedWidget
+
+from viewer.model import wording
+from viewer.ui import resources, widgets
+from viewer.ui.banner import MessageBar
+from viewer.ui.library import Library
+from viewer.ui.menus import Menus
+from viewer.ui.session import Session
+from viewer.ui.theme import themes
+from viewer.ui.welcome import Progress, Welcome
+from viewer.ui.workspace import Workspace
+
+_RECENT = 10
+_FILTERS = "Traces and snapshots (*.json *.gz *.pickle *.pkl *.tmp);;All files (*)"
+
+
+class Window(QMainWindow):
+    def __init__(self) -> None:
+        themes()
+        super().__init__()
+        self.session = session = Session(self)
+        self.library = Library(session)
+        self.message = MessageBar()
+        self.welcome = Welcome(session.tasks)
+        self.workspace = Workspace(session, self.library)
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self.welcome)
+        self._pages.addWidget(self.workspace)
+        layout = widgets.column(self.message, self._pages)
+        layout.setStretch(1, 1)
+        self.setCentralWidget(widgets.holding(layout))
+        self.progress, self._facts = (
+            Progress(session.tasks),
+            widgets.label(faint=True, shrinks=True),
+        )
+        self.statusBar().addWidget(self._facts, 1)
+        self.statusBar().addPermanentWidget(self.progress)
+        self.statusBar().setFixedHeight(self.progress.sizeHint().height() + 5)
+        self.statusBar().hide()
+        self.menus = Menus(self)
+        self.menus.enable(has_file=False, is_job=False)
+
+        self.setWindowTitle("Tracemend")
+        self.setAcceptDrops(True)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.resize((self.screen().availableSize() - QSize(20, 40)).boundedTo(QSize(1680, 1000)))
+        if isinstance(geometry := QSettings().value("layout/window"), QByteArray):
+            self.restoreGeometry(geometry)
+        self._show_recent()
+
+        self.welcome.browse.connect(self.browse)
+        self.welcome.browse_folder.connect(self.browse_folder)
+        self.welcome.chosen.connect(self.open)
+        self.library.opening.connect(self.welcome.show_opening)
+        self.library.opened.connect(self._opened)
+        self.menus.recent.aboutToShow.connect(self._show_recent)
+        self.workspace.saving.saved.connect(self.message.inform)
+        session.tasks.failed.connect(self.message.complain)
+        session.current_changed.connect(self._show_facts)
+
+    @property
+    def is_empty(self) -> bool:
+        return self._pages.currentWidget() is self.welcome and not self.session.tasks.busy("open")
+
+    def open(self, paths: list[Path]) -> None:
+        self.message.hide()
+        self.library.open([path.absolute() for path in paths])
+
+    def browse(self) -> None:
+        names, _ = QFileDialog.getOpenFileNames(self, "Open", self._last_folder(), _FILTERS)
+        if names:
+            self.open([Path(name) for name in names])
+
+    def browse_folder(self) -> None:
+        if name := QFileDialog.getExistingDirectory(
+            self, "Open Folder of Ranks", self._last_folder()
+        ):
+            self.open([Path(name)])
+
+    def _last_folder(self) -> str:
+        return next((str(path.parent) for path in _recent()), "")
+
+    def _opened(self, paths: list[Path]) -> None:
+        title = paths[0].name if len(paths) == 1 else wording.counted(len(paths), "file")
+        self.setWindowTitle(f"{wording.printable(title)} – Tracemend")
+        self.statusBar().show()
+        self._pages.setCurrentWidget(self.workspace)
+        self.workspace.timeline.setFocus()
+        self.menus.enable(has_file=True, is_job=self.library.job is not None)
+        if len(paths) == 1 and resources.FOLDER not in paths[0].parents:
+            recent = dict.fromkeys([paths[0], *_recent()])
+            QSettings().setValue("recent", [str(path) for path in recent][:_RECENT])
+
+    def _show_recent(self) -> None:
+        paths, menu = _recent(), self.menus.recent
+        menu.clear()
+        for path in paths:
+            text = wording.printable(str(path)).replace("&", "&&")
+            menu.addAction(text, partial(self.open, [path]))
+        menu.addAction("Clear", lambda: QSettings().remove("recent")).setEnabled(bool(paths))
+        self.welcome.show_recent(paths)
+
+    def _show_facts(self) -> None:
+        facts = []
+        if sheet := self.session.current:
+            facts = [
+                wording.printable(sheet.loaded.path.name, 80),
+                wording.counted(sheet.loaded.event_count, "event"),
+                wording.size(sheet.loaded.content.plain.size),
+            ]
+        self._facts.setText(" " + "  ·  ".join(facts))
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        if paths := [
+            Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()
+        ]:
+            event.acceptProposedAction()
+            self.open(paths)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        question = "A copy is still being saved. Stop that and close?"
+        if self.workspace.saving.is_busy and not widgets.confirm(self, question):
+            event.ignore()
+            return
+        QSettings().setValue("layout/window", self.saveGeometry())
+        if self._pages.currentWidget() is self.workspace:
+            self.workspace.remember()
+        self.session.tasks.shut_down()
+        for sheet in self.session.sheets:
+            sheet.loaded.content.close()
+
+
+def _recent() -> list[Path]:
+    stored = QSettings().value("recent", [], list)
+    return (
+        [Path(name) for name in stored if isinstance(name, str)] if isinstance(stored, list) else []
+    )

@@ -1,0 +1,175 @@
+"""An open file: the toolbar, the timeline, and the panels around it."""
+
+from PySide6.QtCore import QByteArray, QSettings, QSignalBlocker, Qt, QTimer
+from PySide6.QtWidgets import QApplication, QTabWidget, QToolButton, QWidget
+
+from viewer.ui import widgets
+from viewer.ui.banner import Banner
+from viewer.ui.library import Library
+from viewer.ui.panels.collectives import CollectivesPanel
+from viewer.ui.panels.details import DetailsPanel
+from viewer.ui.panels.findings import FindingsPanel
+from viewer.ui.panels.memory import MemoryPanel
+from viewer.ui.panels.ranks import RanksPanel
+from viewer.ui.panels.search import Field, SearchPanel
+from viewer.ui.panels.selection import SelectionPanel
+from viewer.ui.panels.summary import SummaryPanel
+from viewer.ui.panels.table import TableView
+from viewer.ui.saving import Saving
+from viewer.ui.session import Session
+from viewer.ui.timeline.timeline import Timeline
+
+
+class Workspace(QWidget):
+    def __init__(self, session: Session, library: Library) -> None:
+        super().__init__()
+        self._session, self._library = session, library
+        self.timeline = Timeline(session)
+        self.saving = Saving(self, session, library, self.timeline.view.image)
+        self.banner = Banner(session)
+        self.ranks = RanksPanel(session, library)
+        self.details = DetailsPanel(session)
+        self.findings = FindingsPanel(session)
+        self.summary = SummaryPanel(session)
+        self.memory = MemoryPanel(session)
+        self.collectives = CollectivesPanel(session, library)
+        self.search = SearchPanel(session)
+        self.selection = SelectionPanel(session)
+        self.drawer = QTabWidget(documentMode=True)
+        self.drawer.tabBar().setDrawBase(False)
+        for title in ("Findings", "Summary", "Memory", "Collectives", "Search", "Selection"):
+            self.drawer.addTab(getattr(self, title.lower()), title)
+
+        self.row_filter = Field("Filter rows", 130)
+        self.original, self.repaired, self.flows = map(_toggle, ("Original", "Repaired", "Flows"))
+        self.original.setToolTip("The trace as it is in the file (O)")
+        self.repaired.setToolTip("The trace with the ticked repairs (O)")
+        self.flows.setToolTip("Show the arrows of all that is in view (X)")
+        self.flows.setChecked(self.timeline.view.picture.all_flows)
+        self.save = widgets.button("Save Repaired As…", self.saving.save, primary=True)
+        self.share = widgets.button("Share…", self.saving.share)
+        switch = widgets.row(self.original, self.repaired, gap=2)
+        fields = self.row_filter, self.search.query
+        bar = widgets.row(self.banner, switch, self.flows, *fields, self.share, self.save, margin=6)
+        bar.setStretch(0, 1)
+        self.search.query.setMinimumWidth(190)
+
+        self._beside = widgets.splitter((self.ranks, 0), (self.timeline, 1), (self.details, 0))
+        self._beside.setSizes([290, 1000, 320])
+        self._above = widgets.splitter((self._beside, 69), (self.drawer, 31), vertical=True)
+        layout = widgets.column(bar, self._above)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+        self._connect()
+        self._restore()
+
+    def _connect(self) -> None:
+        session, timeline = self._session, self.timeline
+        self.original.clicked.connect(lambda: self.show_repairs(False))
+        self.repaired.clicked.connect(lambda: self.show_repairs(True))
+        self.flows.toggled.connect(timeline.show_all_flows)
+        self.row_filter.textChanged.connect(timeline.filter_rows)
+        self.row_filter.entered.connect(lambda: timeline.setFocus())
+        timeline.filter_changed.connect(self._filter_changed)
+        timeline.view.moment_chosen.connect(self.memory.show_moment)
+        self.search.searched.connect(lambda: self.bring_up(self.search))
+        self.selection.area_added_up.connect(lambda: self.bring_up(self.selection))
+        session.current_changed.connect(self._offer_panels)
+        session.sheets_changed.connect(self._show_switch)
+        session.opened.connect(self._arrive)
+        self._library.rank_arrived.connect(self._arrive)
+
+    def _filter_changed(self, text: str) -> None:
+        if text != self.row_filter.text().strip():
+            with QSignalBlocker(self.row_filter):
+                self.row_filter.setText(text)
+
+    def _offer_panels(self) -> None:
+        sheet, is_job = self._session.current, self._library.job is not None
+        is_snapshot = bool(sheet and sheet.trace.memory)
+        offered = {
+            self.summary: not is_snapshot,
+            self.memory: is_snapshot,
+            self.collectives: is_job,
+        }
+        for panel, shown in offered.items():
+            self.drawer.setTabVisible(self.drawer.indexOf(panel), shown)
+        count = sum(sheet.loaded.counts().values()) if sheet else 0
+        self.drawer.setTabText(0, f"Findings ({count:,})" if count else "Findings")
+        self.ranks.setVisible(is_job)
+        self.flows.setVisible(not is_snapshot)
+        self.save.setText("Save All Repaired…" if is_job else "Save Repaired As…")
+
+    def _arrive(self) -> None:
+        """Open the panel that says the most about this file."""
+        sheet = self._session.current
+        if sheet and any(not group.rule.is_note for group in sheet.loaded.review.groups):
+            self.drawer.setCurrentWidget(self.findings)
+            self.drawer.show()
+        elif sheet and sheet.trace.memory:
+            self.drawer.setCurrentWidget(self.memory)
+        else:
+            self.drawer.setCurrentWidget(self.collectives if self._library.job else self.summary)
+        self.timeline.setFocus()
+        self.timeline.arrive()
+        QTimer.singleShot(0, self.timeline, self.timeline.arrive)  # again, once sizes have settled
+
+    def _show_switch(self) -> None:
+        self.original.setChecked(not self._session.shows_repairs)
+        self.repaired.setChecked(self._session.shows_repairs)
+
+    def show_repairs(self, shown: bool) -> None:
+        self._session.review(self._session.choices, shown)
+        self._show_switch()
+
+    def bring_up(self, panel: QWidget) -> None:
+        self.drawer.show()
+        self.drawer.setCurrentWidget(panel)
+
+    def go_to_panel(self, panel: QWidget) -> None:
+        if self.drawer.isTabVisible(self.drawer.indexOf(panel)):
+            self.bring_up(panel)
+            self.table().setFocus()
+
+    def table(self) -> TableView:
+        """The table of the panel in front."""
+        table = self.drawer.currentWidget().findChild(TableView)
+        assert table
+        return table
+
+    def step_finding(self, direction: int) -> None:
+        self.bring_up(self.findings)
+        self.findings.step(direction)
+
+    def escape(self) -> None:
+        """Undo the innermost thing: typing, then a selection, then the search."""
+        session, focused = self._session, QApplication.focusWidget()
+        if isinstance(focused, Field):
+            focused.clear()
+        elif session.selection or session.area:
+            session.select_area(None)
+            session.select(None)
+        else:
+            self.search.clear()
+        self.timeline.setFocus()
+
+    def _restore(self) -> None:
+        settings = QSettings()
+        for name, splitter in (("drawer", self._above), ("details", self._beside)):
+            if isinstance(state := settings.value(f"layout/{name}"), QByteArray):
+                splitter.restoreState(state)
+            getattr(self, name).setVisible(settings.value(f"layout/{name}-shown", True, bool))
+
+    def remember(self) -> None:
+        settings = QSettings()
+        for name, splitter in (("drawer", self._above), ("details", self._beside)):
+            settings.setValue(f"layout/{name}", splitter.saveState())
+            settings.setValue(f"layout/{name}-shown", not getattr(self, name).isHidden())
+
+
+def _toggle(text: str) -> QToolButton:
+    result = QToolButton()
+    result.setText(text)
+    result.setCheckable(True)
+    result.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    return result
