@@ -1,0 +1,75 @@
+# What the smoke tests ask of an installed Tracemend. Sourced after common.sh.
+
+passed() { echo "ok: $*"; }
+
+# start_afresh NAME: makes $work, and in it $small and $large, two broken traces with awkward paths.
+start_afresh() {
+    work=$root/build/smoke/$1
+    files="$work/my traces 追踪"
+    small="$files/шаг 1.pt.trace.json.gz"
+    large="$files/большой run.pt.trace.json"
+    rm -rf "$work"
+    mkdir -p "$files"
+    cp "$root/resources/samples/damaged.pt.trace.json.gz" "$small"
+    # Some 35 MB, which is enough for worker processes; with bare quotes in names, and cut off.
+    awk 'BEGIN {
+        print "{\"traceEvents\": ["
+        for (i = 0; i < 300000; i++)
+            printf "{\"ph\": \"X\", \"cat\": \"cpu_op\", \"name\": \"%s\", \"pid\": 1, \"tid\": %d, " \
+                "\"ts\": %d, \"dur\": 35, \"args\": {\"n\": %d}},\n",
+                i % 50000 ? "aten::op" i % 7 : "say \"hi\" twice", 1 + i % 8, 1000000 + i * 5, i
+        printf "{\"ph\": \"X\", \"na"
+    }' >"$large"
+}
+
+# expect STATUS TEXT COMMAND...
+expect() {
+    local wanted=$1 text=$2 status=0 output
+    shift 2
+    output=$("$@" 2>&1) || status=$?
+    [[ $status = "$wanted" && $output = *"$text"* ]] ||
+        fail "$* should exit with $wanted and print '$text'. It gave $status and: $output"
+}
+
+# check_command COMMAND...: where COMMAND runs `tracemend`.
+check_command() {
+    expect 0 "tracemend $version" "$@" --version
+    expect 1 unescaped-quote "$@" check "$small"
+    expect 0 "" "$@" fix "$large"
+    expect 0 '"events": 300000' "$@" check --strict --json "${large%.pt.trace.json}.fixed.pt.trace.json"
+    passed "the command checks a small trace and repairs a large one"
+}
+
+# check_contents FOLDER: the resources and licences, somewhere in it.
+check_contents() {
+    local name
+    for name in icon.png damaged.pt.trace.json.gz memory-snapshot.pickle LGPL-3.0.txt GPL-3.0.txt; do
+        [ -n "$(find "$1" -name "$name")" ] || fail "$1 lacks $name."
+    done
+    passed "the icon, samples and licences are there"
+}
+
+# wait_for SECONDS WHAT COMMAND...
+wait_for() {
+    local end=$((SECONDS + $1)) what=$2
+    shift 2
+    until "$@"; do
+        [ $SECONDS -lt $end ] || fail "Gave up waiting for $what."
+        sleep 0.05
+    done
+}
+
+# check_window COMMAND...: with no display. A missing module ends the program or fills its log.
+check_window() {
+    local home=$work/home
+    mkdir -p "$home"
+    HOME=$home LOCALAPPDATA=$home XDG_STATE_HOME='' XDG_CONFIG_HOME='' \
+        "$@" -platform offscreen "$small" &
+    local job=$!
+    sleep "${WINDOW_SECONDS:-3}"
+    kill $job || fail "The window did not stay open."
+    wait $job || true
+    [ -z "$(find "$home" -name tracemend.log -exec cat {} +  | tee /dev/stderr)" ] ||
+        fail "The window logged an error."
+    passed "the window stays open on a broken trace and logs no error"
+}

@@ -1,0 +1,55 @@
+# Watches windows and workers from outside the root that they run in. Sourced after checks.sh.
+
+start_screen() {
+    need Xvfb:xvfb xdotool:xdotool import:imagemagick pgrep:procps
+    local number=40
+    while [ -e "/tmp/.X$number-lock" ]; do number=$((number + 1)); done
+    Xvfb ":$number" -screen 0 1440x900x24 -noreset 2>/dev/null &
+    screen=$!
+    trap 'kill $screen' EXIT # any window that is still open ends with it
+    export DISPLAY=:$number
+    wait_for 20 Xvfb xdotool getmouselocation >/dev/null 2>&1
+}
+
+windows() { xdotool search --onlyvisible --name Tracemend || true; }
+
+has_windows() { [ "$(windows | wc -l)" = "$1" ]; }
+
+has_workers() { pgrep -f 'tracemend(-gui)?(\.exe)? --multiprocessing-fork' >/dev/null; }
+
+# shows_timeline PICTURE: slices are the only large areas of strong colour in the window.
+shows_timeline() {
+    import -window root "$1"
+    local coloured
+    coloured=$(convert "$1" -colorspace HCL -channel G -separate -threshold 20% \
+        -format '%[fx:round(mean * w * h)]' info:)
+    [ "$coloured" -gt 30000 ]
+}
+
+# see_timeline NAME: leaves the screenshot in $work/NAME.png.
+see_timeline() {
+    wait_for 60 "a timeline in $work/$1.png" shows_timeline "$work/$1.png"
+    passed "a timeline is in ${work#"$root/"}/$1.png"
+}
+
+close_windows() {
+    local window
+    for window in $(windows); do
+        xdotool windowraise "$window" windowfocus --sync "$window" sleep 0.5 key ctrl+q sleep 0.5
+    done
+    wait_for 20 "the windows to close" has_windows 0
+}
+
+# with_workers COMMAND...: fails unless worker processes appear while it runs.
+with_workers() {
+    "$@" &
+    local job=$!
+    until has_workers; do
+        kill -0 $job 2>/dev/null || fail "No worker process was seen."
+        sleep 0.05
+    done
+    wait $job
+    passed "worker processes took part"
+}
+
+milliseconds() { date +%s%3N; }
