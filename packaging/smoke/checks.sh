@@ -8,6 +8,7 @@ start_afresh() {
     files="$work/my traces 追踪"
     small="$files/шаг 1.pt.trace.json.gz"
     large="$files/большой run.pt.trace.json"
+    repaired="$files/большой run.fixed.pt.trace.json"
     rm -rf "$work"
     mkdir -p "$files"
     cp "$root/resources/samples/damaged.pt.trace.json.gz" "$small"
@@ -17,7 +18,7 @@ start_afresh() {
         for (i = 0; i < 300000; i++)
             printf "{\"ph\": \"X\", \"cat\": \"cpu_op\", \"name\": \"%s\", \"pid\": 1, \"tid\": %d, " \
                 "\"ts\": %d, \"dur\": 35, \"args\": {\"n\": %d}},\n",
-                i % 50000 ? "aten::op" i % 7 : "say \"hi\" twice", 1 + i % 8, 1000000 + i * 5, i
+                (i % 50000 ? "aten::op" (i % 7) : "say \"hi\" twice"), 1 + i % 8, 1000000 + i * 5, i
         printf "{\"ph\": \"X\", \"na"
     }' >"$large"
 }
@@ -35,9 +36,10 @@ expect() {
 check_command() {
     expect 0 "tracemend $version" "$@" --version
     expect 1 unescaped-quote "$@" check "$small"
+    expect 0 peak_allocated_bytes "$@" summary --json "$root/resources/samples/memory-snapshot.pickle"
     expect 0 "" "$@" fix "$large"
-    expect 0 '"events": 300000' "$@" check --strict --json "${large%.pt.trace.json}.fixed.pt.trace.json"
-    passed "the command checks a small trace and repairs a large one"
+    expect 0 '"events": 300000' "$@" check --strict --json "$repaired"
+    passed "the command checks a small trace, reads a snapshot and repairs a large trace"
 }
 
 # check_contents FOLDER: the resources and licences, somewhere in it.
@@ -69,7 +71,8 @@ check_window() {
     sleep "${WINDOW_SECONDS:-3}"
     kill $job || fail "The window did not stay open."
     wait $job || true
-    [ -z "$(find "$home" -name tracemend.log -exec cat {} +  | tee /dev/stderr)" ] ||
-        fail "The window logged an error."
+    local log
+    log=$(find "$home" -name tracemend.log -exec cat {} +)
+    [ -z "$log" ] || fail "The window logged an error: $log"
     passed "the window stays open on a broken trace and logs no error"
 }

@@ -25,6 +25,7 @@ with_workers check_command inside tracemend
 
 apt_inside install libglib2.0-bin # for gio, which file browsers open files with
 # The pipe stays open for as long as the program that gio started.
+# shellcheck disable=SC2016
 open_file() { inside sh -c 'gio open "$1" | cat' sh "$1" & }
 
 open_file "$small"
@@ -48,6 +49,7 @@ passed "the window appears in $median ms (median of ${times[*]})"
 
 open_file "$large"
 see_timeline large
+save_from_window
 close_windows
 [ ! -e "$system/root/.local/state/tracemend/tracemend.log" ] || fail "The program logged an error."
 

@@ -32,11 +32,25 @@ see_timeline() {
     passed "a timeline is in ${work#"$root/"}/$1.png"
 }
 
+# press WINDOW KEY: with no window manager, it takes a click to make Wine activate a window.
+press() {
+    xdotool windowraise "$1" windowfocus "$1" mousemove --window "$1" 500 8 click 1 \
+        sleep 0.5 key "$2" sleep 0.5
+}
+
+# save_from_window: accepts the name that the large trace's window suggests.
+save_from_window() {
+    rm -f "$repaired"
+    press "$(xdotool search --onlyvisible --name 'run.*Tracemend')" ctrl+s
+    wait_for 20 "the dialog" xdotool search --onlyvisible --name "Save Repaired As" >/dev/null
+    xdotool sleep 1 search --onlyvisible --name "Save Repaired As" windowfocus sleep 0.5 key Return
+    wait_for 60 "the window to save $repaired" test -e "$repaired"
+    passed "the window saves a repaired copy of the large trace"
+}
+
 close_windows() {
     local window
-    for window in $(windows); do
-        xdotool windowraise "$window" windowfocus --sync "$window" sleep 0.5 key ctrl+q sleep 0.5
-    done
+    for window in $(windows); do press "$window" ctrl+q; done
     wait_for 20 "the windows to close" has_windows 0
 }
 
