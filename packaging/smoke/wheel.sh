@@ -5,9 +5,14 @@ ensure_qt_libraries
 outside=$(mktemp -d)
 trap 'rm -rf "$outside"' EXIT
 uv build --quiet --wheel --out-dir "$outside"
+# uv cannot fetch from a shallow clone, so the last commit gets a repository of its own.
+git init --quiet --initial-branch main "$outside/repository"
+git archive HEAD | tar -x -C "$outside/repository"
 cd "$outside"
+git -C repository add .
+git -C repository -c user.name=test -c user.email= -c commit.gpgSign=false commit --quiet -m test
 
-for source in "$outside"/*.whl "git+file://$root"; do
+for source in "$outside"/*.whl "git+file://$outside/repository"; do
     start_afresh wheel
     uv venv --quiet --clear --no-project --python '>=3.11' environment
     uv pip install --quiet --python environment/bin/python "$source"
