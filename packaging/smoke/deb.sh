@@ -24,6 +24,7 @@ check_contents "$system/opt/tracemend"
 with_workers check_command inside tracemend
 
 apt_inside install libglib2.0-bin # for gio, which file browsers open files with
+expect 0 x-pytorch-memory-snapshot inside gio info "$root/resources/samples/memory-snapshot.pickle"
 # The pipe stays open for as long as the program that gio started.
 # shellcheck disable=SC2016
 open_file() { inside sh -c 'gio open "$1" | cat' sh "$1" & }
