@@ -56,7 +56,7 @@ class Workers:
             for process in processes:
                 connection.wait([process.sentinel], max(0, wait_for_all - time.monotonic()))
                 process.kill()
-            self._pool.shutdown(cancel_futures=True)
+            self._pool.shutdown()
             self._pool = None
 
     def cancel(self) -> None:
@@ -106,9 +106,6 @@ class Workers:
             self.__exit__()
             message = "A worker process ended unexpectedly, perhaps for lack of memory."
             raise TracemendError(message) from None
-        finally:
-            for future in pending:
-                future.cancel()
 
     def apart(self, function: Callable[[Job], Result], job: Job) -> Result:
         """Run one job that would hold up other threads, such as unpickling."""

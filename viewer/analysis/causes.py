@@ -122,11 +122,21 @@ class Causes:
         chain.frames = [e for e in above if trace.role[e] == Role.PYTHON]
         chain.own_frame = self._own_frame(chain.frames)
         for op in (event, *chain.ops[:8]):
-            if trace.role[op] == Role.OP and len(forward := self.causes(op)):
+            if trace.role[op] == Role.OP and len(forward := self._forward_of(op)):
                 chain.forward_op = first = int(forward[0])
                 chain.forward_frame = self._own_frame(self._above(first, int(trace.track[first])))
                 break
         return chain
+
+    def _forward_of(self, op: int) -> Array:
+        """The arrow ends on the backward function, which the engine's op wraps."""
+        trace = self._trace
+        if not trace.name_of(op).startswith("autograd::engine"):
+            return self.causes(op)
+        during = self.ordered_target_ts.searchsorted([trace.ts[op], trace.ts[op] + trace.dur[op]])
+        near = self.by_target[slice(*during)]
+        sources: Array = self.source[near[trace.track[self.target[near]] == trace.track[op]]]
+        return sources
 
     def _above(self, event: int, track: int) -> list[int]:
         trace = self._trace

@@ -68,7 +68,9 @@ _IDENTIFIER = re.compile(r"\b[A-Za-z_]\w*")
 def short_name(name: str) -> str:
     """A C++ kernel name cut to the part that tells it from others. Other names stay."""
     name = name[:2000]
-    if not (name.startswith("void ") or re.match(r"(?!aten::)[\w:]+(?:<.*|\(.*[*&>].*)\)$", name)):
+    if not (
+        name.startswith("void ") or re.match(r"(?!aten::)[\w:]+(?:<.*|\(.*(?:[*&]|\w<).*)\)$", name)
+    ):
         return name
     bare = _NOISE.sub("", name)
     function = re.match(r"[^<(]*", bare)[0].strip()  # type: ignore[index]

@@ -49,6 +49,13 @@ def last_event(text: bytes, after: int, before: int) -> int:
     return -1
 
 
+def next_document(text: bytes, start: int, stop: int) -> int:
+    """Where a header begins that leads to an event array, or -1."""
+    opening = EVENT_ARRAY.search(text, start, stop)
+    header = opening and DOCUMENT.search(text, start, opening.end())
+    return header.start() if header else -1
+
+
 def _stands_alone(text: bytes, start: int) -> bool:
     """Whether an object here is neither the value of a key nor the start of a label."""
     before = text[max(0, start - 256) : start]

@@ -36,6 +36,7 @@ _BEFORE_MISSING_COMMA = re.compile(b"(?:" + _VALID_WORD.pattern + rb")(?=[ \t]++
 _WORD = re.compile(rb'(?:\([ !#-\'*-~]*+\)|[^,\[\]{}"\x00-\x1f\x7f-\xff])++')
 _DECIMAL_COMMA = re.compile(rb"(-?(?:0|[1-9]\d*+)),(\d++(?:[eE][-+]?\d++)?)(?=\s*+[,}])")
 _SPLIT_NEGATIVE = re.compile(rb"-?(0|[1-9]\d*+)\.-(\d{1,3})")
+_ROW_FOLLOWS = re.compile(rb'\s*+,\s*+"pid"\s*+:\s*+\d++\s*+,\s*+"tid"')
 _PYTHON_LITERALS = {b"True": b"true", b"False": b"false", b"None": b"null"}
 _AFTER_EVENT = re.compile(
     rb'[\s,]*+(?:[{\]\0]|\Z)|\s*+,\s*+(?:[^"\s]|"[^"]*+"\s*+(?:[,\]]|\Z))|[ \t]*+\r?\n'
@@ -211,7 +212,10 @@ class _Parser:
                 raise _Stuck(self.limit)
             self.effort -= reached - end
             self.guessed = True
-        self.string_ends.append(end)
+        if place is Place.EVENT and _ROW_FOLLOWS.match(self.text, end + 1):
+            self.string_ends.clear()  # beyond doubt: a later fault is no reason to read on
+        else:
+            self.string_ends.append(end)
         self._mend_string(start, end)
         return end + 1
 

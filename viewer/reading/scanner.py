@@ -24,6 +24,7 @@ MAX_EVENT = 64 << 20
 
 _CAUTIOUS_BYTES = 1 << 13  # after an error, since another is likely and wastes the attempt
 _MARGIN = 1 << 12  # what a landmark or a look-ahead may need of the text after it
+_LONGEST_HEADER = 1 << 20  # of a document that follows a cut-off one
 _GAP = re.compile(rb"[ \t\r\n,]*+")
 _SCALAR_FOLLOWER = re.compile(rb"\s*+[,\]]")
 _ARRAY_FOLLOWER = re.compile(rb'\]\s*+(?:[}\[{\0]|,?\s*+(?:"[^"\n]*+(?:"\s*+(?::|\Z)|\Z)|\}|\Z))')
@@ -50,6 +51,7 @@ class Scanner:
         self._text = b""
         self._origin = position
         self._chunk = Chunk(position)
+        self._careful_until = 0
         self._counted = position  # lines are counted up to here
         self._landmark = (-1, -1)  # the latest search for an event: from where, and its result
 
@@ -61,7 +63,7 @@ class Scanner:
             while not self.ended and self.position < min(
                 stop, self._chunk.start + self._chunk_bytes
             ):
-                if not self._quickly(stop):
+                if self.position < self._careful_until or not self._quickly(stop):
                     self._carefully()
             self._count_lines()
             chunk, self._chunk = self._chunk, Chunk(self.position)
@@ -102,7 +104,8 @@ class Scanner:
         for attempt in range(4):
             cut = landmarks.last_event(text, at, reach)
             if cut < 0:
-                self._stride = min(self._stride * 2, self._chunk_bytes)
+                self._stride = min(self._stride * (1 if attempt else 2), self._chunk_bytes)
+                self._careful_until = self._origin + reach  # searching again would be in vain
                 return False
             comma = text.rfind(b",", at, cut)
             if comma <= at or text[comma + 1 : cut].strip(jsontext.SPACE):
@@ -165,6 +168,8 @@ class Scanner:
             hole = self._text.find(landmarks.NUL_RUN, at, limit)
             if hole >= 0:
                 return hole, True
+            if (document := landmarks.next_document(self._text, at + 1, limit)) >= 0:
+                return document, True
             if found >= 0 or self._holds_the_end():
                 if limit - at > MAX_EVENT:
                     return at + MAX_EVENT, False
@@ -204,7 +209,11 @@ class Scanner:
         letter = self._text[at : at + 1]
         self.ended = not letter or bool(_ARRAY_FOLLOWER.match(self._text, at, at + _MARGIN))
         wanted = after_entry and not self.ended
-        if wanted and not commas and letter != b"{":
+        if landmarks.DOCUMENT.match(self._text, at) and self._starts_document():
+            self.ended = True
+            self._chunk.patches += patches if commas > after_entry else []
+            self._chunk.patches.append(Patch(self.position, self.position, b"", Kind.CUT_OFF))
+        elif wanted and not commas and letter != b"{":
             self._lose(b",")
         elif commas != wanted and letter:
             event = len(self._chunk.entries) - 1 if after_entry else -1
@@ -214,6 +223,10 @@ class Scanner:
         elif commas > 1:  # at the end of a cut-off file
             self._chunk.patches += patches
 
+    def _starts_document(self) -> bool:
+        at = self._hold(_LONGEST_HEADER)
+        return landmarks.next_document(self._text, at, at + _LONGEST_HEADER) == at
+
     def _lose(self, replacement: bytes = b"") -> None:
         start, size, skip = self.position, _MARGIN, 1
         while True:
@@ -222,8 +235,8 @@ class Scanner:
             stop = len(self._text) if found < 0 else found
             if opening := landmarks.EVENT_ARRAY.search(self._text, at, stop):
                 # Another document begins in the lost text, with its header if that is whole.
-                header = landmarks.DOCUMENT.search(self._text, at + skip, opening.end())
-                found = stop = (header or opening).start()
+                header = landmarks.next_document(self._text, at + skip, stop)
+                found = stop = opening.start() if header < 0 else header
             if closing := landmarks.ARRAY_END.search(self._text, at, stop):
                 found = closing.start()
             if found >= 0 or self._holds_the_end():

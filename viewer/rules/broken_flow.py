@@ -54,7 +54,7 @@ def _arrow_states(trace: Trace, links: Links) -> Array:
     right &= (
         trace.link[source] == trace.link[target]
     )  # a driver call may stand for its runtime call
-    right &= trace.role[source] == Role.LAUNCH
+    right &= (trace.role[source] == Role.LAUNCH) | (links.launch_of[target] == source)
     # Perfetto needs the start first: by time, then by place in the file. Work that itself
     # precedes its launch is another rule's finding.
     backwards = (trace.ts[end] < trace.ts[start]) | (

@@ -39,9 +39,10 @@ def check(trace: Trace) -> Found | None:
     def repair(_: Array) -> Trace:
         orphans: list[Mark] = []  # those that survive only on idle devices
         for device in (device for device in holders if device not in keepers):
-            others = [orphans, *(marks[keeper] for keeper in keepers)]
-            known = {mark for other in others for mark in _copies(marks[device], other)}
-            orphans += [mark for mark in marks[device] if mark not in known]
+            kept = {mark for keeper in keepers for mark in _copies(marks[device], marks[keeper])}
+            rest = [mark for mark in marks[device] if mark not in kept]
+            known = set(_copies(rest, orphans))
+            orphans += [mark for mark in rest if mark not in known]
         owner = (active or keepers)[0] if len(active) <= 1 else -1
         adopted = tuple((mark, owner) for mark in orphans)
         home = next(i for i, t in enumerate(trace.tracks) if t.pid == (active or keepers)[0])

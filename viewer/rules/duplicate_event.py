@@ -18,33 +18,34 @@ def check(trace: Trace) -> Found | None:
     twins = repeated(compound_key(trace.ts, trace.link)[identified])
     if not twins.any():
         return None
-    repeats = _repeats(trace, np.flatnonzero(identified)[twins])
-    if not len(repeats):
-        return None
+    repeats, firsts = _repeats(trace, np.flatnonzero(identified)[twins])
     flows = trace.sound(trace.is_flow())
     places = (compound_key(trace.ts[events], trace.track[events]) for events in (flows, repeats))
-    repeated_flows = _repeats(trace, flows[among(*places)])
-    events = np.concatenate([repeats, repeated_flows])
+    repeated_flows, first_flows = _repeats(trace, flows[among(*places)])
+    surplus = np.r_[repeats, repeated_flows]
+    # If the repeats stay, later repairs must leave the first alone too, or they would differ.
+    events = np.r_[surplus, firsts, first_flows]
     grades = np.where(np.arange(len(events)) < len(repeats), Grade.SAFE, Grade.WITH_OTHERS)
 
     def describe(trace: Trace, index: int) -> str:
         return f"{named(trace, events[index])} repeats an earlier event exactly."
 
-    return Found(events, describe, lambda chosen: trace.without(events[chosen]), grades)
+    return Found(events, describe, lambda _: trace.without(surplus), grades)
 
 
-def _repeats(trace: Trace, events: Array) -> Array:
-    """The events that equal an earlier one. Columns pick the suspects, and their text decides."""
+def _repeats(trace: Trace, events: Array) -> tuple[Array, Array]:
+    """Events that equal an earlier one, and those. Columns pick suspects; their text decides."""
     columns = trace.ts, trace.link, trace.dur, trace.name, trace.track, trace.phase
     events = events[repeated(compound_key(*(column[events] for column in columns)))]
-    seen, repeats = set(), []
+    seen: dict[bytes, int] = {}
+    pairs = []
     for event, text in trace.text.texts(events):
         content = json.dumps(jsontext.loads(text) | {"ts": int(trace.ts[event])}, sort_keys=True)
         digest = hashlib.blake2b(content.encode(), digest_size=16).digest()
-        if digest in seen:
-            repeats.append(event)
-        seen.add(digest)
-    return np.array(repeats, np.int64)
+        if (first := seen.setdefault(digest, event)) != event:
+            pairs.append((event, first))
+    repeats, firsts = np.array(pairs, np.int64).reshape(-1, 2).T
+    return repeats, firsts
 
 
 RULE = Rule(

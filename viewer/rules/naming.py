@@ -6,4 +6,4 @@ from viewer.model.trace import Trace
 
 def named(trace: Trace, event: int) -> str:
     name = wording.short_name(trace.name_of(event))
-    return f"“{wording.printable(name, 60)}”" if name else "An event"
+    return f"“{wording.printable(name, 44)}”" if name else "An event"

@@ -53,6 +53,9 @@ class Application(QApplication):
         self.setDesktopFileName("tracemend")
         self.setWindowIcon(QIcon(str(resources.ICON)))
         self.windows = Windows()
+        # Painting waits for the interpreter at each call into Qt or numpy while a thread works.
+        sys.setswitchinterval(0.0005)
+        gc.freeze()  # what the imports made need never be searched again
 
     def event(self, event: QEvent) -> bool:
         return bool(self.windows and self.windows.take(event)) or super().event(event)
@@ -71,12 +74,9 @@ def main(arguments: Sequence[str]) -> int:
     assert application.windows
     windows = application.windows
     sys.excepthook = crash.report
-    # Painting waits for the interpreter at each call into Qt or numpy while a thread works.
-    sys.setswitchinterval(0.0005)
     # Qt takes its own options out of the list, but can garble file names, so use ours.
     own_options = len(arguments) + 1 - len(application.arguments())
     windows.open([Path(argument) for argument in arguments[own_options:]])
-    gc.freeze()  # what start-up made need never be searched again
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, _: application.exit(128 + number))

@@ -112,8 +112,11 @@ class Library(QObject):
         if rank.digest:
             taken = [other.name for other in self.ranks if other.name]
             rank.name = unique_rank_name(rank.digest.rank, len(taken), taken)
-            # Ranks in their order, then what is still being read, then what is no trace.
-            self.ranks.sort(key=lambda r: (r.error is not None, not r.name, len(r.name), r.name))
+        # Ranks in their order, then what is being read, what failed, and what is no trace.
+        self.ranks.sort(
+            key=lambda r: (r.passed_over, bool(r.error), not r.name, len(r.name), r.name)
+        )
+        if rank.digest:
             shown = [other for other in self.ranks if other.ticked]
             fits = sum(text_size(other.path) for other in (*shown, rank)) < _BYTES_AT_FIRST
             if self._choosing_for_user and len(shown) < _SHOWN_AT_FIRST and (fits or not shown):

@@ -93,6 +93,8 @@ class Scene:
         for index in sorted(range(len(self.lanes.stacks)), key=place):
             stack = self.lanes.stacks[index]
             track = trace.tracks[stack.track]
+            if roles[track.pid] == {Role.PROFILER} and not len(stack.between(self.start, self.end)):
+                continue  # such as "Record Window End", which lies past the last event
             group = group_of(track.pid)
             title, detail = track.title, "" if trace.memory else _BAND_NAMES.get(stack.band, "")
             if group.order[0] == 2:

@@ -96,7 +96,11 @@ class Merger:
     def pieces(self, ranks: Iterable[tuple[str, Review]]) -> Iterator[bytes]:
         """Takes each rank with its name, such as "rank 3"."""
         yield from trace_file.without_last_comma(self._head_and_events(ranks))
-        entry = self._record | {"merged": self._merged, "shared": self._sharing.described()}
+        entry = record.extended(
+            self._record,
+            {"warnings": [], "merged": self._merged, "shared": self._sharing.described()},
+        )
+        assert entry
         yield trace_file.frame_around(self._frame, self._base, entry, self._redactor)[1]
 
     def _head_and_events(self, ranks: Iterable[tuple[str, Review]]) -> Iterator[bytes]:

@@ -1,6 +1,7 @@
 """The repair record: the top-level key "tracemend". docs/saving.md has its format."""
 
 from collections.abc import Iterable
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,7 @@ def extended(earlier: Any, new: Record) -> Record | None:
     news = new | {"warnings": [entry for entry in new["warnings"] if entry["rule"] not in warned]}
     if not any(news.values()):
         return None
-    for name, entries in news.items():
+    for name, entries in filter(itemgetter(1), news.items()):
         before = record.get(name)
         record[name] = (before if isinstance(before, list) else []) + entries
     return record

@@ -103,8 +103,8 @@ class _Page:
 
     def _facts(self) -> list[tuple[str, str]]:
         trace, event, scene = self._trace, self._event, self._sheet.scene
-        category = trace.strings[trace.category[event]]
-        facts = [("Kind", f"{ROLE_NAMES[trace.role[event]]} {_faint(escaped(category, 80))}")]
+        kind, category = ROLE_NAMES[trace.role[event]], trace.strings[trace.category[event]]
+        facts = [("Kind", kind if category == kind else f"{kind} {_faint(escaped(category, 80))}")]
         if trace.memory and trace.role[event] != Role.ANNOTATION:
             size = int(trace.memory.size[event])
             facts.append(("Size", f"{wording.size(size)} {_faint(f'{size:,} bytes')}"))

@@ -20,6 +20,7 @@ class RanksPanel(QTreeWidget):
         self.setAccessibleName("Ranks")
         self.setHeaderLabels(["Rank", "Size", "Findings", "State"])
         self.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        self.header().setStretchLastSection(False)
         self.setMinimumWidth(200)
         self._soon = QTimer(self, singleShot=True, interval=30)  # ranks arrive in bursts
         self._soon.timeout.connect(self._refresh)

@@ -88,7 +88,7 @@ class SearchPanel(QWidget):
         options.setStretch(0, 1)
         self.setLayout(widgets.column(options, self.table))
         self._typing = QTimer(self, singleShot=True, interval=120)
-        self._typing.timeout.connect(self._search)
+        self._typing.timeout.connect(self.search_now)
         for signal in (self.query.textChanged, self.at_least.textChanged, self.regex.toggled):
             signal.connect(lambda: self._typing.start())
         self.query.entered.connect(self.step)
@@ -103,16 +103,16 @@ class SearchPanel(QWidget):
 
     def step(self, direction: int) -> None:
         if self._typing.isActive() or self._session.tasks.busy("search"):
-            self._search(then=direction)
+            self.search_now(then=direction)
         elif self.table.count:
             current = self.table.currentIndex().row()
             self.table.choose((max(current, -(direction > 0)) + direction) % self.table.count)
 
     def _sheets_changed(self) -> None:
         self._show(None, "")
-        self._search(announce=False)
+        self.search_now(announce=False)
 
-    def _search(self, then: int = 0, announce: bool = True) -> None:
+    def search_now(self, then: int = 0, announce: bool = True) -> None:
         self._typing.stop()
         session, sheets = self._session, self._session.sheets
         query, regex, least = (

@@ -67,6 +67,8 @@ class _Model(QAbstractTableModel):
             return None
         if role == _Role.TextAlignmentRole:
             return self._alignment(section)
+        if role == _Role.InitialSortOrderRole and self.columns[section].unit != "text":
+            return Qt.SortOrder.DescendingOrder.value
         return self.columns[section].title if role == _Role.DisplayRole else None
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
@@ -94,6 +96,7 @@ class TableView(QTableView):
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 7)
         self.horizontalHeader().setHighlightSections(False)
         self.horizontalHeader().setMinimumSectionSize(60)
+        self.horizontalHeader().setMaximumSectionSize(640)  # keeps numbers near their names
         self.pressed.connect(self._choose)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         for text, action in (("Copy Table", self.copy), ("Export Table as CSV…", self.export)):

@@ -19,6 +19,7 @@ from viewer.ui.timeline.viewport import Viewport
 
 _HEADROOM = LANE + 6  # for the tags of the peak and of failures
 _MOST_PIECES = 40_000  # of a band in a column; the smallest allocations beyond are shown as one
+_LEGEND = "Bands: allocations, the oldest lowest. Line: reserved."
 _COLUMN = 2  # pixels
 
 
@@ -133,6 +134,7 @@ class AllocationRow(CurveRow):
         view, theme, device = canvas.view, canvas.theme, self.device
         peak = int(device.allocated[self._peak])
         x = view.x(int(device.times[self._peak]) + self.sheet.offset)
+        canvas.text(_LEGEND, view.left + 6, top + 3, view.width, theme.faint)
         failures = self._failures(view)
         for at, colour in [(x, theme.text), *((at, theme.error) for at, _ in failures)]:
             canvas.painter.setPen(QPen(QColor(colour), 1, Qt.PenStyle.DashLine))

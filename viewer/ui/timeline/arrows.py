@@ -10,7 +10,7 @@ from viewer.model.categories import is_work
 from viewer.ui.sheet import Sheet, Spot
 from viewer.ui.theme import translucent
 from viewer.ui.timeline.arrangement import Arrangement
-from viewer.ui.timeline.canvas import LANE, Canvas
+from viewer.ui.timeline.canvas import BADGE, LANE, Canvas
 
 _PIXELS_FOR_EACH = 22
 _MOST_BOLD = 24
@@ -42,7 +42,7 @@ def paint_flows(canvas: Canvas, rows: Arrangement, sheet: Sheet, everything: boo
     ]
     shown = in_view[:: len(in_view) // _MOST_BOLD + 1]
     lines = _lines(canvas, rows, sheet, causes.source[shown], causes.target[shown])
-    _draw(canvas, lines, QColor(canvas.theme.warning), 1.5 if len(shown) < 8 else 0)
+    _draw(canvas, lines, QColor(canvas.theme.warning), 1.5 if len(shown) < 8 else 0, BADGE / 2)
 
 
 def _spread(times: Array, edges: Array) -> Array:
@@ -69,7 +69,7 @@ def paint_selected(canvas: Canvas, rows: Arrangement, spot: Spot) -> None:
     back = (trace.ts[targets] < trace.ts[sources]) & is_work(trace.role[targets])
     width = 2 if len(lines) <= 4 else 0
     _draw(canvas, lines[~back], QColor(theme.accent), width)
-    _draw(canvas, lines[back], QColor(theme.warning), width)
+    _draw(canvas, lines[back], QColor(theme.warning), width, BADGE / 2)
     if len(lines):
         colour = theme.warning if back[0] else theme.accent
         outgoing = bool(targets[0] != event)
@@ -109,8 +109,8 @@ def _lines(
     return np.column_stack(coordinates)
 
 
-def _draw(canvas: Canvas, lines: Array, colour: QColor, width: float) -> None:
-    """Width 0 is a hairline, which Qt draws many times faster."""
+def _draw(canvas: Canvas, lines: Array, colour: QColor, width: float, short: float = 0) -> None:
+    """Width 0 is a hairline, which Qt draws much faster. `short` leaves room for a badge."""
     lines = lines[~np.isnan(lines).any(axis=1)]
     if not len(lines):
         return
@@ -118,7 +118,9 @@ def _draw(canvas: Canvas, lines: Array, colour: QColor, width: float) -> None:
     # An end beyond the view is drawn at its edge, so that the arrow keeps a telling slope.
     lines[:, ::2] = lines[:, ::2].clip(view.left - 12, view.left + view.width + 12)
     tips, along = lines[:, 2:], lines[:, 2:] - lines[:, :2]
-    along *= (9 if width else 5) / np.hypot(*along.T).clip(min=1e-6)[:, None]
+    along /= np.hypot(*along.T).clip(min=1e-6)[:, None]
+    tips -= along * short
+    along *= 9 if width else 5
     across = along[:, ::-1] * (0.42, -0.42)
     barbs = tips - along + across, tips - along - across
     painter.save()

@@ -80,6 +80,7 @@ class Picture(pg.GraphicsObject):  # type: ignore[misc]
         if session.selection:
             self._selection(canvas, session.selection)
             arrows.paint_selected(canvas, rows, session.selection)
+            self._badge_on_top(canvas, session.selection)
         painter.setClipRect(0, 0, right, bottom)
         ruler.paint(
             canvas,
@@ -145,6 +146,13 @@ class Picture(pg.GraphicsObject):  # type: ignore[misc]
             for colour, grow in ((canvas.theme.base, 2), (canvas.theme.accent, 0.5)):
                 painter.setPen(QPen(QColor(colour), 2, j=Qt.PenJoinStyle.MiterJoin))
                 painter.drawRect(box.adjusted(-grow, -grow, grow, grow))
+
+    def _badge_on_top(self, canvas: Canvas, spot: Spot) -> None:
+        marked = (m.badge for m in reversed(spot.sheet.all_marks) if spot.event in m.events)
+        if (badge := next(marked, Badge.NOTE)) > Badge.NOTE and (box := self.box(spot)):
+            canvas.badge(
+                badge, self._view.x(spot.sheet.span(spot.event)[0]), box.center().y() + 0.5
+            )
 
     def _area(self, canvas: Canvas) -> None:
         view, rows, area = canvas.view, self._rows, self._session.area

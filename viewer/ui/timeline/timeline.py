@@ -77,6 +77,9 @@ class Timeline(QWidget):
             start -= max(time.span // 20, (time.span - (end - start)) // 2)
             time.show(start, start + time.span)
         if spot and (row := self._row_of(spot)):
+            launch = int(spot.sheet.scene.causes.launch_of[spot.event])
+            if zoom and launch >= 0 and (caller := self._row_of(Spot(spot.sheet, launch))):
+                caller.folded = False
             self.view.rows.bring_up(row, int(spot.sheet.scene.lanes.depth_of[spot.event]))
             self.filter_changed.emit(self.view.rows.filter)
         self.view.refresh()
