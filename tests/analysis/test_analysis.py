@@ -1,0 +1,108 @@
+import numpy as np
+import pytest
+
+from tests.support import RECORDED, TRAIN, launch, load, op
+from viewer.analysis import totals
+from viewer.analysis.causes import Causes
+from viewer.analysis.lanes import Lanes
+from viewer.analysis.search import search
+from viewer.model.categories import Role
+from viewer.model.errors import TracemendError
+
+KEYS = ("events", "span_ns", "idle_ns", "compute_ns", "communication_ns", "overlap_ns")
+
+
+@pytest.fixture(scope="module")
+def train():
+    return load(TRAIN).review.original
+
+
+@pytest.mark.parametrize(
+    ("name", "figures"),
+    [
+        ("train", (1053, 122272120, 107560953, 13235331, 0, 0)),
+        ("graphs", (100, 685599, 380798, 296291, 0, 0)),
+        ("streams", (27, 32834565, 28209713, 3127383, 0, 0)),
+        ("ddp/ddp-rank2", (496, 197954872, 19919970, 44110681, 167173964, 37013704)),
+    ],
+)
+def test_device_time(name, figures, run):
+    (file,) = run("summary", RECORDED / f"{name}.pt.trace.json.gz", "--json").files
+    assert [tuple(device[key] for key in KEYS) for device in file["devices"]] == [figures]
+
+
+def test_a_step_has_the_work_launched_during_it_on_any_thread(write, run):
+    steps = [op(f"ProfilerStep#{n}", 100 * n, 100, "user_annotation") for n in (3, 4)]
+    labels = [op("request", 100 * n, 100, "user_annotation", tid=5) for n in (3, 4)]
+    late = launch(1, 390, 450, 7, "my_allreduce", tid=101)
+    path = write([*steps, *labels, *late, *launch(2, 410, 420, 11)])
+
+    def times(*options):
+        (device,) = run("summary", path, "--json", *options).files[0]["devices"]
+        return device["compute_ns"], device["communication_ns"]
+
+    assert times("--steps", "3") == times("--steps", "1", "--step-label", "request") == (7000, 0)
+    assert times("--steps", "3-4", "--communication", "allreduce") == (11000, 7000)
+    missing = run("summary", path, "--steps", "9")
+    assert (missing.status, "its steps are 3, 4" in missing.err) == (2, True)
+
+
+def test_ops_count_their_work_once_and_gaps_name_the_host(write, run):
+    ops = [op("outer", 0, 50), op("outer", 1, 40), op("inner", 2, 10), op("load", 60, 200)]
+    path = write([*ops, *launch(1, 3, 20, 5), *launch(2, 20, 30, 7), *launch(3, 270, 280)])
+    (file,) = run("summary", path, "--json").files
+    assert [(o["name"], o["device_ns"], o["direct_ns"]) for o in file["ops"]] == [
+        ("outer", 12000, 7000),
+        ("inner", 5000, 5000),
+    ]
+    assert file["idle_gaps"][0] == {
+        "device": "GPU 0",
+        "at_ns": 37000,
+        "idle_ns": 243000,
+        "host": "load",
+    }
+
+
+def test_totals_keep_kinds_apart_and_subtract_children(write):
+    events = [op("a", 0, 10), op("b", 1, 4), op("a", 0, 3, "kernel", pid=0)]
+    rows = totals.of_rows(load(write(events)).review.original, [np.array([0, 1]), np.array([2])])
+    assert [(row.name, row.role, row.total, row.own) for row in rows] == [
+        ("a", Role.OP, 10000, 6000),
+        ("b", Role.OP, 4000, 4000),
+        ("a", Role.KERNEL, 3000, 3000),
+    ]
+
+
+def test_backward_owns_what_the_autograd_thread_launched(train):
+    causes = Causes(Lanes(train))
+    backward = np.flatnonzero(
+        search(train, "^backward$", regex=True) & (train.role == Role.ANNOTATION)
+    )
+    work = causes.work_under(backward[0])
+    assert len(work) > 100
+    kernel = next(k for k in work if "sum_functor" in train.name_of(k))
+    chain = causes.chain(kernel)
+    assert train.name_of(chain.ops[0]) == "aten::sum"
+    assert train.name_of(chain.annotations[0]) == "backward"
+    assert train.name_of(chain.own_frame) == "train.py(19): train_step"
+    assert train.name_of(chain.forward_op) == "aten::addmm"
+
+
+def test_jax_gets_arrows_from_correlation_id():
+    trace = load(RECORDED / "jax.trace.json.gz").review.original
+    causes = Causes(Lanes(trace))
+    assert len(causes.source) == 15
+    assert (trace.name[causes.source] == trace.name[causes.target]).all()
+
+
+def test_search(write):
+    trace = load(write([op("volta_sgemm", 0, 2000), op("Volta[x]", 3000, 1)])).review.original
+
+    def found(query, **options):
+        return search(trace, query, **options).tolist()
+
+    assert found("VOLTA") == [True, True]
+    assert found("volta.*sgemm") == found("dur>1ms") == found("v", at_least=5000) == [True, False]
+    assert found("[x]") == found("a[") == [False, True]
+    with pytest.raises(TracemendError, match="no regular expression"):
+        found("a[", regex=True)

@@ -1,0 +1,57 @@
+import pytest
+
+from tests.support import RECORDED, launch, load
+from viewer.analysis.collectives import calls_of, match
+
+GROUP = {"Process Group Name": "0", "In msg nelems": 1000, "dtype": "Float"}
+
+
+@pytest.fixture
+def matched(write):
+    def matched(late=(0, 0, 0, 0), clocks=(0, 0, 0, 0), counts=(6, 6, 6, 6), args=lambda n: GROUP):
+        ranks = {}
+        for rank, (delay, clock, count) in enumerate(zip(late, clocks, counts, strict=True)):
+            events = []
+            for n in range(6 - count, 6):
+                start, end = n * 10_000 + 100 + delay, n * 10_000 + 1000 + (rank + n) % 3
+                events += launch(
+                    n, start - 50, start, end - start, "ncclKernel_AllReduce", **args(n)
+                )
+            path = write(events, baseTimeNanoseconds=10**18 + clock)
+            ranks[f"rank {rank}"] = calls_of(load(path).review.repaired)
+        return match(ranks, dict.fromkeys(ranks))
+
+    return matched
+
+
+def test_a_planted_straggler(matched):
+    found = matched(late=(0, 0, 700, 0))
+    assert [collective.last for collective in found.collectives] == ["rank 2"] * 6
+    first = found.collectives[0]
+    assert first.waits == {"rank 0": 700_000, "rank 1": 700_000, "rank 2": 0, "rank 3": 700_000}
+    assert (first.call.size, first.guessed, found.notes) == (4000, False, [])
+
+
+def test_a_planted_skew_is_told_and_not_taken_for_a_straggler(matched):
+    found = matched(late=(0, 0, 700, 0), clocks=(0, 3_000_000, 0, 0))
+    assert found.skews == {"rank 1": pytest.approx(3_000_000, abs=3000)}
+    assert "rank 1 is about" in found.notes[0]
+    assert {collective.last for collective in found.collectives} == {"rank 2"}
+
+
+def test_order_alone_is_a_guess_and_needs_equal_counts(matched):
+    guessed = matched(args=lambda n: {})
+    assert all(collective.guessed for collective in guessed.collectives)
+    assert "guess" in guessed.notes[0]
+    assert matched(counts=(6, 5, 6, 6), args=lambda n: {}).collectives == []
+
+
+def test_sequence_numbers_match_unequal_counts(matched):
+    found = matched(counts=(6, 4, 6, 6), args=lambda n: GROUP | {"Seq": 40 + n})
+    assert [(c.number, len(c.calls)) for c in found.collectives][1:3] == [(41, 3), (42, 4)]
+
+
+def test_real_ranks_of_one_host_have_no_skew():
+    ranks = {p.name: calls_of(load(p).review.repaired) for p in (RECORDED / "ddp").iterdir()}
+    found = match(ranks, dict.fromkeys(ranks))
+    assert (len(found.collectives), found.skews) == (4, {})

@@ -1,0 +1,101 @@
+"""Builders of small traces, and an independent reading of saved ones."""
+
+import gzip
+import json
+from collections import defaultdict
+from decimal import Decimal
+from pathlib import Path
+
+from viewer.document import Loaded
+from viewer.workers import Workers
+
+DATA = Path(__file__).parent / "data"
+CASES = DATA / "cases"
+RECORDED = DATA / "recorded"
+TRAIN = RECORDED / "train.pt.trace.json.gz"
+SAMPLES = Path(__file__).parents[1] / "resources" / "samples"
+SNAPSHOT = SAMPLES / "memory-snapshot.pickle"
+DAMAGED = SAMPLES / "damaged.pt.trace.json.gz"
+T0 = 5_000_000
+
+
+def op(name, ts, dur, cat="cpu_op", pid=100, tid=100, **args):
+    event = {"ph": "X", "cat": cat, "name": name, "pid": pid, "tid": tid}
+    return event | {"ts": T0 + ts, "dur": dur, "args": args}
+
+
+def flow(phase, id, on):
+    event = {"ph": phase, "id": id, "pid": on["pid"], "tid": on["tid"], "ts": on["ts"]}
+    return event | {"cat": "ac2g", "name": "ac2g"} | ({"bp": "e"} if phase == "f" else {})
+
+
+def launch(id, at, runs_at, dur=5, name="gemm", cat="kernel", tid=100, **args):
+    call = op("cudaLaunchKernel", at, 4, "cuda_runtime", tid=tid, correlation=id)
+    work = op(name, runs_at, dur, cat, pid=0, tid=7, correlation=id, **args)
+    return [call, flow("s", id, call), work, flow("f", id, work)]
+
+
+def meta(name, pid, tid=0, /, **args):
+    return {"ph": "M", "name": name, "pid": pid, "tid": tid, "args": args}
+
+
+def document(events, **header):
+    return json.dumps({"schemaVersion": 1, **header, "traceEvents": events}).encode()
+
+
+def load(path):
+    return Loaded.read(Path(path), Workers())
+
+
+def text_of(path):
+    data = Path(path).read_bytes()
+    return gzip.decompress(data) if data[:2] == b"\x1f\x8b" else data
+
+
+def strict(path):
+    def refuse(token):
+        raise AssertionError(f"{token} is not JSON")
+
+    parsed = json.loads(text_of(path).decode(), parse_float=Decimal, parse_constant=refuse)
+    return {"traceEvents": parsed} if isinstance(parsed, list) else parsed
+
+
+def as_perfetto_sees(saved):
+    """Slices and arrows at wall time. Fails on what Perfetto would drop or count as an error."""
+    base = saved.get("baseTimeNanoseconds", 0)
+    rows, begun, flows = defaultdict(list), defaultdict(list), []
+    placed = [event for event in saved["traceEvents"] if event["ph"] in "XBEsf"]
+    for event in sorted(placed, key=lambda event: event["ts"]):
+        pid, tid = event["pid"], event["tid"]
+        assert isinstance(tid, str) or -1 <= tid < 2**32
+        assert event["ts"] >= 0 and (event["ts"] < 2**43 or event["ts"] % 1 == 0)
+        row, time = (pid, pid if tid in (0, -1) else tid), base + round(event["ts"] * 1000)
+        if event["ph"] == "X":
+            assert event["dur"] >= 0
+            rows[row].append([event["name"], time, round(event["dur"] * 1000)])
+        elif event["ph"] == "B":
+            begun[row].append([event["name"], time])
+        elif event["ph"] == "E":
+            name, start = begun[row].pop()
+            rows[row].append([name, start, time - start])
+        else:
+            flows.append((time, row, event))
+    assert not any(begun.values())
+    at = {}
+    for row, slices in rows.items():
+        open_ends = []
+        for one in sorted(slices, key=lambda s: (s[1], -s[2])):
+            while open_ends and open_ends[-1] <= one[1]:
+                open_ends.pop()
+            assert not open_ends or one[1] + one[2] <= open_ends[-1], f"{one} crosses"
+            open_ends.append(one[1] + one[2])
+            at[row, one[1]] = one
+    starts, arrows = {}, []
+    for time, row, event in flows:
+        key = event["cat"], event["id"]
+        if event["ph"] == "s":
+            assert key not in starts
+            starts[key] = at[row, time]
+        elif key in starts:
+            arrows.append([*starts[key][:2], at[row, time][0]])
+    return sorted(one for slices in rows.values() for one in slices), sorted(arrows)

@@ -1,0 +1,75 @@
+"""Small inputs, each with its right result in NAME.want.json."""
+
+import json
+import pickle
+from decimal import Decimal
+
+import pytest
+
+from tests.support import CASES, RECORDED, as_perfetto_sees, load, strict
+
+
+def cases(kind):
+    found = []
+    for wanted in sorted((CASES / kind).glob("*.want.json")):
+        name = wanted.name.removesuffix(".want.json")
+        source = next(p for p in wanted.parent.glob(f"{name}.*") if p != wanted)
+        want = json.loads(wanted.read_text("utf-8"), parse_float=Decimal)
+        found.append(pytest.param(source, want, id=name))
+    return pytest.mark.parametrize(("source", "want"), found)
+
+
+@cases("text")
+def test_text(source, want, run, fix):
+    result = run("check", source, "--json", "--strict")
+    findings = result.files[0]["findings"]
+    assert (not findings, result.status) == (want["clean"], int(not want["clean"]))
+    assert all(finding["offset"] >= 0 and finding["line"] >= 1 for finding in findings)
+    saved = fix(source)
+    document = strict(saved)
+    assert document["traceEvents"] == want["traceEvents"]
+    assert {key: document[key] for key in want["top"]} == want["top"]
+    assert load(saved).counts() == {}
+
+
+@cases("events")
+def test_events(source, want, fix):
+    assert sorted(load(source).counts()) == want["rules"]
+    saved = fix(source, *(word for rule in want["also"] for word in ("--also", rule)))
+    document = strict(saved)
+    record = document.get("tracemend", {"repairs": [], "warnings": []})
+    assert sorted({e["rule"] for e in record["repairs"] + record["warnings"]}) == want["rules"]
+    assert as_perfetto_sees(document) == (sorted(want["slices"]), sorted(want["arrows"]))
+    assert sorted(load(saved).counts()) == want["remaining"]
+
+
+@cases("snapshots")
+def test_snapshots(source, want, fix):
+    def entries(path, annotations):
+        traces = pickle.loads(path.read_bytes())["device_traces"]
+        return [[e for e in t if (e["action"] == "user_defined") == annotations] for t in traces]
+
+    assert sorted(load(source).counts()) == want["rules"]
+    saved = fix(source)
+    assert saved.read_bytes()[:2] == b"\x80\x04"
+    assert entries(saved, False) == entries(source, False)
+    assert list(map(len, entries(saved, True))) == want["annotations_per_device"]
+    assert sorted(load(saved).counts()) == want["remaining"]
+
+
+@pytest.mark.parametrize("path", sorted(RECORDED.rglob("*.gz")), ids=lambda path: path.name)
+def test_real_traces_arrive_whole(path, fix):
+    before = strict(path)
+    base = before.get("baseTimeNanoseconds", 0)
+    slices = [e for e in before["traceEvents"] if e.get("ph") == "X"]
+    times = [[e["name"], base + round(e["ts"] * 1000), round(e["dur"] * 1000)] for e in slices]
+    saved = fix(path, "--also", "crossing-slices")
+    assert as_perfetto_sees(strict(saved))[0] == sorted(times)
+    assert load(saved).counts() == {}
+
+
+def test_what_pytorch_wrote_wrongly_keeps_its_text(fix):
+    note = strict(fix(RECORDED / "invalid" / "metadata-text.pt.trace.json"))["note"]
+    assert note == 'ran with "fast" mode\tand a tab'
+    events = strict(fix(RECORDED / "invalid" / "quoted-label.pt.trace.json"))["traceEvents"]
+    assert [event["name"] for event in events].count('prompt "hello world"') == 2

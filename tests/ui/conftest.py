@@ -1,0 +1,129 @@
+import pytest
+from PySide6.QtCore import QEvent, QPoint, QSettings, Qt
+from PySide6.QtGui import QKeySequence
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QFileDialog
+
+from viewer.ui.application import Application
+from viewer.ui.sheet import Spot
+from viewer.ui.theme import themes
+from viewer.ui.window import Window
+
+LEFT = Qt.MouseButton.LeftButton
+
+
+@pytest.fixture(scope="session")
+def qapp_cls():
+    return Application
+
+
+@pytest.fixture(autouse=True)
+def _own_settings(tmp_path, qapp):
+    QSettings.setDefaultFormat(QSettings.Format.IniFormat)
+    QSettings.setPath(
+        QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(tmp_path / "settings")
+    )
+    yield
+    for widget in qapp.topLevelWidgets():
+        if isinstance(widget, Window):
+            widget.close()
+    qapp.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    assert not [widget for widget in qapp.topLevelWidgets() if isinstance(widget, Window)]
+    if themes().choice != "System":
+        themes().choose("System")
+
+
+class User:
+    """Drives a window with real clicks and keys."""
+
+    def __init__(self, qtbot, monkeypatch):
+        self.qtbot, self._monkeypatch = qtbot, monkeypatch
+        self.window = Window()
+        self.session, self.space = self.window.session, self.window.workspace
+        self.view = self.space.timeline.view
+        self.window.resize(1280, 720)
+        self.window.show()
+        self.window.activateWindow()
+        qtbot.waitUntil(self.window.isActiveWindow)
+
+    def open(self, *paths):
+        self.window.open(list(paths))
+        self.wait()
+
+    def wait(self, condition=lambda: True):
+        for _ in range(2):  # one task's end may start another
+            self.qtbot.waitUntil(
+                lambda: not self.session.tasks.busy() and bool(condition()), timeout=30_000
+            )
+            self.qtbot.wait(5)
+
+    def answer_dialogs_with(self, path):
+        self._monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(path), ""))
+        self._monkeypatch.setattr(QFileDialog, "getOpenFileNames", lambda *_: ([str(path)], ""))
+        self._monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(path))
+
+    def press(self, *keys):
+        for key in keys:
+            QTest.keySequence(QApplication.focusWidget() or self.window, QKeySequence(key))
+            self.wait()
+
+    def type(self, text):
+        QTest.keyClicks(QApplication.focusWidget(), text)
+
+    def click(self, widget, point=None):
+        QTest.mouseClick(widget, LEFT, pos=widget.rect().center() if point is None else point)
+        self.wait()
+
+    def click_row(self, table, row):
+        self.click(table.viewport(), table.visualRect(table.model().index(row, 0)).center())
+
+    def click_header(self, table, column):
+        header = table.horizontalHeader()
+        self.click(header.viewport(), QPoint(header.sectionViewportPosition(column) + 20, 8))
+
+    def click_tick(self, tree, item):
+        self.click(tree.viewport(), QPoint(9, tree.visualItemRect(item).center().y()))
+
+    def click_link(self, text):
+        page = self.space.details.page
+        cursor = page.document().find(text, page.document().find("Launch chain"))
+        cursor.setPosition(cursor.selectionStart() + 2)
+        page.setTextCursor(cursor)
+        self.click(page.viewport(), page.cursorRect(cursor).center())
+
+    def drag(self, widget, start, end, modifier=Qt.KeyboardModifier.NoModifier):
+        QTest.mousePress(widget, LEFT, modifier, start)
+        for point in ((start + end) / 2, end):
+            QTest.mouseMove(widget, point)
+        QTest.mouseRelease(widget, LEFT, modifier, end)
+        self.wait()
+
+    def box(self, name):
+        sheet = self.session.current
+        event = next(e for e in range(len(sheet.trace)) if sheet.trace.name_of(e) == name)
+        return self.view.picture.box(Spot(sheet, event))
+
+    def click_slice(self, name):
+        self.click(self.view.viewport(), self.box(name).center().toPoint())
+
+    def pixels(self):
+        return self.view.viewport().grab().toImage()
+
+    @property
+    def selected(self):
+        spot = self.session.selection
+        return spot and spot.sheet.trace.name_of(spot.event)
+
+    @property
+    def details(self):
+        return self.space.details.page.toPlainText()
+
+    def cells(self, table):
+        model = table.model()
+        columns = range(model.columnCount())
+        return [[model.index(row, c).data() for c in columns] for row in range(model.rowCount())]
+
+
+@pytest.fixture
+def user(qtbot, monkeypatch):
+    return User(qtbot, monkeypatch)

@@ -1,0 +1,91 @@
+import shutil
+
+from PySide6.QtCore import QPoint
+from PySide6.QtGui import QImage
+
+from tests.support import RECORDED, SNAPSHOT, launch, load, meta, op, strict
+
+
+def test_a_band_gives_size_lifetime_and_stack(user):
+    user.open(SNAPSHOT)
+    memory = user.space.memory
+    assert "the peak" in memory.caption.text()
+    assert user.cells(memory.table)[0][1:3] == ["38", "278.2 MiB"]
+    row = user.view.rows.items[-1]
+    x = int(user.box("backward").left()) - 3
+    user.click(
+        user.view.viewport(), QPoint(x, user.view.rows.screen_top(row) + row.height * 2 // 3)
+    )
+    assert all(word in user.details for word in ("Size", "Lifetime", "Stack", "train.py"))
+    start, end = user.session.current.span(user.session.selection.event)
+    assert start <= user.session.moment < end
+    assert "the peak" not in memory.caption.text()
+    user.click(memory.peak)
+    assert "588.3 MiB allocated" in memory.caption.text()
+
+
+def test_a_folder_of_ranks(user, tmp_path):
+    folder = shutil.copytree(RECORDED / "ddp", tmp_path / "job")
+    (folder / "broken.pt.trace.json").write_text("x")
+    (folder / "notes.txt").write_text("x")
+    user.open(folder)
+    table, ranks = user.space.collectives.table, user.space.ranks
+    user.wait(lambda: len(user.session.sheets) == 4 and len(user.space.collectives._digests) == 4)
+    states = ["shown"] * 4 + ["unreadable", "passed over"]
+    user.wait(lambda: [ranks.topLevelItem(n).text(3) for n in range(6)] == states)
+    assert [row[2] for row in user.cells(table)] == ["rank 2", "rank 0", "rank 0", "rank 0"]
+    user.click_row(table, 0)
+    assert user.session.current.name == "rank 2"
+    assert [mask.sum() for mask in user.session.related.masks.values()] == [1] * 4
+
+    user.click_tick(ranks, ranks.topLevelItem(1))
+    assert [sheet.name for sheet in user.session.sheets] == ["rank 0", "rank 2", "rank 3"]
+    user.answer_dialogs_with(tmp_path / "out")
+    user.click(user.space.save)
+    assert len(list((tmp_path / "out").iterdir())) == 4
+    assert "1 failed" in user.window.message.text.text()
+    user.answer_dialogs_with(tmp_path / "merged.json")
+    next(a for a in user.window.menus.actions["File"] if "Merge" in a.text()).trigger()
+    user.wait()
+    assert len(strict(tmp_path / "merged.json")["tracemend"]["merged"]) == 4
+
+
+def test_ranks_are_aligned_on_wall_time(user, write):
+    user.open(*(write([op("a", 0, 9)], baseTimeNanoseconds=10**18 + n * 777) for n in range(2)))
+    user.wait(lambda: len(user.session.sheets) == 2)
+    first, second = (sheet.span(0)[0] for sheet in user.session.sheets)
+    assert second - first == 777
+
+
+def test_prepare_to_share(user, write, tmp_path):
+    def trace(secret):
+        events = [meta("process_name", 100, name=secret), op(f"by {secret}", 0, 400)]
+        return write([*events, *launch(1, 10, 600, 99), op("later", 700, 200)], username=secret)
+
+    pictures = []
+    for secret in ("alice1", "alice2"):  # names that get the same colour
+        user.open(trace(secret))
+        user.click_slice(f"by {secret}")
+        user.press("R", "Ctrl+E")
+        dialog = user.space.saving.dialog
+        assert user.cells(dialog.table)[0] == [secret, "User name", "3", "anon-u1"]
+        user.answer_dialogs_with(tmp_path / "picture.png")
+        dialog.picture_requested.emit()
+        user.wait()
+        pictures.append(QImage(str(tmp_path / "picture.png")))
+
+        whole = dialog.estimate.text()
+        user.click(dialog.selected, QPoint(8, dialog.selected.height() // 2))
+        assert dialog.estimate.text() != whole
+        user.answer_dialogs_with(tmp_path / "report.html")
+        user.click(dialog.report)
+        user.answer_dialogs_with(tmp_path / "shared.json")
+        user.click(dialog.save)
+        for name in ("report.html", "shared.json"):
+            assert secret.encode() not in (tmp_path / name).read_bytes()
+        names = load(tmp_path / "shared.json").review.original.strings
+        assert ("gemm" in names, "later" in names) == (True, False)
+        user.window.activateWindow()
+        user.wait(user.window.isActiveWindow)
+        user.window.message.hide()
+    assert pictures[0] == pictures[1]  # so neither shows its secret

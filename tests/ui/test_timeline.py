@@ -1,0 +1,257 @@
+"""Moving about, and finding a kernel's cause."""
+
+import pytest
+from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtGui import QWheelEvent
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QDialog
+
+from tests.support import RECORDED, TRAIN, launch, op
+from viewer.ui.theme import theme, themes
+from viewer.ui.timeline import ruler
+from viewer.ui.timeline.viewport import Viewport
+from viewer.ui.window import Window
+
+KEYS = Qt.KeyboardModifier
+
+
+@pytest.fixture
+def small(user, write):
+    counter = [
+        {"ph": "C", "name": "queue", "pid": 100, "ts": op("", t, 0)["ts"], "args": {"n": t}}
+        for t in (0, 500)
+    ]
+    request = [op("request", t, 0) | {"ph": ph, "id": "0xa"} for ph, t in (("b", 100), ("e", 700))]
+    events = [
+        op("forward", 0, 400, "user_annotation"),
+        op("aten::mm", 10, 100, **{"Input Dims": [[8, 16], [16, 4]]}),
+        *launch(1, 20, 500, 200, "slow"),
+        *launch(2, 200, 800, 100, "quick"),
+        op("forward", 499, 402, "gpu_user_annotation", pid=0, tid=7),
+        *counter,
+        *request,
+    ]
+    user.open(write(events))
+    return user
+
+
+def wheel(user, x, y, modifier=KEYS.NoModifier, at=(600, 100)):
+    at, phase = QPointF(*at), Qt.ScrollPhase.NoScrollPhase
+    event = QWheelEvent(
+        at, at, QPoint(), QPoint(x, y), Qt.MouseButton.NoButton, modifier, phase, False
+    )
+    QApplication.sendEvent(user.view.viewport(), event)
+
+
+def test_zoom_and_pan(small):
+    time = small.view.time
+    whole, under = time.span, time.time(600)
+    wheel(small, 0, 480, KEYS.ControlModifier)
+    assert time.span < whole / 2
+    assert time.time(600) == pytest.approx(under, abs=2)
+    for move, later in (
+        (lambda: small.press("D"), True),
+        (lambda: small.press("A"), False),
+        (lambda: wheel(small, -60, 0), True),
+        (
+            lambda: small.drag(
+                small.view.viewport(), QPoint(500, 90), QPoint(560, 90), KEYS.ShiftModifier
+            ),
+            False,
+        ),
+    ):
+        before = time.start
+        move()
+        assert time.start > before if later else time.start < before
+    before = time.span
+    small.press("W")
+    assert time.span < before
+    small.press("0")
+    assert time.span == whole
+    QTest.keyPress(small.view, Qt.Key.Key_W)
+    small.qtbot.waitUntil(lambda: time.span < whole / 4)  # held, it keeps going
+    QTest.keyRelease(small.view, Qt.Key.Key_W)
+
+
+def test_the_overview_zooms_and_slides(small):
+    overview, time = small.space.timeline.overview, small.view.time
+    small.drag(overview, QPoint(400, 35), QPoint(500, 35))
+    assert (time.start, time.end) == (overview.whole().time(400), overview.whole().time(500))
+    span = time.span
+    small.drag(overview, QPoint(450, 35), QPoint(650, 35))
+    assert (time.start, time.span) == (pytest.approx(overview.whole().time(600), abs=2), span)
+
+
+def test_the_ruler_counts_nanoseconds_far_into_a_trace():
+    origin = 1_712_195_495_505_582_988
+    found = ruler.ticks(Viewport(origin + 12_000_003_010, 40, width=1000), origin)
+    assert (found.base, found.marks[1]) == ("12.000003 s", (origin + 12_000_003_015, "+15 ns"))
+
+
+def test_arrows_steps_and_focus(small):
+    small.click_slice("slow")
+    assert all(
+        part in small.details for part in ("aten::mm", "[8, 16] [16, 4]", "476 µs", "forward")
+    )
+    visited = []
+    for key in (".", ",", "[", "[", "]", "K", "J"):
+        small.press(key)
+        visited.append(small.selected)
+    assert visited == ["quick", "slow", "cudaLaunchKernel", "aten::mm", "slow", "forward", "slow"]
+    small.press("F")
+    assert small.box("slow").width() == pytest.approx(small.view.time.width / 2, abs=2)
+    small.press("Esc")
+    assert small.selected is None
+
+
+def test_an_op_lights_its_work_and_dims_the_rest(small):
+    def fill(name):
+        box = small.box(name)
+        return small.pixels().pixelColor(int(box.right()) - 6, int(box.top()) + 2)
+
+    before = fill("slow"), fill("quick")
+    small.click_slice("aten::mm")
+    assert (fill("slow") == before[0], fill("quick") == before[1]) == (True, False)
+    assert [row[0] for row in small.cells(small.space.selection.table)] == ["slow"]
+
+
+def test_marks(small):
+    picture = small.view.picture
+    small.click_slice("slow")
+    small.press("M", ".", "Shift+M")
+    assert [end - start for start, end in (picture.passing_mark, *picture.marks)] == [
+        200_000,
+        100_000,
+    ]
+    small.press("Del", "Del")
+    assert (picture.passing_mark, picture.marks) == (None, [])
+
+
+def test_rows_fold_pin_and_filter(small):
+    rows = small.view.rows
+
+    def titles():
+        return [f"{i.spec.title} {getattr(i.spec, 'detail', '')}".strip() for i in rows.items]
+
+    host = ["thread 100 annotations", "thread 100", "thread 100 async", "queue"]
+    assert titles() == ["CPU · process 100", *host, "GPU 0", "stream 7 annotations", "stream 7"]
+    small.click(small.view.viewport(), QPoint(60, rows.top + 8))
+    assert titles()[:2] == ["CPU · process 100", "GPU 0"]
+    small.click_slice("slow")
+    small.press("Shift+T", "+")
+    assert small.box("slow").top() < rows.top + 5
+    small.press("Ctrl+P")
+    small.type("que")
+    assert titles() == ["CPU · process 100", "queue"]
+    assert "queue: 500" in small.view.describe(QPointF(900, rows.screen_top(rows.items[1]) + 9))
+
+
+def test_an_area_keeps_kinds_apart_sorts_and_exports(small, tmp_path):
+    top, bottom = small.box("slow").top() - 20, small.box("slow").bottom()
+    small.drag(
+        small.view.viewport(), QPoint(300, int(top)), QPoint(small.view.width() - 3, int(bottom))
+    )
+    table = small.space.selection.table
+    assert table.isVisible()
+    assert [row[:4] for row in small.cells(table)] == [
+        ["forward", "device annotation", "1", "402 µs"],
+        ["slow", "kernel", "1", "200 µs"],
+        ["quick", "kernel", "1", "100 µs"],
+    ]
+    assert "kernel 300 µs" in small.space.selection.caption.text()
+    assert table.horizontalScrollBar().maximum() == 0
+    small.click_header(table, 0)
+    small.click_row(table, 1)
+    assert small.selected == "quick"
+    small.press("Ctrl+C")
+    assert (
+        QApplication.clipboard().text().splitlines()[2].startswith('"quick"\t"kernel"\t1\t100000')
+    )
+    small.answer_dialogs_with(tmp_path / "t.csv")
+    table.actions()[1].trigger()
+    assert len((tmp_path / "t.csv").read_text().splitlines()) == 4
+
+
+def test_select_all_and_selection_to_area(small):
+    small.click_slice("slow")
+    small.press("R")
+    assert small.session.area.end - small.session.area.start == 200_000
+    small.press("Ctrl+A")
+    assert small.session.area[:2] == small.session.extent()
+
+
+def test_search(small):
+    small.press("/")
+    small.type("^(slow|quick)")
+    small.press("Return")
+    assert (small.space.search.count.text(), small.selected) == ("2 matches", "slow")
+    small.press("Shift+Return")
+    assert small.selected == "quick"
+    small.type(" dur>150us")
+    small.wait(lambda: small.space.search.count.text() == "1 match")
+    small.press("Esc")
+    small.wait(lambda: small.session.matches is None)
+
+
+def test_three_clicks_from_arrival_to_the_python_line_of_the_slowest_kernel(user):
+    user.open(TRAIN)
+    rows = user.view.rows
+    assert any(getattr(item.spec, "on_device", False) for item in rows.on_screen())
+    table = user.space.summary.table
+    user.click_header(table, 4)
+    user.click_row(table, 0)
+    trace, event = user.session.current.trace, user.session.selection.event
+    assert trace.dur[event] == trace.dur[trace.category == trace.strings.index("kernel")].max()
+    user.click_link("train.py")
+    assert user.selected == "train.py(19): train_step"
+
+
+def test_the_summary_of_a_step_and_its_longest_gap(user):
+    user.open(TRAIN)
+    summary = user.space.summary
+    summary.scope.marker.setFocus()
+    user.press("Down")
+    summary.scope.last.setFocus()
+    user.press("Up", "Up")
+    user.click(summary.which, summary.which.tabRect(3).center())
+    assert user.cells(summary.table)[0][:2] == ["GPU 0", "351"]
+    user.click(summary.which, summary.which.tabRect(2).center())
+    user.click_row(summary.table, 0)
+    start, end = user.view.picture.passing_mark
+    assert (user.selected, round((end - start) / 1000)) == ("Optimizer.step#AdamW.step", 2817)
+
+
+def test_a_graph_replay_is_a_group(user):
+    user.open(RECORDED / "graphs.pt.trace.json.gz")
+    user.click_row(user.space.summary.table, 0)
+    assert "Graph replay: 20 pieces of work" in user.details
+    first = user.session.selection.event
+    user.press("Ctrl+]")
+    assert user.session.selection.event != first
+    user.press("Ctrl+[")
+    assert user.session.selection.event == first
+
+
+def test_every_key_is_listed_and_used_once(small):
+    actions = [action for listed in small.window.menus.actions.values() for action in listed]
+    keys = [key.toString() for action in actions for key in action.shortcuts()]
+    assert len(keys) == len(set(keys))
+    small.press("?")
+    (dialog,) = small.window.findChildren(QDialog)
+    assert "Follow Arrow Back" in dialog.layout().itemAt(0).widget().toPlainText()
+
+
+def test_theme_layout_and_recent_files_are_remembered(small):
+    assert small.window.minimumSizeHint().width() <= 1280
+    light = small.pixels().pixelColor(900, small.view.height() - 3)
+    themes().choose("Dark")
+    assert (
+        small.pixels().pixelColor(900, small.view.height() - 3).name()
+        == theme().base.lower()
+        != light.name()
+    )
+    small.press("Ctrl+B", "X")
+    small.window.close()
+    again = Window()
+    assert (again.workspace.details.isHidden(), again.workspace.flows.isChecked()) == (True, False)
+    assert again.menus.recent.actions()[0].text().endswith("input0.json")
