@@ -1,14 +1,16 @@
 # Watches windows and workers from outside the root that they run in. Sourced after checks.sh.
 
+has_screen() { xdotool getmouselocation >/dev/null 2>&1; }
+
 start_screen() {
     need Xvfb:xvfb xdotool:xdotool import:imagemagick pgrep:procps
     local number=40
-    while [ -e "/tmp/.X$number-lock" ]; do number=$((number + 1)); done
+    while DISPLAY=:$number has_screen; do number=$((number + 1)); done
     Xvfb ":$number" -screen 0 1440x900x24 -noreset 2>/dev/null &
     screen=$!
     trap 'kill $screen' EXIT # any window that is still open ends with it
     export DISPLAY=:$number
-    wait_for 20 Xvfb xdotool getmouselocation >/dev/null 2>&1
+    wait_for 20 Xvfb has_screen
 }
 
 windows() { xdotool search --onlyvisible --name Tracemend || true; }
