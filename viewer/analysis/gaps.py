@@ -7,7 +7,7 @@ import numpy as np
 from viewer.analysis.device_time import by_device
 from viewer.analysis.frames import is_own_code
 from viewer.model import wording
-from viewer.model.arrays import Array, overlapping, union
+from viewer.model.arrays import Array, union
 from viewer.model.categories import Role, is_host
 from viewer.model.links import links_of
 from viewer.model.trace import Trace
@@ -17,8 +17,9 @@ class Gap(NamedTuple):
     device: str
     start: int
     length: int
+    resumed: int  # the work that ends it
     host: str
-    event: int  # the host slice that explains it best, or else the work that ends it
+    event: int  # the host slice that explains it best, or else `resumed`
 
 
 def longest_gaps(trace: Trace, work: Array, count: int = 10) -> list[Gap]:
@@ -31,14 +32,20 @@ def longest_gaps(trace: Trace, work: Array, count: int = 10) -> list[Gap]:
     found = sorted(found, key=lambda gap: -gap[0])[:count]
     if not found:
         return []
-    host = np.flatnonzero(trace.is_slice() & (is_host(trace.role) | (trace.role == Role.UNKNOWN)))
-    lengths, starts = np.array([gap[:2] for gap in found]).T
-    host = host[overlapping(trace.ts[host], trace.end(host), union(starts, starts + lengths))]
+    on_host = trace.is_slice() & (is_host(trace.role) | (trace.role == Role.UNKNOWN))
+    ends = trace.ts + trace.dur
     gaps = []
     for length, start, device, events in found:
+        host = np.flatnonzero(on_host & (trace.ts < start + length) & (ends > start))
         resumed = int(events[(trace.ts[events] == start + length).argmax()])
         gaps.append(
-            Gap(device, start, length, *_explain(trace, host, start, start + length, resumed))
+            Gap(
+                device,
+                start,
+                length,
+                resumed,
+                *_explain(trace, host, start, start + length, resumed),
+            )
         )
     return gaps
 
@@ -60,6 +67,6 @@ def _explain(trace: Trace, host: Array, start: int, end: int, resumed: int) -> t
     path = sorted(innermost.values(), key=lambda event: -trace.dur[event])
     words = [wording.printable(wording.short_name(trace.name_of(event)), 60) for event in path]
     if not innermost.keys() & {Role.OP, Role.LAUNCH, Role.UNKNOWN}:
-        ops = int(((shared > 0) & (trace.role[host] == Role.OP)).sum())
+        ops = int((trace.role[host] == Role.OP).sum())
         words.append(wording.counted(ops, "short op") if ops else "no op running")
     return " › ".join(words), path[-1] if path else resumed

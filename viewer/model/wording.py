@@ -75,7 +75,8 @@ def short_name(name: str) -> str:
     bare = _NOISE.sub("", name)
     function = re.match(r"[^<(]*", bare)[0].strip()  # type: ignore[index]
     if not _WRAPPER.fullmatch(function):
-        return function or name
+        arguments = re.match(r"<[^()]{1,80}>(?=\(|$)", bare[len(function) :])
+        return (function + arguments[0] if arguments else function) or name
     # A generic kernel: what it computes is among its template arguments.
     telling = (word for word in _IDENTIFIER.findall(bare) if not _WRAPPER.fullmatch(word))
     inner = next(telling, None)

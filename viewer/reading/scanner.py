@@ -82,9 +82,10 @@ class Scanner:
         """Have `length` bytes from the position in memory, and return the position's index."""
         if min(self.position + length, self._file.size) > self._origin + len(self._text):
             self._count_lines()
+            spare = 2 * min(max(length, _MARGIN), 1 << 20)
             behind = min(self.position, 256)  # landmarks look back
             self._origin = self.position - behind
-            self._text = self._file.read(self._origin, self.position + max(length, _MARGIN) * 3)
+            self._text = self._file.read(self._origin, self.position + length + spare)
             self._landmark = (-1, -1)
         return self.position - self._origin
 

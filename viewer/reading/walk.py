@@ -1,12 +1,13 @@
 """Goes through a trace file from end to end, with workers reading ahead."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from viewer.model import jsontext
 from viewer.model.damage import Kind, Patch
 from viewer.model.source import Content, File
 from viewer.reading import frame, stretch
+from viewer.reading.columns import Columns
 from viewer.reading.stretch import Job, Stretch
 from viewer.workers import Workers
 
@@ -29,9 +30,13 @@ class EventArray:
 
 
 def walk(
-    content: Content, workers: Workers, chunk_bytes: int, stretch_bytes: int
+    content: Content,
+    workers: Workers,
+    take: Callable[[Columns], None],
+    chunk_bytes: int,
+    stretch_bytes: int,
 ) -> tuple[list[EventArray], list[Patch]]:
-    """The file's event arrays, and any damage after the last of them."""
+    """The file's event arrays, and any damage after the last. Their columns go to `take`."""
     file = content.plain
     head = frame.read_head(file, content.start, first=True)
     if head is None:
@@ -40,7 +45,9 @@ def walk(
     arrays = [EventArray(head)]
     while True:
         array = arrays[-1]
-        array.stretches += ahead.stretches(array.head.end)
+        for found in ahead.stretches(array.head.end):
+            take(found.columns)
+            array.stretches.append(found)
         array.tail = frame.read_tail(file, array.stretches[-1].end, bare=array.head.is_bare)
         end = array.tail.end
         rest = _skip_space(file, end)

@@ -42,12 +42,15 @@ def _astray(trace: Trace, events: Array) -> Array:
     astray: Array = ts == 0
     astray[~astray] = _in_a_stray_cluster(trace, events[~astray])
     first, last = int(ts[~astray].min()), int(ts[~astray].max())
-    if first < max(_SECOND, 2 * (last - first)):  # the trace may well begin at 0
-        astray[ts == 0] = False
-    elif first < DAY:  # so it may if a host slice reaches from 0 into it
-        reaching = (ts == 0) & (trace.dur[events] >= first) & ~is_device(trace.role[events])
-        if reaching.any():
-            astray[ts == 0] = False
+    zero, on_device = ts == 0, is_device(trace.role[events])
+    reaching = (
+        zero & (trace.dur[events] >= first) & ~on_device & (trace.role[events] != Role.PROFILER)
+    )
+    if first < _SECOND:  # the trace begins at 0
+        astray[zero] = False
+    elif first < DAY and (first < 2 * (last - first) or reaching.any()):
+        # It may well do so, but no device ran anything long before the host's first call.
+        astray[zero] = np.isin(trace.track[events[zero]], trace.track[events[zero & on_device]])
     return events[astray]
 
 

@@ -1,5 +1,6 @@
 """Starts the program, and gives each file that the desktop hands over a window."""
 
+import ctypes
 import gc
 import os
 import signal
@@ -55,10 +56,19 @@ class Application(QApplication):
         self.windows = Windows()
         # Painting waits for the interpreter at each call into Qt or numpy while a thread works.
         sys.setswitchinterval(0.0005)
+        _return_freed_columns()
         gc.freeze()  # what the imports made need never be searched again
 
     def event(self, event: QEvent) -> bool:
         return bool(self.windows and self.windows.take(event)) or super().event(event)
+
+
+def _return_freed_columns() -> None:
+    """glibc would keep freed arrays of up to 32 MB, for each thread: hundreds of MB in all."""
+    if sys.platform == "linux" and (tune := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mmap_threshold, trim_threshold = -3, -1
+        tune(mmap_threshold, 4 << 20)
+        tune(trim_threshold, 16 << 20)
 
 
 def main(arguments: Sequence[str]) -> int:

@@ -60,7 +60,7 @@ class Session(QObject):
     highlight_changed = Signal()
     # Asks the timeline to show a time, and a spot's row if one is given.
     revealed = Signal(object, object, object)
-    pointed_out = Signal(object, object)  # asks it to show and mark a time
+    pointed_out = Signal(object, object, object)  # the same, and to mark that time
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)

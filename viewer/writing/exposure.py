@@ -97,7 +97,7 @@ def survey(content: Content, trace: Trace, workers: Workers, words: Sequence[str
     }
     for key, value in _strings(header):
         kind = next((kind for kind, keys in _IDENTITY_KEYS.items() if keys.fullmatch(key)), None)
-        if kind and value.strip() and (kind != "job" or len(value) >= 4):
+        if kind and value.strip() and (kind != "job" or not redact.is_common(value)):
             found.names[value] = kind
             if kind == "host" and not value[0].isdigit():
                 found.names[value.split(".")[0] or value] = kind
@@ -198,7 +198,9 @@ def exposed(found: Survey, redactor: Redactor) -> list[Exposed]:
     return [
         *(
             Exposed(kinds[kind], name, uses[name.lower()] or 1, redactor.names.get(name, "kept"))
-            for name, kind in found.names.items()
+            for name, kind in sorted(
+                found.names.items(), key=lambda pair: list(kinds).index(pair[1])
+            )
         ),
         *(Exposed("Your word", w, uses[w.lower()], new) for w, new in redactor.words.items()),
         *(Exposed("Program or thread", old, 1, fate(new)) for old, new in found.labels.items()),

@@ -61,8 +61,8 @@ def extended(earlier: Any, new: Record) -> Record | None:
     if not any(news.values()):
         return None
     for name, entries in filter(itemgetter(1), news.items()):
-        before = record.get(name)
-        record[name] = (before if isinstance(before, list) else []) + entries
+        before = record[name] if isinstance(record.get(name), list) else []
+        record[name] = before + [e for e in entries if name != "shared" or e not in before]
     return record
 
 

@@ -66,7 +66,7 @@ class Redactor:
             text = re.escape(word)
             if word in self.words:
                 forms.append(text)
-            elif _is_common(word):
+            elif is_common(word):
                 forms.append(rf"(?<![\w./\\-])(?<!::)(?-i:{text})(?![\w/\\-]|::|\.\w)")
                 forms.append(rf"(?<=torchinductor_){text}\b")
             else:
@@ -83,7 +83,7 @@ class Redactor:
     def scrub(self, text: str, *, is_key: bool = False) -> str:
         if text in _STRUCTURE or _KEPT_WHOLE.fullmatch(text):
             return text
-        if is_key and _is_common(text) and text not in self.words:
+        if is_key and is_common(text) and text not in self.words:
             return text
         if self.paths:
             text = without_folders(text)
@@ -115,7 +115,7 @@ class Redactor:
         return jsontext.spliced(text, patches) if patches else text
 
 
-def _is_common(word: str) -> bool:
+def is_common(word: str) -> bool:
     return len(word) < 4 or word.isdigit() or word.lower() in _COMMON
 
 

@@ -118,7 +118,7 @@ class _Page:
         return facts
 
     def _link(self, event: int) -> str:
-        name = escaped(wording.short_name(self._trace.name_of(event)), 90)
+        name = escaped(wording.short_name(self._trace.name_of(event)), 58)
         return f"<a href='#{event}' style='text-decoration:none; color:{theme().accent}'>{name}</a>"
 
     def _links(self, events: list[int], limit: int) -> str:

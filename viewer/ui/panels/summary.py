@@ -173,7 +173,9 @@ class SummaryPanel(QWidget):
             gap = self._summary.gaps[row]
             session.select(spot)
             session.pointed_out.emit(
-                gap.start + sheet.offset, gap.start + gap.length + sheet.offset
+                gap.start + sheet.offset,
+                gap.start + gap.length + sheet.offset,
+                Spot(sheet, gap.resumed),
             )
         else:
             session.go_to(spot)

@@ -37,6 +37,7 @@ class _Model(QAbstractTableModel):
         self.columns: Sequence[Column] = ()
         self.order: Order = ()
         self.source: Callable[[int], Row] = lambda _: ()
+        self.sorted_by, self.sign = -1, ""
         self.sorter: Callable[[int], Order] | None = None
 
     def rowCount(self, parent: Index = QModelIndex()) -> int:  # noqa: B008
@@ -69,12 +70,14 @@ class _Model(QAbstractTableModel):
             return self._alignment(section)
         if role == _Role.InitialSortOrderRole and self.columns[section].unit != "text":
             return Qt.SortOrder.DescendingOrder.value
-        return self.columns[section].title if role == _Role.DisplayRole else None
+        sign = self.sign if section == self.sorted_by else ""
+        return sign + self.columns[section].title if role == _Role.DisplayRole else None
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
         if self.sorter and 0 <= column < len(self.columns):
             self.beginResetModel()
-            self.order = self.sorter(column)[:: -1 if order == Qt.SortOrder.DescendingOrder else 1]
+            step, self.sign = (-1, "↓ ") if order == Qt.SortOrder.DescendingOrder else (1, "↑ ")
+            self.order, self.sorted_by = self.sorter(column)[::step], column
             self.endResetModel()
 
 
@@ -96,7 +99,6 @@ class TableView(QTableView):
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 7)
         self.horizontalHeader().setHighlightSections(False)
         self.horizontalHeader().setMinimumSectionSize(60)
-        self.horizontalHeader().setMaximumSectionSize(640)  # keeps numbers near their names
         self.pressed.connect(self._choose)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         for text, action in (("Copy Table", self.copy), ("Export Table as CSV…", self.export)):
@@ -120,13 +122,15 @@ class TableView(QTableView):
             source,
             sorter,
         )
+        model.sorted_by = -1
         model.endResetModel()
         self.setSortingEnabled(sorter is not None)
+        header.setSortIndicatorShown(False)  # it would cover a right-aligned title
         for index, column in enumerate(columns):
             stretches = column.unit == "text" and index == 0
             modes = QHeaderView.ResizeMode
             header.setSectionResizeMode(index, modes.Stretch if stretches else modes.Interactive)
-            texts = [column.title + "  ", _WIDEST.get(column.unit, "999.9 MiB")]
+            texts = ["↓ " + column.title, _WIDEST.get(column.unit, "999.9 MiB")]
             if column.unit == "text":
                 texts += [column.show(source(row)[index])[:36] for row in range(min(count, 30))]
             if not stretches:

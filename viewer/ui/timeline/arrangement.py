@@ -31,6 +31,7 @@ class Arrangement:
         self.pinned_height = self.height = 0
         self._groups: list[tuple[Heading, list[Row]]] = []
         self._devices_first = False
+        self._peeked: Row | None = None
         self._by_stack: dict[tuple[Sheet, int], SliceRow] = {}
         self._geometry: dict[Sheet, Array] = {}
 
@@ -38,7 +39,7 @@ class Arrangement:
         """Rows that were here before keep their state."""
         known: dict[Key, Item] = {row.key: row for row in self.rows}
         known |= {heading.key: heading for heading, _ in self._groups}
-        self._groups = []
+        self._groups, self._peeked = [], None
         for sheet in sheets:
             for group in sheet.scene.groups:
                 heading = Heading(sheet, group, (sheet.loaded.path, group.title, group.order))
@@ -172,6 +173,10 @@ class Arrangement:
     def bring_up(self, row: SliceRow, depth: int) -> None:
         if not self._passes(row):
             self.filter = ""
+        # A deep stack opened just for a look closes again, or it would push the devices away.
+        if self._peeked and self._peeked is not row and _is_deep(self._peeked):
+            self._peeked.folded = True
+        self._peeked = row if row.folded or row is self._peeked else None
         row.folded = row.group.folded = False
         self.arrange()
         if not row.pinned:

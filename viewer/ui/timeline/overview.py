@@ -54,7 +54,7 @@ class Overview(QWidget):
         with QPainter(self) as painter:
             painter.drawPixmap(0, 0, self._backdrop)
             left, right = whole.x(shown.start), whole.x(shown.end)
-            veil = translucent(colours.window, 0.62)
+            veil = translucent(colours.window, 0.5)
             painter.fillRect(QRectF(whole.left, 0, left - whole.left, _HEIGHT - 1), veil)
             painter.fillRect(QRectF(right, 0, whole.left + whole.width - right, _HEIGHT - 1), veil)
             if shown.span < whole.span:

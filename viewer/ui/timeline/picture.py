@@ -143,7 +143,7 @@ class Picture(pg.GraphicsObject):  # type: ignore[misc]
             painter = canvas.painter
             box = box.adjusted(-3, 0, 3, 0) if box.width() < 6 else box
             painter.setBrush(Qt.BrushStyle.NoBrush)
-            for colour, grow in ((canvas.theme.base, 2), (canvas.theme.accent, 0.5)):
+            for colour, grow in ((canvas.theme.base, 0), (canvas.theme.accent, 1)):
                 painter.setPen(QPen(QColor(colour), 2, j=Qt.PenJoinStyle.MiterJoin))
                 painter.drawRect(box.adjusted(-grow, -grow, grow, grow))
 

@@ -84,9 +84,10 @@ class Timeline(QWidget):
             self.filter_changed.emit(self.view.rows.filter)
         self.view.refresh()
 
-    def _point_out(self, start: int, end: int) -> None:
+    def _point_out(self, start: int, end: int, spot: Spot) -> None:
         self.view.picture.passing_mark = start, end
         self.view.frame(start, end)
+        self._reveal(start, end, spot, zoom=False)
 
     def _row_of(self, spot: Spot) -> SliceRow | None:
         if spot.sheet.trace.memory and spot.sheet.scene.lanes.stack_of[spot.event] < 0:
