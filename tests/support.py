@@ -68,7 +68,8 @@ def as_perfetto_sees(saved):
     for event in sorted(placed, key=lambda event: event["ts"]):
         pid, tid = event["pid"], event["tid"]
         assert isinstance(tid, str) or -1 <= tid < 2**32
-        assert event["ts"] >= 0 and (event["ts"] < 2**43 or event["ts"] % 1 == 0)
+        assert event["ts"] >= 0
+        assert event["ts"] < 2**43 or event["ts"] % 1 == 0
         row, time = (pid, pid if tid in (0, -1) else tid), base + round(event["ts"] * 1000)
         if event["ph"] == "X":
             assert event["dur"] >= 0

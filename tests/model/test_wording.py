@@ -11,7 +11,10 @@ from viewer.model import wording
             "std::array<char*, 1ul> >(int, at::native::FillFunctor<float>)",
             "FillFunctor · vectorized_elementwise_kernel",
         ),
-        ("void at::native::(anonymous namespace)::softmax_warp<float>(float*)", "softmax_warp"),
+        (
+            "void at::native::(anonymous namespace)::softmax_warp<float>(float*)",
+            "softmax_warp<float>",
+        ),
         ("ncclDevKernel_AllReduce_Sum_f32(ncclArgs<4096ul>)", "ncclDevKernel_AllReduce_Sum_f32"),
         ("aten::addmm", "aten::addmm"),
         ("Memcpy HtoD (Pageable -> Device)", "Memcpy HtoD (Pageable -> Device)"),

@@ -65,6 +65,12 @@ def test_estimates_say_so_and_give_way_to_measurements(write, fix):
     assert len(as_perfetto_sees(strict(saved))[1]) == 2
 
 
+def test_zero_is_missing_for_the_profilers_span_and_in_a_long_trace(write):
+    span = op("PyTorch Profiler (0)", -T0, T0 + 900, "Trace", pid="Spans")
+    for events in ([STEP, span], [STEP, op("late", 9e6, 1), *launch(1, 10, -T0, 0)]):
+        assert load(write(events)).counts() == {"missing-timestamp": 1}
+
+
 def test_a_lost_start_keeps_its_true_end(write, fix):
     path = write([STEP, *launch(1, 10, -T0, dur=T0 + 50)])
     assert load(path).counts() == {"missing-timestamp": 1}

@@ -1,6 +1,7 @@
 """Opening, reviewing and saving."""
 
 import os
+import weakref
 
 import numpy as np
 import psutil
@@ -104,6 +105,15 @@ def test_a_drop_opens_and_a_refusal_keeps_what_is_open(user, write):
     drop(write(b"", "empty.json"))
     assert user.window.message.text.text() == "empty.json: The file is empty."
     assert user.window.windowTitle().startswith("трасса 1.json")
+
+
+def test_a_file_that_is_replaced_leaves_memory_and_disk(user, write):
+    user.open(DAMAGED)
+    user.press("N", "N", "O", "Ctrl+2")
+    scratch = user.session.current.loaded.content.plain.path
+    trace = weakref.ref(user.session.current.trace)
+    user.open(write(BROKEN))
+    user.wait(lambda: trace() is None and not os.path.exists(scratch))
 
 
 def test_loading_can_be_cancelled(user):

@@ -133,7 +133,7 @@ def test_own_words_go_wherever_they_occur(write, fix):
 @pytest.mark.parametrize("name", ["train", "compiled"])
 def test_real_traces_keep_their_times_when_redacted(name, run, fix):
     path = RECORDED / f"{name}.pt.trace.json.gz"
-    saved = fix(path, "--redact", "--also", "crossing-slices", twice=False)
+    saved = fix(path, "--redact", "--also", "crossing-slices")
     before, after = run("summary", path, saved, "--json").files
     assert before["devices"] == after["devices"]
     assert b"torchinductor_user" not in saved.read_bytes()
@@ -142,7 +142,7 @@ def test_real_traces_keep_their_times_when_redacted(name, run, fix):
 
 @pytest.mark.parametrize("more", [(), ("--drop-python",)])
 def test_a_step_keeps_its_work_and_gains_no_finding(more, run, fix):
-    saved = fix(TRAIN, "--steps", "2", *more, twice=False)
+    saved = fix(TRAIN, "--steps", "2", *more)
     assert load(saved).counts() == {}
     step = run("summary", TRAIN, "--steps", "2", "--json").files[0]
     assert run("summary", saved, "--json").files[0]["devices"] == step["devices"]

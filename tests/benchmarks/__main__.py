@@ -1,0 +1,273 @@
+"""Makes its own inputs, measures every performance target, and prints the table.
+
+uv run python -m tests.benchmarks [--perfetto "COMMAND"] [--source TRACE] [--only PART]
+"""
+
+import argparse
+import contextlib
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+from zlib_ng import gzip_ng
+
+from tests.benchmarks import inputs
+from tests.support import RECORDED
+
+PARTS = ("load", "save", "window", "scale", "layouts", "hostile", "snapshot", "ranks")
+SHAPES = (*inputs.LAYOUTS, "19-digit times", "long args", "stacks 300 deep", "thousands of rows")
+
+
+def python(*arguments):
+    return [sys.executable, *map(str, arguments)]
+
+
+def tracemend(*arguments):
+    return python("-m", "viewer", *arguments)
+
+
+def output_of(command):
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode not in (0, 1) or "Traceback" in done.stderr:
+        sys.exit(f"{shlex.join(command)} failed:\n{done.stderr}")
+    return done.stdout
+
+
+def peak_mebibytes(command):
+    """The resident memory of all its processes together. Sampling costs time, so it runs apart."""
+    peak = 0
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as running:
+        while running.poll() is None:
+            with contextlib.suppress(psutil.Error):
+                parent = psutil.Process(running.pid)
+                peak = max(peak, sum(p.memory_info().rss for p in (parent, *parent.children())))
+            time.sleep(0.02)
+    return peak / 2**20
+
+
+def warm(path):
+    for file in path.iterdir() if path.is_dir() else [path]:
+        with open(file, "rb") as stream:
+            while stream.read(1 << 22):
+                pass
+
+
+def row(what, measured, value=None, limit=None, unit="×"):
+    result = "" if value is None else f"{value:.3g} {unit}"
+    target = "" if limit is None else f"{limit:.3g} {unit}" + (" MISSED" if value > limit else "")
+    print(f"| {what} | {measured} | {result} | {target} |", flush=True)
+
+
+class Benchmark:
+    def __init__(self, given, folder):
+        self.given, self.folder = given, folder
+        self.big = self.make("big.json", given.megabytes)
+
+    def make(self, name, megabytes, **how):
+        return inputs.make_trace(self.folder / name, self.given.source, megabytes, **how)
+
+    def times(self, *jobs):
+        """The best time of each (input, command). They take turns, as speeds drift."""
+        best = [float("inf")] * len(jobs)
+        for _ in range(self.given.repeat):
+            for index, (path, command) in enumerate(jobs):
+                warm(path)
+                os.sync()
+                began = time.perf_counter()
+                output_of(command)
+                best[index] = min(best[index], time.perf_counter() - began)
+                (self.folder / "out").unlink(missing_ok=True)
+        return best
+
+    def check(self, path):
+        return path, tracemend("check", path)
+
+    def fix(self, path, *options):
+        return path, tracemend("fix", path, "-o", self.folder / "out", *options)
+
+    def in_window(self, path, *options):
+        warm(path)
+        return python("-m", "tests.benchmarks.window", path, self.folder, *options)
+
+    def events(self, path):
+        return json.loads(output_of(tracemend("check", path, "--json")))["files"][0]["events"]
+
+    def load(self):
+        damaged, packed = (
+            self.make("damaged.json", self.given.megabytes, damage=45),
+            self.folder / "big.gz",
+        )
+        with open(self.big, "rb") as plain, gzip_ng.open(packed, "wb", 6) as out:
+            shutil.copyfileobj(plain, out)
+        plain, gzipped, broken = self.times(*map(self.check, (self.big, packed, damaged)))
+        damaged.unlink()
+        size = f"{self.big.stat().st_size / 1e6:,.0f} MB, {self.events(self.big):,} events"
+        ours = {"`check`": tracemend("check", self.big), "the window": self.in_window(self.big)}
+        if self.given.perfetto:
+            warm(self.big)
+            theirs = json.loads(output_of([*shlex.split(self.given.perfetto), str(self.big)]))
+            seconds, memory = theirs["seconds"], theirs["peak_mb"]
+            row(
+                f"`check` ({size}) against Perfetto",
+                f"{plain:.2f} s, {seconds:.1f} s",
+                plain / seconds,
+                1 / 3,
+            )
+        else:
+            row(f"`check` ({size})", f"{plain:.2f} s")
+        for name, command in ours.items():
+            peak = peak_mebibytes(command)
+            if self.given.perfetto:
+                row(
+                    f"Memory of {name} against Perfetto",
+                    f"{peak:,.0f} MiB, {memory:,} MiB",
+                    peak / memory,
+                    0.5,
+                )
+            else:
+                row(f"Memory of {name}", f"{peak:,.0f} MiB")
+        row("Gzipped against plain", f"{gzipped:.2f} s", gzipped / plain, 1.3)
+        row("One event in 45 broken, and cut off", f"{broken:.2f} s", broken / plain, 2)
+
+    def save(self):
+        epoch = self.make("epoch.json", self.given.megabytes, shape="19-digit times")
+        script = "import os, shutil, sys; os.fsync(os.open(shutil.copyfile(*sys.argv[1:]), 0))"
+        copying = self.big, python("-c", script, self.big, self.folder / "out")
+        jobs = (
+            self.check(self.big),
+            self.fix(self.big),
+            self.fix(epoch),
+            self.fix(self.big, "--redact"),
+        )
+        copy, check, fix, rebase, redact = self.times(copying, *jobs)
+        epoch.unlink()
+        less = f"less a flushed copy ({copy:.2f} s), against `check` ({check:.2f} s)"
+        row(f"`fix`, {less}", f"{fix:.2f} s", (fix - copy) / check, 1.5)
+        row("The same, rebasing 19-digit times", f"{rebase:.2f} s", (rebase - copy) / check, 2.5)
+        row("`fix --redact` against `check`", f"{redact:.2f} s", redact / check, 3)
+
+    def window(self):
+        damaged = self.make("damaged.json", self.given.megabytes, damage=45)
+        for name, path in (("", self.big), (", damaged file", damaged)):
+            found = json.loads(output_of(self.in_window(path)))
+            row(f"Repaint, 95th percentile{name}", "", found["frame"] * 1000, 16, "ms")
+            stalls = ", ".join(
+                f"{when} {stall * 1000:.0f}" for when, stall in found["stalls"].items()
+            )
+            row(f"Longest stall{name}", stalls, max(found["stalls"].values()) * 1000, 100, "ms")
+            row(f"Slowest click to details{name}", "", found["click"] * 1000, 50, "ms")
+            row(f"Slowest search{name}", "", found["search"] * 1000, 200, "ms")
+        damaged.unlink()
+        small = inputs.make_trace(
+            self.folder / "small.json", RECORDED / "streams.pt.trace.json.gz", 1
+        )
+        row("1 MB: `check`", "", *self.times(self.check(small)), 0.5, "s")
+        launches = []
+        for _ in range(self.given.repeat):
+            began = time.time()
+            launches.append(
+                json.loads(output_of(self.in_window(small, "--brief")))["painted_at"] - began
+            )
+        row("1 MB: launch to painted timeline", "", min(launches), 2, "s")
+
+    def scale(self):
+        for factor in (0.1, 5):
+            other = self.make("other.json", self.given.megabytes * factor)
+            small, large = sorted((other, self.big), key=os.path.getsize)
+            growth = large.stat().st_size / small.stat().st_size
+            short, long = self.times(self.check(small), self.check(large))
+            little, much = (peak_mebibytes(tracemend("check", path)) for path in (small, large))
+            sizes = " to ".join(f"{path.stat().st_size / 1e6:,.0f}" for path in (small, large))
+            row(f"Time, {sizes} MB", f"{short:.2f} s, {long:.2f} s", long / short, growth)
+            row(f"Memory, {sizes} MB", f"{little:,.0f} MiB, {much:,.0f} MiB", much / little, growth)
+            other.unlink()
+
+    def layouts(self):
+        megabytes = self.given.megabytes * 0.3
+        usual = self.make("usual.json", megabytes)
+        for shape in SHAPES:
+            other = self.make("other.json", megabytes, shape=shape)
+            base, seconds = self.times(self.check(usual), self.check(other))
+            per_byte = seconds / base * usual.stat().st_size / other.stat().st_size
+            per_event = seconds / base * self.events(usual) / self.events(other)
+            detail = f"{per_byte:.2f} × per byte, {per_event:.2f} × per event"
+            row(f"Layout: {shape}", detail, min(per_byte, per_event), 1.5)
+
+    def hostile(self):
+        for kind in ("quotes in one name", "damage in every event", "slices that all cross"):
+            paths = [inputs.make_hostile(self.folder / f"{n}.json", kind, n) for n in (1, 3)]
+            once, thrice = self.times(
+                *(self.fix(path, "--also", "crossing-slices") for path in paths)
+            )
+            row(
+                f"Three times the {kind} (quadratic: 9 ×)",
+                f"{once:.2f} s, {thrice:.2f} s",
+                thrice / once,
+                4,
+            )
+
+    def snapshot(self):
+        path = inputs.make_snapshot(
+            self.folder / "snapshot.pickle", int(self.given.megabytes * 1000)
+        )
+        script = (
+            "import os, pickle, sys, time; began = time.perf_counter();"
+            "kept = pickle.load(open(sys.argv[1], 'rb'));"
+            "print(time.perf_counter() - began, flush=True); os._exit(0)"
+        )
+        loads, opens = [], []
+        for _ in range(self.given.repeat):
+            opens.append(json.loads(output_of(self.in_window(path, "--brief")))["open"])
+            loads.append(float(output_of(python("-c", script, path))))
+        detail = f"{min(opens):.2f} s, {min(loads):.2f} s"
+        row(
+            "Snapshot: opening in the window against `pickle.load`",
+            detail,
+            min(opens) / min(loads),
+            2,
+        )
+        frame = json.loads(output_of(self.in_window(path)))["frame"]
+        row("Snapshot: repaint, 95th percentile", "", frame * 1000, 16, "ms")
+
+    def ranks(self):
+        (job := self.folder / "job").mkdir()
+        first = self.make("job/rank0.json", self.given.megabytes * 0.015, rank=0)
+        for rank in range(1, 64):
+            text = first.read_bytes().replace(b'"rank": 0', b'"rank": %d' % rank, 1)
+            (job / f"rank{rank}.json").write_bytes(text)
+        whole = self.make("other.json", first.stat().st_size * 64 / 1e6)
+        one, many = self.times(self.check(whole), self.check(job))
+        row(
+            "64 ranks against one file of their total size",
+            f"{many:.2f} s, {one:.2f} s",
+            many / one,
+            1.3,
+        )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--perfetto", help='loads a trace, and prints {"seconds", "peak_mb"}')
+    parser.add_argument("--source", type=Path, default=RECORDED / "ddp/ddp-rank0.pt.trace.json.gz")
+    parser.add_argument("--megabytes", type=float, default=1000)
+    parser.add_argument("--repeat", type=int, default=3)
+    parser.add_argument("--only", choices=PARTS, action="append")
+    given = parser.parse_args()
+    if not os.environ.get("DISPLAY"):
+        os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+    with tempfile.TemporaryDirectory() as folder:
+        benchmark = Benchmark(given, Path(folder))
+        print("| What | Measured | Result | At most |\n|---|---|---|---|")
+        for part in given.only or PARTS:
+            getattr(benchmark, part)()
+
+
+if __name__ == "__main__":
+    main()
