@@ -4,6 +4,7 @@ uv run python -m tests.benchmarks [--perfetto "COMMAND"] [--source TRACE] [--onl
 """
 
 import argparse
+import compileall
 import contextlib
 import json
 import os
@@ -18,6 +19,7 @@ from pathlib import Path
 import psutil
 from zlib_ng import gzip_ng
 
+import viewer
 from tests.benchmarks import inputs
 from tests.support import RECORDED
 
@@ -111,8 +113,11 @@ class Benchmark:
         size = f"{self.big.stat().st_size / 1e6:,.0f} MB, {self.events(self.big):,} events"
         ours = {"`check`": tracemend("check", self.big), "the window": self.in_window(self.big)}
         if self.given.perfetto:
-            warm(self.big)
-            theirs = json.loads(output_of([*shlex.split(self.given.perfetto), str(self.big)]))
+            loader = [*shlex.split(self.given.perfetto), str(self.big)]
+            runs = [
+                warm(self.big) or json.loads(output_of(loader)) for _ in range(self.given.repeat)
+            ]
+            theirs = min(runs, key=lambda run: run["seconds"])
             seconds, memory = theirs["seconds"], theirs["peak_mb"]
             row(
                 f"`check` ({size}) against Perfetto",
@@ -260,6 +265,7 @@ def main():
     parser.add_argument("--repeat", type=int, default=3)
     parser.add_argument("--only", choices=PARTS, action="append")
     given = parser.parse_args()
+    compileall.compile_dir(viewer.__path__[0], quiet=1)  # as an installed copy is
     if not os.environ.get("DISPLAY"):
         os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     with tempfile.TemporaryDirectory() as folder:

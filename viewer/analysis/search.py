@@ -32,7 +32,8 @@ def search(trace: Trace, query: str, *, regex: bool = False, at_least: int = 0) 
     drawn[[Phase.COMPLETE, Phase.BEGIN, Phase.INSTANT, Phase.ASYNC_BEGIN, Phase.ASYNC_INSTANT]] = (
         True
     )
-    mask: Array = np.array(named).take(trace.name) & drawn.take(trace.phase)
+    mask: Array = np.array(named)[trace.name]
+    mask &= drawn[trace.phase]
     if at_least:
         mask &= trace.dur >= at_least
     return mask

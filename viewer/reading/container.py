@@ -2,7 +2,9 @@
 
 import codecs
 import stat
+from collections import deque
 from collections.abc import Generator, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -105,13 +107,18 @@ def _spool(blocks: Iterator[bytes], max_text: int) -> tuple[File, Scratch]:
     try:
         scratch = Scratch()
         try:
-            with open(scratch.path, "wb") as out:
+            with open(scratch.path, "wb") as out, ThreadPoolExecutor(1) as writer:
+                pending: deque[Future[int]] = deque()  # writing takes as long as unpacking
                 for block in blocks:
                     if not size:
                         _refuse_other_formats(block)
                     size += len(block)
                     _ensure_within(size, max_text)
-                    out.write(block)
+                    pending.append(writer.submit(out.write, block))
+                    if len(pending) > 4:
+                        pending.popleft().result()
+                for write in pending:
+                    write.result()
         except BaseException:
             scratch.remove()
             raise
@@ -150,7 +157,7 @@ class _Inflater:
                 position += len(data)
             before = stream.copy()
             try:
-                block = stream.decompress(data, _BLOCK * 2)
+                block = stream.decompress(data, _BLOCK * 4)
             except _InflateError:
                 yield _before_error(before, data)
                 self.fault = self.fault or "The gzip data is corrupt."

@@ -10,8 +10,8 @@ from viewer.model.categories import Phase
 from viewer.model.trace import Flaw, Id, Process, Series, Trace, Track
 from viewer.reading.columns import Columns, SeriesKey
 
-_OF_SHAPE = {"phase": "u1", "role": "u1", "name": "i4", "category": "i4", "track": "i4"}
-_OF_EVENT = {"ts": "i8", "dur": "i8", "link": "i8", "link_kind": "u1"}
+_OF_SHAPE = {"phase": "u1", "role": "u1", "name": "i4", "category": "i4"}
+_OF_EVENT = {"track": "i4", "ts": "i8", "dur": "i8", "link": "i8", "link_kind": "u1"}
 
 
 class Joiner:
@@ -26,15 +26,18 @@ class Joiner:
 
     def take(self, part: Columns) -> None:
         """Leaves only its count in `part`."""
-        strings, tracks, facts = self._strings, self._tracks, []
-        for phase, role, category, name, pid, tid in part.shapes:
-            texts = (strings.setdefault(text, len(strings)) for text in (name, category))
-            facts.append((phase, role, *texts, tracks.setdefault((pid, tid), len(tracks))))
-        table, shape = np.array(facts, np.int32).reshape(-1, 5), part.pieces["shape"][0]
+        strings, tracks = self._strings, self._tracks
+        facts = [
+            (phase, role, *(strings.setdefault(text, len(strings)) for text in (name, category)))
+            for phase, role, category, name in part.shapes
+        ]
+        table = np.array(facts, np.int32).reshape(-1, 4)
         for values, (column, kind) in zip(table.T, _OF_SHAPE.items(), strict=True):
-            self._bytes[column] += values.astype(kind).take(shape).data
+            self._bytes[column] += values.astype(kind).take(part.arrays["shape"]).data
+        numbers = [tracks.setdefault(track, len(tracks)) for track in part.tracks]
+        part.arrays["track"] = np.array(numbers, np.int32).take(part.arrays["track"])
         for column in _OF_EVENT:
-            self._bytes[column] += part.pieces[column][0].data
+            self._bytes[column] += part.arrays[column].data
 
         first = np.array([self._count, 0])
         self._flaws.append(np.array(part.flaws, np.int64).reshape(-1, 2) + first)
@@ -42,7 +45,14 @@ class Joiner:
         for key, samples in part.samples.items():
             self._samples[key].append(np.reshape(samples, (-1, 2)) + first)
         self._count += part.count
-        for held in (part.shapes, part.pieces, part.flaws, part.metadata, part.samples):
+        for held in (
+            part.shapes,
+            part.tracks,
+            part.arrays,
+            part.flaws,
+            part.metadata,
+            part.samples,
+        ):
             held.clear()
 
     def trace(self) -> Trace:

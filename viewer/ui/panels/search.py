@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 from viewer.analysis.search import search
 from viewer.analysis.summary import Column, times
 from viewer.model import wording
-from viewer.model.arrays import Array, no_events
+from viewer.model.arrays import Array
 from viewer.ui import widgets
 from viewer.ui.panels.table import TableView
 from viewer.ui.session import Highlight, Session
@@ -16,6 +16,7 @@ from viewer.ui.sheet import Sheet, Spot
 from viewer.workers import Workers
 
 _COLUMNS = (Column("Name"), Column("Row"), *times("Start", "Duration"))
+_NAME, _START = 0, 2
 
 
 class Field(QLineEdit):
@@ -44,31 +45,34 @@ class Matches:
 
     def __init__(self, masks: dict[Sheet, Array]) -> None:
         self.masks, self._sheets = masks, list(masks)
-        found = [np.flatnonzero(mask) for mask in masks.values()]
-        pairs = list(zip(masks, found, strict=True))
-        starts = np.concatenate(
-            [no_events(), *(s.trace.ts[events] + s.offset for s, events in pairs)]
-        )
-        order = np.argsort(starts, kind="stable")
-        self.starts, self.events = starts[order], np.concatenate([no_events(), *found])[order]
-        self.sheet = np.repeat(np.arange(len(found), dtype=np.int16), [len(e) for e in found])[
-            order
-        ]
+        found = [np.flatnonzero(mask).astype(np.int32) for mask in masks.values()]
+        self.events = np.concatenate([np.empty(0, np.int32), *found])
+        self.sheet = np.repeat(np.arange(len(found), dtype=np.int16), [len(e) for e in found])
+        self._in_time_order = self._sorted_by(_START)
+
+    def __len__(self) -> int:
+        return len(self.events)
 
     def spot(self, row: int) -> Spot:
-        return Spot(self._sheets[self.sheet[row]], int(self.events[row]))
+        at = self._in_time_order[row]
+        return Spot(self._sheets[self.sheet[at]], int(self.events[at]))
 
     def order(self, column: int) -> Array:
-        keys = self.starts.copy()
-        for number, sheet in enumerate(self._sheets):
-            trace, here = sheet.trace, self.sheet == number
-            if column == 0:
-                alphabetical = np.argsort(
-                    sorted(range(len(trace.strings)), key=trace.strings.__getitem__)
-                )
-                keys[here] = alphabetical[trace.name[self.events[here]]]
-            elif column != 2:
-                keys[here] = (trace.track if column == 1 else trace.dur)[self.events[here]]
+        rows = np.empty(len(self), np.int64)
+        rows[self._in_time_order] = np.arange(len(self))
+        return rows[self._sorted_by(column)]
+
+    def _sorted_by(self, column: int) -> Array:
+        keys = np.empty(len(self), np.int64)
+        edges = self.sheet.searchsorted(np.arange(len(self._sheets) + 1, dtype=np.int16))
+        for sheet, first, stop in zip(self._sheets, edges, edges[1:], strict=False):
+            trace, events = sheet.trace, self.events[first:stop]
+            keys[first:stop] = (trace.name, trace.track, trace.ts, trace.dur)[column][events]
+            if column == _START:
+                keys[first:stop] += sheet.offset
+            elif column == _NAME:
+                by_name = sorted(range(len(trace.strings)), key=trace.strings.__getitem__)
+                keys[first:stop] = np.argsort(by_name)[keys[first:stop]]
         return np.argsort(keys, kind="stable")
 
 
@@ -130,7 +134,7 @@ class SearchPanel(QWidget):
             return Matches({s: search(s.trace, query, regex=regex, at_least=floor) for s in sheets})
 
         def found(matches: Matches) -> None:
-            count = len(matches.events)
+            count = len(matches)
             self._show(matches, f"{count:,} match{'es' * (count != 1)}")
             if announce:
                 self.searched.emit()
@@ -140,15 +144,15 @@ class SearchPanel(QWidget):
         session.tasks.start("search", find, found, failed=lambda why: self._show(None, why))
 
     def _show(self, found: Matches | None, caption: str) -> None:
-        matches = self._matches = found or Matches({})
+        matches = self._matches = Matches({}) if found is None else found
         origin = self._session.extent()[0]
 
         def row(number: int) -> tuple[object, ...]:
             sheet, event = matches.spot(number)
             where = f"{sheet.name} {sheet.trace.track_of(event).title}".strip()
-            start = int(matches.starts[number]) - origin
+            start = int(sheet.trace.ts[event]) + sheet.offset - origin
             return sheet.trace.name_of(event), where, start, int(sheet.trace.dur[event])
 
         self.count.setText(caption)
-        self.table.show_rows(_COLUMNS, len(matches.events), row, matches.order)
-        self._session.light(Highlight(matches.masks) if found else None)
+        self.table.show_rows(_COLUMNS, len(matches), row, matches.order)
+        self._session.light(Highlight(matches.masks) if found is not None else None)
