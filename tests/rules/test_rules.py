@@ -47,6 +47,13 @@ def test_counter_values_are_read_or_set_aside(write, fix):
     assert '"nan"' in strict(saved)["tracemend"]["repairs"][0]["examples"][1]["old"]
 
 
+@pytest.mark.parametrize("args", [{}, {"args": {}}, {"args": [1]}])
+def test_a_counter_without_values_is_set_aside(args, write, fix):
+    path = write([STEP, {"ph": "C", "name": "empty", "pid": 1, "ts": T0} | args])
+    assert load(path).counts() == {"malformed-event": 1}
+    assert list(by_name(fix(path))) == ["ProfilerStep#1"]
+
+
 def test_a_slice_set_aside_takes_its_flow_end_along(write, fix):
     events = launch(1, 10, 30)
     del events[2]["dur"]
@@ -60,7 +67,8 @@ def test_estimates_say_so_and_give_way_to_measurements(write, fix):
     saved = fix(path)
     events = by_name(saved)
     assert (events["lost"]["ts"], events["measured"]["tid"]) == (T0 + 14, 7)
-    assert "estimated" in events["lost"]["args"]["tracemend"]
+    note = "start estimated (missing-timestamp); moved to a further row"
+    assert events["lost"]["args"]["tracemend"] == note
     assert "tracemend" not in events["measured"]["args"]
     assert len(as_perfetto_sees(strict(saved))[1]) == 2
 

@@ -38,6 +38,8 @@ def test_a_folder_of_ranks(user, tmp_path):
     assert user.session.current.name == "rank 2"
     assert [mask.sum() for mask in user.session.related.masks.values()] == [1] * 4
 
+    user.space.row_filter.setText("rank 1")
+    assert {item.sheet.name for item in user.view.rows.items} == {"rank 1"}
     user.click_tick(ranks, ranks.topLevelItem(1))
     assert [sheet.name for sheet in user.session.sheets] == ["rank 0", "rank 2", "rank 3"]
     user.answer_dialogs_with(tmp_path / "out")

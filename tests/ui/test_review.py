@@ -1,6 +1,7 @@
 """Opening, reviewing and saving."""
 
 import os
+import pickle
 import weakref
 
 import numpy as np
@@ -114,6 +115,13 @@ def test_a_file_that_is_replaced_leaves_memory_and_disk(user, write):
     trace = weakref.ref(user.session.current.trace)
     user.open(write(BROKEN))
     user.wait(lambda: trace() is None and not os.path.exists(scratch))
+
+
+@pytest.mark.parametrize("content", [document([]), document([{}]), pickle.dumps({"segments": []})])
+def test_a_file_with_nothing_to_draw(content, user, write):
+    user.open(write(content))
+    user.press("N", "O", ".", "F", "Ctrl+A", "Ctrl+2")
+    assert (user.view.rows.items, user.pixels().isNull()) == ([], False)
 
 
 def test_loading_can_be_cancelled(user):

@@ -39,6 +39,7 @@ def telling(write):
         op("/home/alice/moonshot/train.py(3): main", 0, 900, "python_function"),
         op("WINDOWS", 1, 2, "python_function"),
         op("run by Alice on gpubox17", 5, 50, "user_annotation"),
+        op("sent by trainsvc", 60, 1, hostname="trainsvc"),
         op("triton", 6, 9, kernel_file="/tmp/torchinductor_alice/ab/c.py"),
         op("a", 20, 1, **{"Call stack": "/data/moonshot/a.py(1): f;/data/moonshot/b.py(2): g"}),
         op("QUOTED", 22, 1, **{"alice's key": ["zebrajob", {"on": "gpubox17.corp.example"}]}),
@@ -107,6 +108,10 @@ def test_the_report_is_redacted_and_inert(telling, write):
         ("envs/secret/site-packages/pkg/a.py", "pkg/a.py"),
         ("copy /a/b.txt to s3://bucket/dir/c.txt", "copy b.txt to c.txt"),
         ("/home/root", "~"),
+        ("https://bob:pw@acme.example/a.git", "a.git"),
+        ("get https://acme.example/d/x.tar?signature=abc now", "get x.tar now"),
+        ("tcp://10.1.2.3:29500", "…/"),
+        ("cc -I/data/secret/inc -L/data/secret/lib", "cc -Iinc -Llib"),
         *((same, same) for same in ("torch/nn/a.py(1): f", "bandwidth (GB/s)", "/device:GPU:0")),
     ],
 )

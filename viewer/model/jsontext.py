@@ -54,6 +54,8 @@ def valid_length(text: bytes) -> int | None:
         orjson.loads(text if text.isascii() else text.translate(_AS_ASCII))
         length = len(text)
     except orjson.JSONDecodeError as error:
+        if "depth" in error.msg:
+            raise TracemendError(TOO_DEEP) from None
         length = error.pos
     value = text[:length].rstrip(SPACE)
     if (len(value) < len(text) or value.endswith(b"}")) and is_valid(value):

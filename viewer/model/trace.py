@@ -28,6 +28,11 @@ _RANK = re.compile(r"(rank [\d.]+): ")
 _SPARE_ROW = re.compile(r"(.*) \(overlap \d+\)", re.S)
 
 
+def titled(kind: str, id: Id) -> str:
+    """What to call a thread or process that has no name."""
+    return kind if id in (None, "") else id if isinstance(id, str) else f"{kind} {id}"
+
+
 class Track(NamedTuple):
     """A row of the file: one thread or stream."""
 
@@ -38,9 +43,7 @@ class Track(NamedTuple):
 
     @property
     def title(self) -> str:
-        return self.name.strip() or (
-            self.tid if isinstance(self.tid, str) else f"thread {self.tid}"
-        )
+        return self.name.strip() or titled("thread", self.tid)
 
     def spare_row_name(self, number: int) -> str:
         """The name of a further row for slices that cross others on this one."""
@@ -73,8 +76,10 @@ class Flaw(IntEnum):
     NO_PHASE = 2
     NO_TIMESTAMP = 3
     NO_DURATION = 4
-    QUOTED_NUMBER = 5
-    COUNTER_VALUE = 6
+    NO_COUNTER_VALUE = 5
+    # From here on, the event can be used.
+    QUOTED_NUMBER = 6
+    COUNTER_VALUE = 7
 
 
 class Series(NamedTuple):

@@ -125,7 +125,9 @@ class ColumnBuilder:
         for index, shape, track in zip(*numbers, strict=True):
             (phase, _, _, name), (pid, tid) = result.shapes[shape], result.tracks[track]
             args = events[index].get("args")
-            if type(args) is not dict:
+            if type(args) is not dict or not args:
+                if phase == Phase.COUNTER:
+                    flaws[index] = Flaw.NO_COUNTER_VALUE
                 continue
             if phase == Phase.METADATA:
                 if (value := args.get(_METADATA_KEYS.get(name))) is not None:

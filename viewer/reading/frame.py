@@ -45,7 +45,8 @@ def read_head(file: File, start: int, *, first: bool) -> Part | None:
             # Events with no header: it was overwritten, or each event is a line of its own.
             before = text[:event]
             if not first or landmarks.NUL_RUN in before or not before.strip():
-                return Part(_OPENING, start + event, [_lost(start, start + event)])
+                lost = [_lost(start, start + event)] if before.strip() or not first else []
+                return Part(_OPENING, start + event, lost)
         if openings:
             return _head(text, openings, start)
         if len(text) < size or size >= _MAX_HEADER:

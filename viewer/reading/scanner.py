@@ -22,7 +22,7 @@ from viewer.reading.recovery import comma_patch, recover
 CHUNK_BYTES = 1 << 17
 MAX_EVENT = 64 << 20
 
-_CAUTIOUS_BYTES = 1 << 13  # after an error, since another is likely and wastes the attempt
+_CAUTIOUS_BYTES = 1 << 13  # at first and after an error, when an attempt may well be wasted
 _MARGIN = 1 << 12  # what a landmark or a look-ahead may need of the text after it
 _LONGEST_HEADER = 1 << 20  # of a document that follows a cut-off one
 _GAP = re.compile(rb"[ \t\r\n,]*+")
@@ -47,7 +47,8 @@ class Scanner:
         self.position = position
         self.ended = False  # at the bracket that ends the array, or at the end of the file
         self._file = file
-        self._chunk_bytes = self._stride = chunk_bytes
+        self._chunk_bytes = chunk_bytes
+        self._stride = min(_CAUTIOUS_BYTES, chunk_bytes)
         self._text = b""
         self._origin = position
         self._chunk = Chunk(position)

@@ -5,6 +5,7 @@ import numpy as np
 from viewer.model import nesting
 from viewer.model.arrays import Array, groups, in_threads, no_events
 from viewer.model.categories import Role
+from viewer.model.edits import Note
 from viewer.model.findings import Found, Grade, Rule
 from viewer.model.links import links_of
 from viewer.model.trace import Id, Trace, Track
@@ -72,7 +73,9 @@ def _moved(trace: Trace, events: Array) -> Trace:
     flows = links.flows_on(events)
     track[flows] = track[links.slice_of[flows]]
     moved = trace.but(track=track, tracks=tracks).with_ends_following()
-    return moved.but(derived=trace.derived)  # flow ends moved with their slices
+    gave_way = Note(np.intersect1d(events, trace.edits.guessed), "moved to a further row")
+    moved = moved.but(derived=trace.derived)  # flow ends moved with their slices
+    return moved.with_edits(notes=(*trace.edits.notes, gave_way))
 
 
 RULE = Rule(

@@ -13,6 +13,7 @@ _MESSAGES = {
     Flaw.NO_PHASE: "{} has no phase.",
     Flaw.NO_TIMESTAMP: "{} has no usable timestamp.",
     Flaw.NO_DURATION: "{} has no usable duration.",
+    Flaw.NO_COUNTER_VALUE: "{} is a counter with no value.",
     Flaw.QUOTED_NUMBER: "{} has its time in quotes.",
     Flaw.COUNTER_VALUE: "{} has a counter value that is not a number.",
 }

@@ -15,7 +15,7 @@ from viewer.ui.timeline.canvas import badge_image
 def verdict(groups: tuple[Group, ...]) -> tuple[Badge, str]:
     problems = [group for group in groups if not group.rule.is_note]
     notes = len({group.rule.id for group in groups if group.rule.is_note})
-    noted = f"{wording.counted(notes, 'note')} on what other viewers would lose"
+    noted = f"{wording.counted(notes, 'kind')} of note on what other viewers would lose"
     if not problems:
         return (
             (Badge.NOTE, f"No damage; {noted}") if notes else (Badge.REPAIRED, "No problems found")

@@ -14,7 +14,7 @@ from viewer.analysis.steps import steps_of
 from viewer.model.arrays import Array, union
 from viewer.model.categories import Role, is_device, is_host, is_work
 from viewer.model.memory import DeviceMemory
-from viewer.model.trace import Id, Series, Trace
+from viewer.model.trace import Id, Series, Trace, titled
 from viewer.ui.theme import SHADES
 
 _BAND_NAMES = {
@@ -140,7 +140,7 @@ class Scene:
             not is_host(present).any() and (process.device or is_device(present).any())
         ):
             return 1, device_name(self.trace, pid)
-        name = process.name or (pid if isinstance(pid, str) else f"process {pid}")
+        name = process.name or titled("process", pid)
         if process.rank:
             return 0, f"{process.rank} · CPU · {name.partition(': ')[2]}"
         if name == "/host:CPU":

@@ -54,7 +54,7 @@ class Window(QMainWindow):
         if isinstance(geometry := QSettings().value("layout/window"), QByteArray):
             self.restoreGeometry(geometry)
         self._show_recent()
-        self.workspace.grab()  # the first painting loads fonts and styles, and must not stall a load
+        self.workspace.grab()  # loads fonts and styles now, rather than at the end of a load
 
         self.welcome.browse.connect(self.browse)
         self.welcome.browse_folder.connect(self.browse_folder)

@@ -55,7 +55,7 @@ class Workspace(QWidget):
         self.search.query.setMinimumWidth(190)
 
         self._beside = widgets.splitter((self.ranks, 0), (self.timeline, 1), (self.details, 0))
-        self._beside.setSizes([290, 1000, 320])
+        self._beside.setSizes([270, 1000, 320])
         self._above = widgets.splitter((self._beside, 69), (self.drawer, 31), vertical=True)
         layout = widgets.column(bar, self._above)
         layout.setStretch(1, 1)
@@ -97,6 +97,7 @@ class Workspace(QWidget):
         count = sum(sheet.loaded.counts().values()) if sheet else 0
         self.drawer.setTabText(0, f"Findings ({count:,})" if count else "Findings")
         self.ranks.setVisible(is_job)
+        self.share.setEnabled(bool(sheet))
         self.flows.setVisible(not is_snapshot)
         self.save.setText("Save All Repaired…" if is_job else "Save Repaired As…")
 

@@ -61,9 +61,10 @@ def _marked(before: str, after: str) -> tuple[Marked, Marked]:
         )
         for text in (before, after)
     ]
-    left: Marked = []
-    right: Marked = []
+    differs = [[False] * len(side) for side in tokens]
     for change, a, b, c, d in SequenceMatcher(None, tokens[0], tokens[1]).get_opcodes():
-        left.append(("".join(tokens[0][a:b]), change != "equal"))
-        right.append(("".join(tokens[1][c:d]), change != "equal"))
+        if change != "equal":
+            b = min(max(b, a + 1), len(tokens[0]))  # what an insertion precedes is the culprit
+            differs[0][a:b], differs[1][c:d] = [True] * (b - a), [True] * (d - c)
+    left, right = (list(zip(*side, strict=True)) for side in zip(tokens, differs, strict=True))
     return left, right

@@ -33,7 +33,7 @@ FREE_TEXT_KEYS = {
 }
 
 _IDENTITY_KEYS = {
-    "host": re.compile(r"(?:.*_)?(?:host|host_?name|node_?name|machine)", re.I),
+    "host": re.compile(r"(?:.*_)?(?:host|host_?name|node_?name|machine|master_addr)", re.I),
     "user": re.compile(r"(?:.*_)?(?:user|user_?name|login|owner)", re.I),
     "job": re.compile(r"(?:.*_)?(?:job|job_?name|cluster|trace_id|attribution|task_group)", re.I),
 }
@@ -41,7 +41,8 @@ _USER_IN_PATH = re.compile(
     r"[/\\](?:home\d*|Users|users)[/\\]+([^/\\\"'<>|:;,()\n]{1,40}(?=[/\\])|[\w.-]+)"
     r"|torchinductor_([^\s/\\\"']+)"
 )
-_HOST_IN_FILE_NAME = re.compile(r"([A-Za-z][\w.-]*)_\d+\.\d{10,}\.pt\.trace\.json")
+_NAME_IN_ARGS = re.compile(rb'"((?:host|user)(?:_?name)?)"\s*+:\s*+("[^"\\]{1,255}+")')
+_HOST_IN_FILE_NAME = re.compile(r"([A-Za-z][\w.-]*)_\d+\.\d+\.pt\.trace\.json")
 _PLAIN_PROCESS = re.compile(
     r"(?:rank [\d.]+: )?(?:python[\d.]*|pt_\w+|process\d*|"
     r"(?:GPU|MTIA|XPU) \d+|/device:\S+|/host:CPU|Spans|)"
@@ -76,6 +77,7 @@ class Survey:
 def survey(content: Content, trace: Trace, workers: Workers, words: Sequence[str] = ()) -> Survey:
     """`strings` has those with a path or with one of `words`."""
     found = Survey()
+    in_args: set[tuple[str, str]] = set()
     if trace.source is None:
         header, found.strings = workers.apart(_snapshot_strings, content.plain)
     else:
@@ -86,16 +88,19 @@ def survey(content: Content, trace: Trace, workers: Workers, words: Sequence[str
             ([source.chunk_text(i) for i in chunks[first : first + 32]], [*words, "torchinductor_"])
             for first in chunks[::32]
         )
-        for done, counts in enumerate(workers.map(_chunk_strings, jobs, content.plain.size)):
+        for done, (counts, named) in enumerate(
+            workers.map(_chunk_strings, jobs, content.plain.size)
+        ):
             workers.progress("Looking for private details", 32 * done / len(chunks))
             found.strings.update(counts)
+            in_args |= named
         _find_labels(trace, found)
     found.keys = {
         key: wording.printable(str(value), 200)
         for key, value in header.items()
         if key not in ALLOWED_KEYS or key == "traceName"
     }
-    for key, value in _strings(header):
+    for key, value in (*_strings(header), *sorted(in_args)):
         kind = next((kind for kind, keys in _IDENTITY_KEYS.items() if keys.fullmatch(key)), None)
         if kind and value.strip() and (kind != "job" or not redact.is_common(value)):
             found.names[value] = kind
@@ -124,12 +129,19 @@ def _name_in_gzip(file: File) -> str:
     return start[10:].split(b"\0")[0].decode("latin-1") if start[:4] == b"\x1f\x8b\x08\x08" else ""
 
 
-def _chunk_strings(job: tuple[list[ChunkText], list[str]]) -> dict[str, int]:
+def _chunk_strings(
+    job: tuple[list[ChunkText], list[str]],
+) -> tuple[dict[str, int], set[tuple[str, str]]]:
+    """The telling strings, and the keys and values that name a host or user."""
     counts: Counter[bytes] = Counter()
+    named = set()
     for chunk in job[0]:
         text = chunk.read()
         counts.update(text[start:end] for start, end in redact.telling_strings(text, job[1]))
-    return {jsontext.loads(text): count for text, count in counts.items()}
+        if b'"host' in text or b'"user' in text:
+            named.update(_NAME_IN_ARGS.findall(text))
+    pairs = {(key.decode(), jsontext.loads(value)) for key, value in named}
+    return {jsontext.loads(text): count for text, count in counts.items()}, pairs
 
 
 def _snapshot_strings(file: File) -> tuple[dict[str, Any], Counter[str]]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from viewer.model import jsontext
 from viewer.model.categories import Link, Phase
 from viewer.model.errors import TracemendError
 from viewer.model.findings import Review
-from viewer.model.trace import BASE_STEP, DAY, EXACT_BELOW, Id, Trace, Track
+from viewer.model.trace import BASE_STEP, DAY, EXACT_BELOW, Id, Trace, Track, titled
 from viewer.workers import Workers
 from viewer.writing import record, trace_file
 from viewer.writing.plan import Plan, metadata
@@ -117,7 +118,10 @@ class Merger:
             if end > start and not (
                 start - self._base >= 0 and end - self._base < EXACT_BELOW * 1000
             ):
-                raise TracemendError(f"{name} was recorded too long before or after the others.")
+                file = Path(trace.text.content.original.path).name
+                raise TracemendError(
+                    f"{file} was recorded days before or months after the first file."
+                )
             self._note(name, review)
             yield from self._events(name, review.original, trace)
 
@@ -155,7 +159,9 @@ class Merger:
         names = []
         for pid, new in pids.items():
             if pid in in_use:
-                own = trace.processes[pid].name or ("profiler" if pid in ("", -1) else str(pid))
+                own = trace.processes[pid].name or (
+                    "profiler" if pid in ("", -1) else titled("process", pid)
+                )
                 title = f"{name}: {device_name(trace, pid) if pid in devices else own}"
                 names.append(metadata(Track(pid, 0), "process_name", {"name": title}))
                 names.append(metadata(Track(pid, 0), "process_sort_index", {"sort_index": new}))

@@ -17,11 +17,11 @@ STILL_TELLS = (
 
 _SEPARATOR = r"[/\\]++"
 _LETTER = r"""[^\s/\\"'<>|;,=()\[\]{}:]"""
-_FOLDER = rf"{_LETTER}++(?: \(x86\)| {_LETTER}++){{0,4}}"
-_ROOT = (
-    r"(?:\b[a-z][a-z0-9]{0,9}://+(?:[^\s/]*:\d+/)?|(?:\b[A-Za-z]:|~\w*|\.\.?)?" + _SEPARATOR + ")"
-)
-PATH = re.compile(rf"(?<![\w/\\.)\]>*-]){_ROOT}(?:{_FOLDER}{_SEPARATOR})++{_LETTER}*+")
+_FOLDER = rf"{_LETTER}++(?: \(x86\)| (?!-\w){_LETTER}++){{0,4}}"
+_ROOT = rf"(?:\b[A-Za-z]:|~\w*|\.\.?)?{_SEPARATOR}"
+_START = r"(?:(?<![\w/\\.)\]>*-])|(?<=-[IL]))"  # also right after a compiler's flag
+_URL = r"""\b[a-z][a-z0-9+]{1,15}://[^\s"'<>()]++"""
+PATH = re.compile(rf"{_URL}|{_START}{_ROOT}(?:{_FOLDER}{_SEPARATOR})++{_LETTER}*+")
 _ABOVE_PACKAGE = re.compile(
     rf"(?<!{_LETTER})(?<![/\\])(?:{_LETTER}*+{_SEPARATOR})*(?:site|dist)-packages{_SEPARATOR}"
 )
@@ -128,6 +128,8 @@ def without_folders(text: str) -> str:
 
 def _shortened(found: re.Match[str]) -> str:
     path = found[0]
+    if "://" in path:  # the host can come with a password, and the query with a token
+        path = "/" + re.split(r"[?#]", path)[0].partition("://")[2].partition("/")[2]
     if package := _PACKAGE_ROOT.match(path):
         return path[package.end() :]
     return "~" if _HOME.search(path) else re.split(r"[/\\]", path)[-1] or "…/"

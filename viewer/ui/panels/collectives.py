@@ -123,10 +123,7 @@ class CollectivesPanel(QWidget):
 
     def _go_to(self, row: int) -> None:
         if self.which.currentIndex():
-            name = list(self._digests)[row]
-            self._library.tick(
-                next(rank for rank in self._library.ranks if rank.name == name), True
-            )
+            self._show_rank(list(self._digests)[row])
             return
         collective = self._matching.collectives[row]
         if parts := self._shown_parts(collective):
@@ -138,6 +135,12 @@ class CollectivesPanel(QWidget):
             self._session.revealed.emit(
                 min(spans)[0], max(end for _, end in spans), self._session.selection
             )
+
+        else:
+            self._show_rank(collective.last)
+
+    def _show_rank(self, name: str) -> None:
+        self._library.tick(next(rank for rank in self._library.ranks if rank.name == name), True)
 
     def _light_partners(self) -> None:
         spot = self._session.selection

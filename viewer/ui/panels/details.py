@@ -8,9 +8,11 @@ from PySide6.QtCore import QUrl
 from PySide6.QtWidgets import QWidget
 
 from viewer.analysis.causes import Chain
+from viewer.analysis.frames import is_own_code
 from viewer.model import wording
 from viewer.model.categories import ROLE_NAMES, Phase, Role
 from viewer.model.errors import TracemendError
+from viewer.model.memory import Frame
 from viewer.ui import widgets
 from viewer.ui.session import Session
 from viewer.ui.sheet import Badge, Spot
@@ -69,6 +71,12 @@ def _faint(text: str) -> str:
     return f"<span style='color:{theme().faint}'>{text}</span>"
 
 
+def _frame(frame: Frame) -> str:
+    if is_own_code(str(frame)):
+        return escaped(frame, 300)
+    return _faint(escaped(str(frame).rpartition("-packages")[2].lstrip("/\\"), 300))
+
+
 class _Page:
     """Everything from the trace goes through `escaped`."""
 
@@ -90,7 +98,7 @@ class _Page:
         yield _pairs(self._facts())
         if trace.memory:
             if stack := trace.memory.stack_of(event):
-                yield _section("Stack") + "<br>".join(escaped(frame, 300) for frame in stack[:200])
+                yield _section("Stack") + "<br>".join(map(_frame, stack[:200]))
             return
         chain = sheet.scene.causes.chain(event)
         yield from self._chain(chain)

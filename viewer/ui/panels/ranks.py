@@ -44,7 +44,7 @@ class RanksPanel(QTreeWidget):
             state = "passed over" if rank.passed_over else "unreadable"
         else:
             state = (
-                "shown" if sheet else "checked" if rank.digest and not rank.ticked else "reading…"
+                "shown" if sheet else "hidden" if rank.digest and not rank.ticked else "reading…"
             )
         findings = f"{sum(rank.digest.counts.values()):,}" if rank.digest else ""
         name = rank.name or wording.printable(rank.path.name, 14)

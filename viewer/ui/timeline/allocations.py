@@ -134,8 +134,9 @@ class AllocationRow(CurveRow):
         view, theme, device = canvas.view, canvas.theme, self.device
         peak = int(device.allocated[self._peak])
         x = view.x(int(device.times[self._peak]) + self.sheet.offset)
-        canvas.text(_LEGEND, view.left + 6, top + 3, view.width, theme.faint)
         failures = self._failures(view)
+        room = failures[0][0] - view.left - 120 if failures else view.width  # up to their tag
+        canvas.text(_LEGEND, view.left + 6, top + 3, room, theme.faint)
         for at, colour in [(x, theme.text), *((at, theme.error) for at, _ in failures)]:
             canvas.painter.setPen(QPen(QColor(colour), 1, Qt.PenStyle.DashLine))
             canvas.painter.drawLine(QPointF(at, top + LANE), QPointF(at, top + self.height))

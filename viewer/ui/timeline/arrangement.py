@@ -1,6 +1,7 @@
 """Which rows are shown, and where: folding, pinning, filtering and scrolling."""
 
 import bisect
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -29,6 +30,7 @@ class Arrangement:
         self.pinned: list[Row] = []
         self.items: list[Item] = []  # those that scroll
         self.pinned_height = self.height = 0
+        self._sheets: list[Sheet] = []
         self._groups: list[tuple[Heading, list[Row]]] = []
         self._devices_first = False
         self._peeked: Row | None = None
@@ -39,7 +41,7 @@ class Arrangement:
         """Rows that were here before keep their state."""
         known: dict[Key, Item] = {row.key: row for row in self.rows}
         known |= {heading.key: heading for heading, _ in self._groups}
-        self._groups, self._peeked = [], None
+        self._sheets, self._groups, self._peeked = sheets, [], None
         for sheet in sheets:
             for group in sheet.scene.groups:
                 heading = Heading(sheet, group, (sheet.loaded.path, group.title, group.order))
@@ -117,8 +119,7 @@ class Arrangement:
         # For each stack: its top, its lane height and whether it scrolls. Arrows look these up.
         placed = {*self.items, *self.pinned}
         self._geometry = {
-            heading.sheet: np.full((len(heading.sheet.scene.lanes.stacks) + 1, 3), np.nan)
-            for heading, _ in self._groups
+            sheet: np.full((len(sheet.scene.lanes.stacks) + 1, 3), np.nan) for sheet in self._sheets
         }
         for (sheet, index), row in self._by_stack.items():
             if row in placed:
@@ -128,7 +129,9 @@ class Arrangement:
 
     def _passes(self, row: Row) -> bool:
         text = f"{row.group.title} {row.spec.title} {row.spec.detail}".lower()
-        return all(word in text for word in self.filter.lower().split())
+        # A number belongs to the word before it, as in "rank 1" or "stream 7".
+        terms = re.findall(r"\S+(?: \d+\b)?", self.filter.lower())
+        return all(term in text for term in terms)
 
     @property
     def scrolling_top(self) -> int:

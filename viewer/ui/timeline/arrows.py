@@ -6,7 +6,7 @@ from PySide6.QtGui import QColor, QPainter, QPen
 
 from viewer.model import wording
 from viewer.model.arrays import Array
-from viewer.model.categories import is_work
+from viewer.model.categories import Role, is_work
 from viewer.ui.sheet import Sheet, Spot
 from viewer.ui.theme import translucent
 from viewer.ui.timeline.arrangement import Arrangement
@@ -60,7 +60,7 @@ def paint_selected(canvas: Canvas, rows: Arrangement, spot: Spot) -> None:
     before, after = causes.causes(event)[:_MOST_BOLD], causes.effects(event)
     sources = np.r_[before, np.full(len(after), event)]
     targets = np.r_[np.full(len(before), event), after]
-    if not len(after):  # an op stands for the launches under it
+    if trace.role[event] != Role.LAUNCH:  # an op stands for the launches under it
         work = causes.work_under(event)
         sources, targets = np.r_[sources, causes.launch_of[work]], np.r_[targets, work]
     step = len(sources) // _MOST_BOLD + 1
