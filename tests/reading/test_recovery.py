@@ -97,6 +97,12 @@ def test_what_orjson_cannot_hold_is_healthy_and_kept(value, write, fix):
     assert fix(path).read_bytes().count(b'"key": ' + value) == 2
 
 
+def test_an_id_beyond_a_double_is_written_as_a_number(write, fix):
+    events = [op("Infinity", 0, 1, pid="HUGE", tid=-9)]
+    saved = strict(fix(write(document(events).replace(b'"HUGE"', b"1e400"))))["traceEvents"]
+    assert (saved[0]["name"], {event["pid"] for event in saved}) == ("Infinity", {10**400})
+
+
 def test_findings_have_their_byte_offset_and_line(write):
     events = [op("é" * 40, n, 1) for n in range(3000)]
     text = json.dumps({"traceEvents": [*events, op("x", 4000, 1, k="THERE")]}, indent=1)
@@ -122,6 +128,11 @@ def test_two_halves_of_events_do_not_become_one(write, fix):
     )
     saved = strict(fix(write(data[: first + 6] + data[second:])))
     assert [event["name"] for event in saved["traceEvents"]] == ["before", "end"]
+
+
+def test_a_broken_key_does_not_swallow_the_event_array(write, fix):
+    path = write(document(AROUND).replace(b'hemaVersion": 1,', b""))
+    assert strict(fix(path))["traceEvents"] == AROUND
 
 
 def test_an_overwritten_header_costs_no_event(write, fix):

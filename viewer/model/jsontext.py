@@ -20,6 +20,7 @@ _SCALAR = re.compile(_STRING + rb"|[^\s,\]}]++", re.S)
 _TO_BRACKET = re.compile(rb'(?:[^"\[\]{}]++|' + _STRING + rb")*+([\[\]{}])", re.S)
 _KEY = re.compile(rb"[\s,]*+(" + _STRING + rb")\s*+:\s*+", re.S)
 _GAP = re.compile(rb"[\s,]*+")
+_INFINITY = re.compile(b"(" + _STRING + b")|Infinity", re.S)
 _AS_ASCII = bytes(range(128)) + b"x" * 128
 _BETWEEN_OBJECTS = re.compile(rb"\}\s*+,\s*+\{")
 
@@ -91,7 +92,10 @@ def number_text(value: Any) -> bytes | None:
 
 
 def dumps(value: Any) -> bytes:
-    return json.dumps(value).encode()
+    text = json.dumps(value).encode()
+    if b"Infinity" in text:  # from a number such as 1e400
+        return _INFINITY.sub(lambda found: found[1] or b"1e400", text)
+    return text
 
 
 def value_end(text: bytes, start: int) -> int:

@@ -65,7 +65,9 @@ def _head(text: bytes, openings: list[int], origin: int) -> Part:
         whole = text[:end] + b"]}"
         recovered = recover(whole, begin, len(whole), event=False)
         if recovered.end == len(whole) and all(p.end < end for p in recovered.patches):
-            return _mended(text[:end], junk + recovered.patches, origin)
+            head = _mended(text[:end], junk + recovered.patches, origin)
+            if list(jsontext.members(head.text + b"]}"))[-1].key == "traceEvents":
+                return head
     end = openings[0]
     key = text.rindex(b'"traceEvents"', 0, end)
     hole = text.find(landmarks.NUL_RUN, begin, key)
