@@ -65,3 +65,25 @@ def test_workers_and_temporary_files_end_with_the_program(stop, write, tmp_path)
         with contextlib.suppress(psutil.NoSuchProcess):
             assert child.status() == psutil.STATUS_ZOMBIE
     assert list(scratch.iterdir()) == []
+
+
+ENDING_MIDWAY = """
+import os, sys, threading, time
+from viewer.model import leftovers
+
+def slowly(function):
+    return lambda *arguments: (time.sleep(0.2), function(*arguments))
+
+os._exit = slowly(os._exit)
+threading.Timer(0.01, leftovers.exit_without_any).start()
+while True:
+    leftovers.create(sys.argv[1], "tracemend-", 0o600)
+"""
+
+
+def test_no_temporary_file_is_made_while_a_worker_ends(tmp_path):
+    done = subprocess.run(
+        [sys.executable, "-c", ENDING_MIDWAY, tmp_path], capture_output=True, timeout=120
+    )
+    assert (done.returncode, done.stderr) == (1, b"")
+    assert list(tmp_path.iterdir()) == []

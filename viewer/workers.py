@@ -135,15 +135,11 @@ def _worker_count() -> int:
 def _start_worker() -> None:
     from multiprocessing import parent_process
 
-    def end(*_: object) -> None:
-        leftovers.remove_all()
-        os._exit(1)
-
     def end_with(parent: Any) -> None:
         parent.join()
-        end()
+        leftovers.exit_without_any()
 
-    signal.signal(signal.SIGTERM, end)
+    signal.signal(signal.SIGTERM, lambda *_: leftovers.exit_without_any())
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl+C
     threading.Thread(target=end_with, args=[parent_process()], daemon=True).start()
     # Parsed events hold no cycles, and looking for some would double the time.

@@ -1,21 +1,44 @@
 """The temporary files of this process, so that it can remove them even when stopped abruptly."""
 
+import atexit
 import contextlib
 import os
+import secrets
+import threading
+from pathlib import Path
+from typing import NoReturn
 
 _paths: set[str] = set()
+_lock = threading.RLock()  # reentrant, as a signal handler can interrupt the thread that holds it
 
 
-def add(path: str) -> None:
-    _paths.add(path)
+def create(folder: str | Path, prefix: str, permissions: int) -> str:
+    """An empty file. Open it with "r+b", which cannot bring it back once it is removed."""
+    path = os.path.abspath(os.path.join(folder, f"{prefix}{secrets.token_hex(8)}.tmp"))
+    with _lock:
+        _paths.add(path)
+        try:
+            Path(path).touch(permissions, exist_ok=False)
+        except OSError:
+            _paths.discard(path)
+            raise
+    return path
 
 
 def remove(path: str) -> None:
-    _paths.discard(path)
     with contextlib.suppress(OSError):
         os.remove(path)
+    _paths.discard(path)
 
 
-def remove_all() -> None:
+@atexit.register  # Ctrl+C can come before a new file has an owner
+def _remove_all() -> None:
     for path in list(_paths):
         remove(path)
+
+
+def exit_without_any() -> NoReturn:
+    """End the process at once, from any thread or a signal handler."""
+    with _lock:
+        _remove_all()
+        os._exit(1)

@@ -55,9 +55,7 @@ class Scratch:
     """A temporary file that lasts as long as this object."""
 
     def __init__(self) -> None:
-        handle, self.path = tempfile.mkstemp(prefix="tracemend-")
-        os.close(handle)
-        leftovers.add(self.path)
+        self.path = leftovers.create(tempfile.gettempdir(), "tracemend-", 0o600)
         self.remove = weakref.finalize(self, leftovers.remove, self.path)
 
 

@@ -107,7 +107,7 @@ def _spool(blocks: Iterator[bytes], max_text: int) -> tuple[File, Scratch]:
     try:
         scratch = Scratch()
         try:
-            with open(scratch.path, "wb") as out, ThreadPoolExecutor(1) as writer:
+            with open(scratch.path, "r+b") as out, ThreadPoolExecutor(1) as writer:
                 pending: deque[Future[int]] = deque()  # writing takes as long as unpacking
                 for block in blocks:
                     if not size:

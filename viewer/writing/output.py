@@ -2,7 +2,6 @@
 
 import os
 import re
-import secrets
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
@@ -40,11 +39,11 @@ def write(
     target: Path, pieces: Iterable[bytes], last_check: Callable[[], None] | None = None
 ) -> None:
     """Compressed if the name ends in .gz. `last_check` can still call it off."""
-    temporary = target.with_name(f".tracemend-{secrets.token_hex(6)}.tmp")
+    temporary = None
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        leftovers.add(str(temporary))
-        with open(temporary, "xb") as out:
+        temporary = leftovers.create(target.parent, ".tracemend-", 0o666)
+        with open(temporary, "r+b") as out:
             for piece in _compressed(pieces) if target.name.lower().endswith(".gz") else pieces:
                 out.write(piece)
             out.flush()
@@ -55,7 +54,8 @@ def write(
     except OSError as error:
         raise TracemendError(f"{target} cannot be written: {reason(error)}.") from error
     finally:
-        leftovers.remove(str(temporary))
+        if temporary:
+            leftovers.remove(temporary)
 
 
 def _compressed(pieces: Iterable[bytes]) -> Iterator[bytes]:

@@ -82,7 +82,7 @@ def _rewrite(job: _Job) -> bool:
         if job.redactor or job.drop_frames:
             _scrub(snapshot, job)
         try:
-            with open(job.scratch, "wb") as out:
+            with open(job.scratch, "r+b") as out:
                 pickle.dump(snapshot, out, _PROTOCOL)
         except (OSError, RecursionError) as error:
             raise TracemendError(f"The copy cannot be made: {error}.") from None
