@@ -59,7 +59,8 @@ def valid_length(text: bytes) -> int | None:
             raise TracemendError(TOO_DEEP) from None
         length = error.pos
     value = text[:length].rstrip(SPACE)
-    if (len(value) < len(text) or value.endswith(b"}")) and is_valid(value):
+    closed = value.endswith(b"}") if value.startswith(b"{") else len(value) < len(text)
+    if closed and is_valid(value):
         return len(value)
     return 0 if length >= len(text) - 16 else None
 

@@ -42,7 +42,7 @@ _AFTER_EVENT = re.compile(
     rb'[\s,]*+(?:[{\]\0]|\Z)|\s*+,\s*+(?:[^"\s]|"[^"]*+"\s*+(?:[,\]]|\Z))|[ \t]*+\r?\n'
 )
 
-_OPEN_OBJECT, _OPEN_ARRAY, _CLOSE_OBJECT, _COMMA, _QUOTE = b'{[},"'
+_OPEN_OBJECT, _OPEN_ARRAY, _CLOSE_OBJECT, _CLOSE_ARRAY, _COMMA, _QUOTE = b'{[}],"'
 _MAX_ATTEMPTS = 32
 
 
@@ -139,8 +139,11 @@ class _Parser:
                 if len(stack) == 1 and not empty:
                     self._note_whole(position)
                 following = self._skip(_GAP, position)
-                closes = self._letter(following) == (ord("}") if stack[-1].is_object else ord("]"))
-                self._commas(position, following, wanted=not (empty or closes))
+                closer = _CLOSE_OBJECT if stack[-1].is_object else _CLOSE_ARRAY
+                closes = self._letter(following) == closer
+                wanted = not (empty or closes)
+                if text.count(b",", position, following) != wanted:
+                    self.patches.append(comma_patch(text, position, following, wanted))
                 if not closes:
                     break
                 position, empty = following + 1, False
@@ -171,10 +174,6 @@ class _Parser:
         # A number at the very end may have lost digits.
         if position < self.limit or self.text[position - 1] in b'"]}':
             self.whole_until, self.whole_patches = position, len(self.patches)
-
-    def _commas(self, start: int, end: int, wanted: bool) -> None:
-        if self.text.count(b",", start, end) != wanted:
-            self.patches.append(comma_patch(self.text, start, end, wanted))
 
     def _close(self, container: _Open, end: int) -> None:
         if container.shortened:

@@ -26,6 +26,7 @@ _CAUTIOUS_BYTES = 1 << 13  # at first and after an error, when an attempt may we
 _MARGIN = 1 << 12  # what a landmark or a look-ahead may need of the text after it
 _LONGEST_HEADER = 1 << 20  # of a document that follows a cut-off one
 _GAP = re.compile(rb"[ \t\r\n,]*+")
+_BEFORE_EVENT = re.compile(rb'[ \t\r\n]*+,[ \t\r\n]*+(?=\{\s*+"(?:ph|name)")')
 _SCALAR_FOLLOWER = re.compile(rb"\s*+[,\]]")
 _ARRAY_FOLLOWER = re.compile(rb'\]\s*+(?:[}\[{\0]|,?\s*+(?:"[^"\n]*+(?:"\s*+(?::|\Z)|\Z)|\}|\Z))')
 
@@ -83,7 +84,7 @@ class Scanner:
         """Have `length` bytes from the position in memory, and return the position's index."""
         if min(self.position + length, self._file.size) > self._origin + len(self._text):
             self._count_lines()
-            spare = 2 * min(max(length, _MARGIN), 1 << 20)
+            spare = 2 * min(max(length, _MARGIN, self._chunk_bytes // 2), 1 << 20)
             behind = min(self.position, 256)  # landmarks look back
             self._origin = self.position - behind
             self._text = self._file.read(self._origin, self.position + length + spare)
@@ -193,8 +194,11 @@ class Scanner:
         chunk.patches += [patch.moved(self._origin, len(chunk.entries)) for patch in patches]
         chunk.entries.append(jsontext.loads(text))
         chunk.valid_texts.append(b"[%b]" % text)
-        self.position = self._origin + end
-        self._gap(after_entry=True)
+        if usual := _BEFORE_EVENT.match(self._text, end):
+            self.position = self._origin + usual.end()
+        else:
+            self.position = self._origin + end
+            self._gap(after_entry=True)
 
     def _gap(self, after_entry: bool) -> None:
         start, commas, patches = self.position, 0, []
