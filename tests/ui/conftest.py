@@ -4,6 +4,7 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog
 
+from viewer.ui import settings
 from viewer.ui.application import Application
 from viewer.ui.sheet import Spot
 from viewer.ui.theme import themes
@@ -31,6 +32,7 @@ def _own_settings(tmp_path, qapp):
     assert not [widget for widget in qapp.topLevelWidgets() if isinstance(widget, Window)]
     if themes().choice != "System":
         themes().choose("System")
+    settings.flush()
 
 
 class User:

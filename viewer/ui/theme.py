@@ -4,12 +4,13 @@ import functools
 from dataclasses import dataclass
 
 import numpy as np
-from PySide6.QtCore import QObject, QSettings, Qt, Signal
+from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication
 
 from viewer.model.arrays import Array
 from viewer.model.categories import Role
+from viewer.ui import settings
 
 SHADES = 8
 _MIXED = "#8DB9E8 #F2C879 #7FCDB7 #C5AEE8 #F0A9B8 #9AD9F0 #C3D47C #E6B48F"
@@ -139,7 +140,7 @@ class Themes(QObject):
     def __init__(self, application: QApplication) -> None:
         super().__init__(application)
         self._application = application
-        self.choice = str(QSettings().value("theme", "System"))
+        self.choice = str(settings.stored("theme", "System"))
         self.current = LIGHT
         application.setStyle("Fusion")
         application.styleHints().colorSchemeChanged.connect(self._apply)
@@ -147,7 +148,7 @@ class Themes(QObject):
 
     def choose(self, choice: str) -> None:
         self.choice = choice
-        QSettings().setValue("theme", choice)
+        settings.store("theme", choice)
         self._apply()
 
     def _apply(self) -> None:

@@ -3,12 +3,12 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QSettings, QSize, Qt
+from PySide6.QtCore import QByteArray, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QFileDialog, QMainWindow, QStackedWidget
 
 from viewer.model import wording
-from viewer.ui import resources, widgets
+from viewer.ui import resources, settings, widgets
 from viewer.ui.banner import MessageBar
 from viewer.ui.library import Library
 from viewer.ui.menus import Menus
@@ -51,7 +51,7 @@ class Window(QMainWindow):
         self.setAcceptDrops(True)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.resize((self.screen().availableSize() - QSize(20, 40)).boundedTo(QSize(1680, 1000)))
-        if isinstance(geometry := QSettings().value("layout/window"), QByteArray):
+        if isinstance(geometry := settings.stored("layout/window"), QByteArray):
             self.restoreGeometry(geometry)
         self._show_recent()
         self.workspace.grab()  # loads fonts and styles now, rather than at the end of a load
@@ -97,7 +97,7 @@ class Window(QMainWindow):
         self.menus.enable(has_file=True, is_job=self.library.job is not None)
         if len(paths) == 1 and resources.FOLDER not in paths[0].parents:
             recent = dict.fromkeys([paths[0], *_recent()])
-            QSettings().setValue("recent", [str(path) for path in recent][:_RECENT])
+            settings.store("recent", [str(path) for path in recent][:_RECENT])
 
     def _show_recent(self) -> None:
         paths, menu = _recent(), self.menus.recent
@@ -105,7 +105,7 @@ class Window(QMainWindow):
         for path in paths:
             text = wording.printable(str(path)).replace("&", "&&")
             menu.addAction(text, partial(self.open, [path]))
-        menu.addAction("Clear", lambda: QSettings().remove("recent")).setEnabled(bool(paths))
+        menu.addAction("Clear", lambda: settings.store("recent", [])).setEnabled(bool(paths))
         self.welcome.show_recent(paths)
 
     def _show_facts(self) -> None:
@@ -134,16 +134,17 @@ class Window(QMainWindow):
         if self.workspace.saving.is_busy and not widgets.confirm(self, question):
             event.ignore()
             return
-        QSettings().setValue("layout/window", self.saveGeometry())
+        settings.store("layout/window", self.saveGeometry())
         if self._pages.currentWidget() is self.workspace:
             self.workspace.remember()
         self.session.tasks.shut_down()
         for sheet in self.session.sheets:
             sheet.loaded.content.close()
+        settings.flush()
 
 
 def _recent() -> list[Path]:
-    stored = QSettings().value("recent", [], list)
+    stored = settings.stored("recent", [], list)
     return (
         [Path(name) for name in stored if isinstance(name, str)] if isinstance(stored, list) else []
     )

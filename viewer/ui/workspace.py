@@ -1,9 +1,9 @@
 """An open file: the toolbar, the timeline, and the panels around it."""
 
-from PySide6.QtCore import QByteArray, QSettings, QSignalBlocker, Qt, QTimer
+from PySide6.QtCore import QByteArray, QSignalBlocker, Qt, QTimer
 from PySide6.QtWidgets import QApplication, QTabWidget, QToolButton, QWidget
 
-from viewer.ui import widgets
+from viewer.ui import settings, widgets
 from viewer.ui.banner import Banner
 from viewer.ui.library import Library
 from viewer.ui.panels.collectives import CollectivesPanel
@@ -155,17 +155,15 @@ class Workspace(QWidget):
         self.timeline.setFocus()
 
     def _restore(self) -> None:
-        settings = QSettings()
         for name, splitter in (("drawer", self._above), ("details", self._beside)):
-            if isinstance(state := settings.value(f"layout/{name}"), QByteArray):
+            if isinstance(state := settings.stored(f"layout/{name}"), QByteArray):
                 splitter.restoreState(state)
-            getattr(self, name).setVisible(settings.value(f"layout/{name}-shown", True, bool))
+            getattr(self, name).setVisible(settings.stored(f"layout/{name}-shown", True, bool))
 
     def remember(self) -> None:
-        settings = QSettings()
         for name, splitter in (("drawer", self._above), ("details", self._beside)):
-            settings.setValue(f"layout/{name}", splitter.saveState())
-            settings.setValue(f"layout/{name}-shown", not getattr(self, name).isHidden())
+            settings.store(f"layout/{name}", splitter.saveState())
+            settings.store(f"layout/{name}-shown", not getattr(self, name).isHidden())
 
 
 def _toggle(text: str) -> QToolButton:

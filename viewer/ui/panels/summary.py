@@ -2,7 +2,7 @@
 
 import re
 
-from PySide6.QtCore import QSettings, QSignalBlocker
+from PySide6.QtCore import QSignalBlocker
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QComboBox, QFrame, QScrollArea, QTabBar, QWidget
 
@@ -12,7 +12,7 @@ from viewer.analysis.summary import TraceSummary, summarize
 from viewer.model import wording
 from viewer.model.errors import TracemendError
 from viewer.model.trace import Trace
-from viewer.ui import widgets
+from viewer.ui import settings, widgets
 from viewer.ui.panels.device_bars import DeviceBars
 from viewer.ui.panels.search import Field
 from viewer.ui.panels.table import TableView
@@ -84,7 +84,7 @@ class SummaryPanel(QWidget):
         self.pattern.setToolTip(
             "NCCL, RCCL, HCCL and XCCL kernels count already. Press Enter to apply."
         )
-        self.pattern.setText(str(QSettings().value("communication", "")))
+        self.pattern.setText(str(settings.stored("communication", "")))
         self.which = QTabBar(drawBase=False, expanding=False)
         for title in _TABLES:
             self.which.addTab(title)
@@ -138,7 +138,7 @@ class SummaryPanel(QWidget):
                 raise TracemendError(f"That is no regular expression: {error}.") from None
 
         def done(result: tuple[object, list[str]]) -> None:
-            QSettings().setValue("communication", pattern)
+            settings.store("communication", pattern)
             if offering:
                 self.scope.offer(trace, result[1])
             assert isinstance(result[0], TraceSummary)

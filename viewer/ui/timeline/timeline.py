@@ -1,10 +1,10 @@
 """The timeline as the window sees it: overview, rows and scroll bar, and the commands for them."""
 
 import numpy as np
-from PySide6.QtCore import QSettings, Qt, Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QScrollBar, QWidget
 
-from viewer.ui import widgets
+from viewer.ui import settings, widgets
 from viewer.ui.session import Area, Session
 from viewer.ui.sheet import Spot
 from viewer.ui.timeline.canvas import LANE
@@ -23,7 +23,7 @@ class Timeline(QWidget):
         super().__init__()
         self._session = session
         self.view = TimelineView(session)
-        self.view.picture.all_flows = bool(QSettings().value("flows", True, bool))
+        self.view.picture.all_flows = bool(settings.stored("flows", True, bool))
         self.overview = Overview(session, self.view)
         self._bar = QScrollBar(Qt.Orientation.Vertical)
         self._bar.setSingleStep(LANE)
@@ -111,7 +111,7 @@ class Timeline(QWidget):
 
     def show_all_flows(self, shown: bool) -> None:
         self.view.picture.all_flows = shown
-        QSettings().setValue("flows", shown)
+        settings.store("flows", shown)
         self.view.refresh()
 
     def filter_rows(self, text: str) -> None:

@@ -1,0 +1,21 @@
+"""What the window remembers. Qt flushes each change, which on a busy disk can take a second."""
+
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from PySide6.QtCore import QSettings
+
+_keeper = ThreadPoolExecutor(1, "settings")  # one thread, so a read follows earlier changes
+
+
+def store(key: str, value: object) -> None:
+    _keeper.submit(lambda: QSettings().setValue(key, value))
+
+
+def stored(key: str, default: object = None, kind: type | None = None) -> Any:
+    arguments = (key, default, kind) if kind else (key, default)
+    return _keeper.submit(lambda: QSettings().value(*arguments)).result()
+
+
+def flush() -> None:
+    _keeper.submit(lambda: None).result()
