@@ -23,6 +23,7 @@ import viewer
 from tests.benchmarks import inputs
 from tests.support import RECORDED
 
+RANK = RECORDED / "ddp/ddp-rank0.pt.trace.json.gz"
 PARTS = ("load", "save", "window", "scale", "layouts", "hostile", "snapshot", "ranks")
 SHAPES = (*inputs.LAYOUTS, "19-digit times", "long args", "stacks 300 deep", "thousands of rows")
 
@@ -55,6 +56,8 @@ def peak_mebibytes(command):
 
 
 def warm(path):
+    """Have the input in the page cache, and the disk done with the files made so far."""
+    os.sync()
     for file in path.iterdir() if path.is_dir() else [path]:
         with open(file, "rb") as stream:
             while stream.read(1 << 22):
@@ -81,7 +84,6 @@ class Benchmark:
         for _ in range(self.given.repeat):
             for index, (path, command) in enumerate(jobs):
                 warm(path)
-                os.sync()
                 began = time.perf_counter()
                 output_of(command)
                 best[index] = min(best[index], time.perf_counter() - began)
@@ -243,14 +245,15 @@ class Benchmark:
 
     def ranks(self):
         (job := self.folder / "job").mkdir()
-        first = self.make("job/rank0.json", self.given.megabytes * 0.015, rank=0)
+        first = inputs.make_trace(job / "rank0.json", RANK, self.given.megabytes * 0.015, rank=0)
         for rank in range(1, 64):
             text = first.read_bytes().replace(b'"rank": 0', b'"rank": %d' % rank, 1)
             (job / f"rank{rank}.json").write_bytes(text)
-        whole = self.make("other.json", first.stat().st_size * 64 / 1e6)
+        megabytes = first.stat().st_size / 1e6
+        whole = inputs.make_trace(self.folder / "other.json", RANK, megabytes * 64)
         one, many = self.times(self.check(whole), self.check(job))
         row(
-            "64 ranks against one file of their total size",
+            f"64 ranks of {megabytes:.0f} MB against one file of their total size",
             f"{many:.2f} s, {one:.2f} s",
             many / one,
             1.3,
@@ -260,7 +263,7 @@ class Benchmark:
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--perfetto", help='loads a trace, and prints {"seconds", "peak_mb"}')
-    parser.add_argument("--source", type=Path, default=RECORDED / "ddp/ddp-rank0.pt.trace.json.gz")
+    parser.add_argument("--source", type=Path, default=RANK)
     parser.add_argument("--megabytes", type=float, default=1000)
     parser.add_argument("--repeat", type=int, default=3)
     parser.add_argument("--only", choices=PARTS, action="append")
