@@ -93,12 +93,13 @@ def _move_annotations(snapshot: dict[str, Any], job: _Job) -> None:
     if not job.dropped:
         return
     traces = snapshot["device_traces"]
+    home = _first_active(snapshot)
     arriving: dict[int, list[Any]] = {}
     for mark, owner in job.adopted:
         if owner >= 0:
             arriving.setdefault(owner, []).append(traces[mark.device][mark.position])
         else:
-            values = mark.stage, mark.label, _first_active(snapshot), mark.time_us or 0
+            values = mark.stage, mark.label, home, mark.time_us or 0
             external = snapshot.setdefault("external_annotations", [])
             external.append(dict(zip(_ANNOTATION_KEYS, values, strict=True)))
     leaving = {(mark.device, mark.position) for mark in job.dropped}

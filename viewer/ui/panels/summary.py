@@ -133,7 +133,7 @@ class SummaryPanel(QWidget):
 
         def work(_: Workers) -> tuple[object, list[str]]:
             try:
-                return summarize(trace, steps, pattern), markers_of(trace)
+                return summarize(trace, steps, pattern), markers_of(trace) if offering else []
             except re.error as error:
                 raise TracemendError(f"That is no regular expression: {error}.") from None
 
