@@ -1,6 +1,6 @@
 """Tracemend: open, check and repair PyTorch profiler traces and memory snapshots.
 
-What this module exports is the public API; see docs/api.md.
+What this module exports is the public API; see docs/commands.md.
 """
 
 from viewer.document import Document, Finding, open

@@ -25,7 +25,7 @@ from viewer.writing.sharing import Sharing
 Result = TypeVar("Result")
 
 _TRACE_NAME = re.compile(r"\.trace\.json(\.gz)?(\.tmp)?$")
-_USUAL_COMPRESSION = 12
+USUAL_COMPRESSION = 12
 
 
 class Input(NamedTuple):
@@ -267,6 +267,6 @@ def _natural(path: Path) -> list[tuple[int, str]]:
 
 def text_size(path: Path) -> int:
     try:
-        return path.stat().st_size * (_USUAL_COMPRESSION if path.suffix == ".gz" else 1)
+        return path.stat().st_size * (USUAL_COMPRESSION if path.suffix == ".gz" else 1)
     except OSError:
         return 0

@@ -15,12 +15,12 @@ MAX_DEPTH = 1024
 TOO_DEEP = f"Its JSON is nested more than {MAX_DEPTH:,} levels deep."
 SPACE = b" \t\r\n"
 
-_STRING = rb'"(?:[^"\\]++|\\.)*+"'
-_SCALAR = re.compile(_STRING + rb"|[^\s,\]}]++", re.S)
-_TO_BRACKET = re.compile(rb'(?:[^"\[\]{}]++|' + _STRING + rb")*+([\[\]{}])", re.S)
-_KEY = re.compile(rb"[\s,]*+(" + _STRING + rb")\s*+:\s*+", re.S)
+STRING = rb'"(?:[^"\\]++|\\.)*+"'
+_SCALAR = re.compile(STRING + rb"|[^\s,\]}]++", re.S)
+_TO_BRACKET = re.compile(rb'(?:[^"\[\]{}]++|' + STRING + rb")*+([\[\]{}])", re.S)
+_KEY = re.compile(rb"[\s,]*+(" + STRING + rb")\s*+:\s*+", re.S)
 _GAP = re.compile(rb"[\s,]*+")
-_INFINITY = re.compile(b"(" + _STRING + b")|Infinity", re.S)
+_INFINITY = re.compile(b"(" + STRING + b")|Infinity", re.S)
 _AS_ASCII = bytes(range(128)) + b"x" * 128
 _BETWEEN_OBJECTS = re.compile(rb"\}\s*+,\s*+\{")
 

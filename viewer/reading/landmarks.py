@@ -2,7 +2,7 @@
 
 import re
 
-from viewer.model.jsontext import SPACE
+from viewer.model.jsontext import SPACE, STRING
 
 NUL_RUN = b"\0" * 8  # fewer can be characters of a string
 
@@ -15,15 +15,13 @@ ARRAY_END = re.compile(
     rb'|ERROR|tracemend|otherData|metadata|systemTraceEvents|stackFrames)"\s*+:'
 )
 
-_STRING = rb'"(?:[^"\\]++|\\.)*+"'
-
 
 def _object(inner: bytes) -> bytes:
-    return rb'\{(?:[^{}"]++|' + _STRING + inner + rb")*+\}"
+    return rb'\{(?:[^{}"]++|' + STRING + inner + rb")*+\}"
 
 
 _OBJECT = _object(b"|" + _object(b"|" + _object(b"")))
-_MEMBER = rb'"\w{1,24}"\s*+:\s*+(?:' + _STRING + b"|" + _OBJECT + rb'|[^,{}"]{0,64}+)\s*+,\s*+'
+_MEMBER = rb'"\w{1,24}"\s*+:\s*+(?:' + STRING + b"|" + _OBJECT + rb'|[^,{}"]{0,64}+)\s*+,\s*+'
 # An object with a phase. The last form allows for a broken name before the phase.
 _EVENT = re.compile(
     rb"\{\s*+(?:(?:" + _MEMBER + rb'){0,16}?"?ph"|"(?:name|cat)"\s*+:[^{}]{0,400}?"ph")\s*+:', re.S

@@ -26,7 +26,7 @@ _SIMPLE = (
 _SOUND_MEMBERS = re.compile(
     b"(?:" + _S.join([_PLAIN, b":", _SIMPLE, b",", b"(?=" + _PLAIN, b":)"]) + b")*+"
 )
-_GAP = re.compile(rb"[ \t\r\n,]*+")
+GAP = re.compile(rb"[ \t\r\n,]*+")
 _COLON = _S + b":" + _S
 _PLAIN_KEY = re.compile(_PLAIN + _COLON)
 _ODD_KEY = re.compile(rb'"((?:[^"\\\n]++|\\.)*+|[^\n,:{}\[\]]{1,256}?)"' + _COLON)
@@ -138,7 +138,7 @@ class _Parser:
             while True:  # close what ends here, then go to the next value
                 if len(stack) == 1 and not empty:
                     self._note_whole(position)
-                following = self._skip(_GAP, position)
+                following = self._skip(GAP, position)
                 closer = _CLOSE_OBJECT if stack[-1].is_object else _CLOSE_ARRAY
                 closes = self._letter(following) == closer
                 wanted = not (empty or closes)

@@ -17,7 +17,7 @@ from viewer.model.damage import Kind, Patch
 from viewer.model.errors import TracemendError
 from viewer.model.source import File
 from viewer.reading import landmarks
-from viewer.reading.recovery import comma_patch, recover
+from viewer.reading.recovery import GAP, comma_patch, recover
 
 CHUNK_BYTES = 1 << 17
 MAX_EVENT = 64 << 20
@@ -25,7 +25,6 @@ MAX_EVENT = 64 << 20
 _CAUTIOUS_BYTES = 1 << 13  # at first and after an error, when an attempt may well be wasted
 _MARGIN = 1 << 12  # what a landmark or a look-ahead may need of the text after it
 _LONGEST_HEADER = 1 << 20  # of a document that follows a cut-off one
-_GAP = re.compile(rb"[ \t\r\n,]*+")
 _BEFORE_EVENT = re.compile(rb'[ \t\r\n]*+,[ \t\r\n]*+(?=\{\s*+"(?:ph|name)")')
 _SCALAR_FOLLOWER = re.compile(rb"\s*+[,\]]")
 _ARRAY_FOLLOWER = re.compile(rb'\]\s*+(?:[}\[{\0]|,?\s*+(?:"[^"\n]*+(?:"\s*+(?::|\Z)|\Z)|\}|\Z))')
@@ -204,7 +203,7 @@ class Scanner:
         start, commas, patches = self.position, 0, []
         while True:  # in steps, as a gap may be of any length
             at = self._hold(_MARGIN)
-            end = _GAP.match(self._text, at).end()  # type: ignore[union-attr]
+            end = GAP.match(self._text, at).end()  # type: ignore[union-attr]
             if count := self._text.count(b",", at, end):
                 commas += count
                 patches.append(comma_patch(self._text, at, end, False).moved(self._origin))

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QCheckBox, QDialog, QLabel, QLineEdit, QWidget
 
 from viewer.analysis.steps import markers_of
 from viewer.analysis.summary import Column, Table
+from viewer.job import USUAL_COMPRESSION
 from viewer.model import wording
 from viewer.ui import widgets
 from viewer.ui.library import Library
@@ -150,7 +151,8 @@ class ShareDialog(QDialog):
             if review.original.memory:
                 return f"The copy will have at most about {wording.size(content.plain.size)}."
             size = trim.estimated_size(review.original, trim.trimmed(review.repaired, sharing))
-            packed = content.original.size / content.plain.size if content.scratch else 1 / 12
+            usual = 1 / USUAL_COMPRESSION
+            packed = content.original.size / content.plain.size if content.scratch else usual
             plain, whole, gzipped = map(wording.size, (size, content.plain.size, size * packed))
             which = "Each" if self._job else "The"
             return f"{which} copy will have about {plain} of {whole}, or {gzipped} as .gz."

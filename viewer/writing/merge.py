@@ -21,7 +21,7 @@ from viewer.writing.redact import Redactor
 from viewer.writing.sharing import Sharing
 from viewer.writing.splice import Transform
 
-_VALUE = rb'("(?:[^"\\]++|\\.)*+"|[-\w.+]++)'
+_VALUE = b"(" + jsontext.STRING + rb"|[-\w.+]++)"
 _PID = re.compile(rb'("pid"\s*+:\s*+)' + _VALUE)
 _ID = re.compile(rb'("id"\s*+:\s*+)' + _VALUE)
 _HAS_ID = re.compile(rb'"ph"\s*+:\s*+"[stfben]"')
