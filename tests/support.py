@@ -6,8 +6,8 @@ from collections import defaultdict
 from decimal import Decimal
 from pathlib import Path
 
-from viewer.document import Loaded
-from viewer.workers import Workers
+from viewer.base.workers import Workers
+from viewer.core.document import Loaded
 
 DATA = Path(__file__).parent / "data"
 CASES = DATA / "cases"

@@ -3,8 +3,8 @@
 What this module exports is the public API; see docs/commands.md.
 """
 
-from viewer.document import Document, Finding, open
-from viewer.model.errors import TracemendError
+from viewer.base.errors import TracemendError
+from viewer.core.document import Document, Finding, open
 from viewer.version import __version__
 
 __all__ = ["Document", "Finding", "TracemendError", "__version__", "open"]

@@ -3,11 +3,11 @@ import pytest
 
 from tests.support import RECORDED, TRAIN, launch, load, op
 from viewer.analysis import totals
-from viewer.analysis.causes import Causes
 from viewer.analysis.lanes import Lanes
+from viewer.analysis.launch_graph import Causes
 from viewer.analysis.search import search
+from viewer.base.errors import TracemendError
 from viewer.model.categories import Role
-from viewer.model.errors import TracemendError
 
 KEYS = ("events", "span_ns", "idle_ns", "compute_ns", "communication_ns", "overlap_ns")
 

@@ -13,7 +13,7 @@ def main(path, folder, brief):
     from PySide6.QtWidgets import QFileDialog
 
     from viewer.ui.application import Application
-    from viewer.ui.sheet import Spot
+    from viewer.view.trace_view import Spot
 
     QSettings.setDefaultFormat(QSettings.Format.IniFormat)
     QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(folder))

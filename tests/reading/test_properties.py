@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 
 import viewer
 from tests.support import CASES, launch, meta, op, strict
-from viewer.model.errors import TracemendError
-from viewer.reading.assemble import read_trace
-from viewer.reading.container import MAX_TEXT, decode
-from viewer.workers import Workers
+from viewer.base.errors import TracemendError
+from viewer.base.workers import Workers
+from viewer.reading.chrome.assemble import read_trace
+from viewer.reading.containers import MAX_TEXT, decode
 
 EVENTS = [
     op("first", 0, 900, "user_annotation", dims=[[1, 2], []], types=["a", ""]),

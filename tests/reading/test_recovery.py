@@ -4,8 +4,8 @@ import json
 import pytest
 
 from tests.support import T0, document, launch, load, op, strict
-from viewer.model.errors import TracemendError
-from viewer.reading import scanner
+from viewer.base.errors import TracemendError
+from viewer.reading.chrome import scanner
 
 AROUND = [op("before", 0, 1), op("HERE", 2, 1, key="THERE", last=1), op("after", 4, 1)]
 

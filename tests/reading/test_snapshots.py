@@ -6,7 +6,7 @@ import pytest
 
 from tests.support import CASES, SNAPSHOT, load
 from viewer.analysis.memory_use import alive_at
-from viewer.model.errors import TracemendError
+from viewer.base.errors import TracemendError
 
 PEAK = {
     "name": "GPU 0",

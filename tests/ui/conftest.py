@@ -6,9 +6,9 @@ from PySide6.QtWidgets import QApplication, QFileDialog
 
 from viewer.ui import settings
 from viewer.ui.application import Application
-from viewer.ui.sheet import Spot
 from viewer.ui.theme import themes
 from viewer.ui.window import Window
+from viewer.view.trace_view import Spot
 
 LEFT = Qt.MouseButton.LeftButton
 

@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QApplication, QDialog
 from tests.support import RECORDED, TRAIN, launch, op
 from viewer.ui.theme import theme, themes
 from viewer.ui.timeline import ruler
-from viewer.ui.timeline.viewport import Viewport
 from viewer.ui.window import Window
+from viewer.view.viewport import Viewport
 
 KEYS = Qt.KeyboardModifier
 

@@ -10,8 +10,8 @@ import pytest
 import viewer
 from tests.support import DAMAGED, document, op, strict
 from viewer.analysis.summary import Column
+from viewer.reports.csv_table import as_csv
 from viewer.writing import output
-from viewer.writing.spreadsheet import as_csv
 
 BROKEN = [op("a", 0, 5), op("b", 9, -1)]
 

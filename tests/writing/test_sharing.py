@@ -19,10 +19,10 @@ from tests.support import (
     strict,
     text_of,
 )
-from viewer.workers import Workers
-from viewer.writing.redact import Redactor, without_folders
-from viewer.writing.report import report
-from viewer.writing.sharing import Sharing
+from viewer.base.workers import Workers
+from viewer.privacy.redact import Redactor, without_folders
+from viewer.reports.html_report import report
+from viewer.writing.options import Sharing
 
 SECRETS = ["gpubox17", "alice", "moonshot", "zebrajob", "westcluster", "bob smith", "trainsvc"]
 

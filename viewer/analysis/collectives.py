@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from viewer.analysis.device_time import communicates, work_of
-from viewer.model import jsontext, wording
+from viewer.base import formatting, jsontext
 from viewer.model.categories import Role
+from viewer.model.kernel_names import short_name
 from viewer.model.trace import Trace
 
 _ELEMENT_BYTES = {
@@ -94,7 +95,7 @@ def _call(trace: Trace, event: int, args: dict[str, Any]) -> Call:
     start = trace.base + int(trace.ts[event])
     return Call(
         event,
-        str(args.get("Collective name") or wording.short_name(trace.name_of(event))),
+        str(args.get("Collective name") or short_name(trace.name_of(event))),
         None if group is None else str(group),
         sequence if type(sequence) is int else None,
         start,
@@ -116,7 +117,7 @@ def match(ranks: Mapping[str, list[Call]], hosts: Mapping[str, str | None]) -> M
     for rank, skew in skews.items():
         side = "ahead of" if skew > 0 else "behind"
         notes.append(
-            f"The clock of {rank} is about {wording.duration(abs(skew))} {side} the others; waits "
+            f"The clock of {rank} is about {formatting.duration(abs(skew))} {side} the others; waits "
             "are corrected for that, the timeline is not."
         )
     collectives = []
@@ -140,7 +141,7 @@ def _in_group(
     where = (
         "that name no process group"
         if group is None
-        else f"of group {wording.printable(group, 40)}"
+        else f"of group {formatting.printable(group, 40)}"
     )
     if not numbered and len(counts) > 1:
         notes.append(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from viewer.model.arrays import Array, covered, groups
+from viewer.base.arrays import Array, covered, groups
 from viewer.model.categories import Role, is_work
 from viewer.model.trace import Id, Trace
 

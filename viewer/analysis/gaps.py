@@ -6,9 +6,10 @@ import numpy as np
 
 from viewer.analysis.device_time import by_device
 from viewer.analysis.frames import is_own_code
-from viewer.model import wording
-from viewer.model.arrays import Array, union
+from viewer.base import formatting
+from viewer.base.arrays import Array, union
 from viewer.model.categories import Role, is_host
+from viewer.model.kernel_names import short_name
 from viewer.model.links import links_of
 from viewer.model.trace import Trace
 
@@ -65,8 +66,8 @@ def _explain(trace: Trace, host: Array, start: int, end: int, resumed: int) -> t
         if trace.role[event] != Role.PYTHON or is_own_code(trace.name_of(event)):
             innermost[int(trace.role[event])] = event
     path = sorted(innermost.values(), key=lambda event: -trace.dur[event])
-    words = [wording.printable(wording.short_name(trace.name_of(event)), 60) for event in path]
+    words = [formatting.printable(short_name(trace.name_of(event)), 60) for event in path]
     if not innermost.keys() & {Role.OP, Role.LAUNCH, Role.UNKNOWN}:
         ops = int((trace.role[host] == Role.OP).sum())
-        words.append(wording.counted(ops, "short op") if ops else "no op running")
+        words.append(formatting.counted(ops, "short op") if ops else "no op running")
     return " › ".join(words), path[-1] if path else resumed

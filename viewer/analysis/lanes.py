@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from viewer.base.arrays import Array, groups, no_events
 from viewer.model import nesting
-from viewer.model.arrays import Array, groups, no_events
 from viewer.model.categories import Phase, Role
 from viewer.model.trace import Trace
 

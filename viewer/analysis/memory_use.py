@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from viewer.model.arrays import groups
+from viewer.base.arrays import groups
 from viewer.model.categories import Role
 from viewer.model.memory import DeviceMemory
 from viewer.model.trace import Trace

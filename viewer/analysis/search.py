@@ -4,11 +4,11 @@ import re
 
 import numpy as np
 
-from viewer.model.arrays import Array
+from viewer.base.arrays import Array
+from viewer.base.errors import TracemendError
+from viewer.base.formatting import parse_duration
 from viewer.model.categories import Phase
-from viewer.model.errors import TracemendError
 from viewer.model.trace import Trace
-from viewer.model.wording import parse_duration
 
 _DURATION_TERM = re.compile(r"\bdur\s*>=?\s*([\d.]+\s*[a-zµ]*)")
 

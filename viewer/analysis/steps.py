@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from viewer.model.arrays import Array, overlapping, union
+from viewer.base.arrays import Array, overlapping, union
+from viewer.base.errors import TracemendError
 from viewer.model.categories import Link, Role, is_device
-from viewer.model.errors import TracemendError
 from viewer.model.links import links_of
 from viewer.model.trace import Trace
 

@@ -11,9 +11,10 @@ from viewer.analysis.gaps import Gap, longest_gaps
 from viewer.analysis.memory_use import DeviceUse, Holder, alive_at, device_uses
 from viewer.analysis.steps import StepRange, cover_of, launched_during
 from viewer.analysis.totals import Total
-from viewer.model import wording
+from viewer.base import formatting
+from viewer.base.errors import TracemendError
 from viewer.model.categories import ROLE_NAMES, Role
-from viewer.model.errors import TracemendError
+from viewer.model.kernel_names import short_name
 from viewer.model.trace import Trace
 
 
@@ -25,12 +26,12 @@ class Column(NamedTuple):
         if value is None:
             return ""
         if not isinstance(value, int | float):
-            return wording.printable(wording.short_name(str(value)), 300)
+            return formatting.printable(short_name(str(value)), 300)
         if self.unit == "ns":
-            return wording.duration(value)
+            return formatting.duration(value)
         if self.unit == "bytes/s":
             return f"{value / 1e9:.3g} GB/s"
-        return wording.size(value) if self.unit == "bytes" else f"{value:,}"
+        return formatting.size(value) if self.unit == "bytes" else f"{value:,}"
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from viewer.base.arrays import Array, groups
 from viewer.model import nesting
-from viewer.model.arrays import Array, groups
 from viewer.model.categories import Role
 from viewer.model.links import links_of
 from viewer.model.trace import Trace

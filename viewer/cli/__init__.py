@@ -6,12 +6,12 @@ import signal
 import sys
 from collections.abc import Sequence
 
+from viewer.base.errors import TracemendError
+from viewer.base.workers import Workers
 from viewer.cli import check, fix, options, summary
 from viewer.cli.terminal import FAILED, ProgressBar, complain
-from viewer.document import choices_from
-from viewer.job import Job
-from viewer.model.errors import TracemendError
-from viewer.workers import Workers
+from viewer.core.document import choices_from
+from viewer.core.run import Job
 
 _COMMANDS = {"check": check.run, "fix": fix.run, "summary": summary.run, "merge": fix.run_merge}
 

@@ -7,13 +7,13 @@ from functools import partial
 from itertools import groupby
 from pathlib import Path
 
+from viewer.base.formatting import counted
+from viewer.base.workers import Workers
 from viewer.cli import terminal
 from viewer.cli.terminal import say
-from viewer.document import FINDINGS_PER_RULE, Finding, Loaded
-from viewer.job import Job
-from viewer.model.findings import Severity
-from viewer.model.wording import counted
-from viewer.workers import Workers
+from viewer.core.document import FINDINGS_PER_RULE, Finding, Loaded
+from viewer.core.run import Job
+from viewer.rules.findings import Severity
 
 _EXAMPLES = 5
 _ADVICE = {"safe": "fix repairs this", "opt-in": "fix --also {} repairs this", "none": "no repair"}

@@ -5,14 +5,14 @@ from argparse import Namespace
 from functools import partial
 from pathlib import Path
 
+from viewer.base.workers import Workers
 from viewer.cli import options, terminal
 from viewer.cli.terminal import complain, say, tally
-from viewer.document import Loaded
-from viewer.job import Job, Outcome, Saved
-from viewer.workers import Workers
+from viewer.core.document import Loaded
+from viewer.core.run import Job, Outcome, Saved
+from viewer.privacy.redact import STILL_TELLS
 from viewer.writing import output
-from viewer.writing.redact import STILL_TELLS
-from viewer.writing.sharing import Sharing
+from viewer.writing.options import Sharing
 
 
 def run(job: Job, given: Namespace, workers: Workers) -> int:

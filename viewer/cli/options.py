@@ -5,11 +5,11 @@ import re
 from pathlib import Path
 
 from viewer.analysis.steps import PROFILER_STEP, StepRange
-from viewer.model.errors import TracemendError
-from viewer.model.wording import parse_duration
+from viewer.base.errors import TracemendError
+from viewer.base.formatting import parse_duration
 from viewer.reading import MAX_TEXT
 from viewer.version import __version__
-from viewer.writing.sharing import Sharing
+from viewer.writing.options import Sharing
 
 
 def parser() -> argparse.ArgumentParser:

@@ -6,11 +6,11 @@ from typing import Any
 
 from viewer.analysis.steps import StepRange
 from viewer.analysis.summary import SnapshotSummary, Table, TraceSummary, summarize
+from viewer.base.workers import Workers
 from viewer.cli import options, terminal
 from viewer.cli.terminal import say
-from viewer.document import Loaded
-from viewer.job import Job, Outcome
-from viewer.workers import Workers
+from viewer.core.document import Loaded
+from viewer.core.run import Job, Outcome
 
 _Summary = TraceSummary | SnapshotSummary
 _ROWS_IN_JSON, _ROWS_PRINTED = 100, 10

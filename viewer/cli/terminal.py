@@ -7,8 +7,8 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import Any, Self, TypeVar
 
-from viewer.job import Job, Outcome
-from viewer.model.wording import printable
+from viewer.base.formatting import printable
+from viewer.core.run import Job, Outcome
 
 Result = TypeVar("Result")
 

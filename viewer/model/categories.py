@@ -3,7 +3,7 @@
 import re
 from typing import Final
 
-from viewer.model.arrays import Array
+from viewer.base.arrays import Array
 
 
 class Phase:

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from viewer.model.arrays import Array
+from viewer.base.arrays import Array
 
 
 class Kind(IntEnum):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from viewer.model.arrays import Array, no_events
+from viewer.base.arrays import Array, no_events
 
 # A flow event to write on slice `on`, right after the event `after`.
 NEW_FLOW = np.dtype([("after", np.int64), ("on", np.int64), ("id", np.int64), ("starts", np.bool_)])

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from viewer.base.arrays import Array, compound_key, groups, lookup, repeated
 from viewer.model import nesting
-from viewer.model.arrays import Array, compound_key, groups, lookup, repeated
 from viewer.model.categories import Link, Phase, Role, is_work
 from viewer.model.trace import Trace
 

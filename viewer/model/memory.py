@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from viewer.model.arrays import Array
+from viewer.base.arrays import Array
 
 
 class Frame(NamedTuple):

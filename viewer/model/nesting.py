@@ -6,7 +6,7 @@ import random
 
 import numpy as np
 
-from viewer.model.arrays import Array, groups
+from viewer.base.arrays import Array, groups
 
 _BLOCK = 1 << 14
 _ROWS_TRIED_FOR_NESTING = 8

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from viewer.model import jsontext, leftovers
-from viewer.model.arrays import Array, groups
+from viewer.base import jsontext, tempfiles
+from viewer.base.arrays import Array, groups
+from viewer.base.errors import TracemendError, reason
 from viewer.model.damage import Damage
-from viewer.model.errors import TracemendError, reason
 
 CHANGED = "The file has changed on disk since it was read; open it again."
 
@@ -55,8 +55,8 @@ class Scratch:
     """A temporary file that lasts as long as this object."""
 
     def __init__(self) -> None:
-        self.path = leftovers.create(tempfile.gettempdir(), "tracemend-", 0o600)
-        self.remove = weakref.finalize(self, leftovers.remove, self.path)
+        self.path = tempfiles.create(tempfile.gettempdir(), "tracemend-", 0o600)
+        self.remove = weakref.finalize(self, tempfiles.remove, self.path)
 
 
 @dataclass(frozen=True)

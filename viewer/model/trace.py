@@ -9,8 +9,8 @@ from typing import Any, Final, NamedTuple
 
 import numpy as np
 
-from viewer.model import jsontext
-from viewer.model.arrays import Array, no_events
+from viewer.base import jsontext
+from viewer.base.arrays import Array, no_events
 from viewer.model.categories import DEVICE_LABEL, Phase, Role
 from viewer.model.edits import Edits, Note
 from viewer.model.memory import Memory

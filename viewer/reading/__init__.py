@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from viewer.base.workers import Workers
 from viewer.model.source import Content
 from viewer.model.trace import Trace
-from viewer.reading.assemble import read_trace
-from viewer.reading.container import MAX_TEXT, decode, is_pickle
-from viewer.reading.snapshot import read_snapshot
-from viewer.workers import Workers
+from viewer.reading.chrome.assemble import read_trace
+from viewer.reading.containers import MAX_TEXT, decode, is_pickle
+from viewer.reading.snapshot.assemble import read_snapshot
 
 __all__ = ["MAX_TEXT", "read"]
 

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from viewer.model.findings import Choices, Grade, Group, Review
 from viewer.model.trace import Trace
 from viewer.rules import (
     bad_duration,
@@ -20,6 +19,7 @@ from viewer.rules import (
     text_damage,
     unmatched_begin_end,
 )
+from viewer.rules.findings import Choices, Grade, Group, Review
 
 # Each rule sees the trace as those before it left it, and none can undo an earlier one's work.
 # That is why one cause gives one finding, and why a second repair finds nothing to do.

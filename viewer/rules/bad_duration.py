@@ -1,9 +1,9 @@
 import numpy as np
 
-from viewer.model import wording
-from viewer.model.arrays import Array
-from viewer.model.findings import Found, Rule
+from viewer.base import formatting
+from viewer.base.arrays import Array
 from viewer.model.trace import DAY, Trace
+from viewer.rules.findings import Found, Rule
 from viewer.rules.naming import named
 
 _HOUR = DAY // 24  # a 32-bit count of microseconds wraps after 72 minutes
@@ -22,7 +22,7 @@ def check(trace: Trace) -> Found | None:
     events = np.sort(np.concatenate([negative, runaway]))
 
     def describe(named_in: Trace, index: int) -> str:
-        length = wording.duration(int(trace.dur[events[index]]))
+        length = formatting.duration(int(trace.dur[events[index]]))
         return f"{named(named_in, events[index])} has a duration of {length}."
 
     def repair(_: Array) -> Trace:

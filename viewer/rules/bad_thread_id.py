@@ -1,10 +1,10 @@
 import numpy as np
 
-from viewer.model import jsontext, wording
-from viewer.model.arrays import Array
+from viewer.base import formatting, jsontext
+from viewer.base.arrays import Array
 from viewer.model.categories import Phase
-from viewer.model.findings import Found, Rule
 from viewer.model.trace import Id, Trace
+from viewer.rules.findings import Found, Rule
 from viewer.rules.thread_ids import MAX_THREAD_ID, FreeIds
 
 
@@ -21,7 +21,7 @@ def check(trace: Trace) -> Found | None:
     rows, first, counts = np.unique(trace.track[affected], return_index=True, return_counts=True)
 
     def describe(_: Trace, index: int) -> str:
-        events = wording.counted(int(counts[index]), "event")
+        events = formatting.counted(int(counts[index]), "event")
         return f"The thread id {trace.tracks[rows[index]].tid} ({events}) does not fit 32 bits."
 
     def repair(_: Array) -> Trace:

@@ -1,11 +1,11 @@
 import numpy as np
 
-from viewer.model.arrays import Array, among, lookup, repeated
+from viewer.base.arrays import Array, among, lookup, repeated
 from viewer.model.categories import Link, Role
 from viewer.model.edits import NEW_FLOW
-from viewer.model.findings import Found, Grade, Rule
 from viewer.model.links import Links, links_of
 from viewer.model.trace import Trace
+from viewer.rules.findings import Found, Grade, Rule
 from viewer.rules.naming import named
 
 _FAULTS = (

@@ -2,13 +2,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from viewer.base.arrays import Array, groups, in_threads, no_events
 from viewer.model import nesting
-from viewer.model.arrays import Array, groups, in_threads, no_events
 from viewer.model.categories import Role
 from viewer.model.edits import Note
-from viewer.model.findings import Found, Grade, Rule
 from viewer.model.links import links_of
 from viewer.model.trace import Id, Trace, Track
+from viewer.rules.findings import Found, Grade, Rule
 from viewer.rules.naming import named
 from viewer.rules.thread_ids import FreeIds
 

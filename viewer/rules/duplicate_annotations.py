@@ -3,10 +3,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from viewer.model.arrays import Array
-from viewer.model.findings import Found, Grade, Rule
+from viewer.base.arrays import Array
 from viewer.model.memory import Mark
 from viewer.model.trace import Trace
+from viewer.rules.findings import Found, Grade, Rule
 from viewer.rules.naming import named
 
 _TOLERANCE_US = 5000  # each copy reads the clock itself

@@ -3,11 +3,11 @@ import json
 
 import numpy as np
 
-from viewer.model import jsontext
-from viewer.model.arrays import Array, among, compound_key, repeated
+from viewer.base import jsontext
+from viewer.base.arrays import Array, among, compound_key, repeated
 from viewer.model.categories import Link, Phase
-from viewer.model.findings import Found, Grade, Rule
 from viewer.model.trace import Trace
+from viewer.rules.findings import Found, Grade, Rule
 from viewer.rules.naming import named
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 
-from viewer.model import wording
-from viewer.model.findings import Found, Grade, Rule
+from viewer.base import formatting
 from viewer.model.trace import BASE_STEP, EXACT_BELOW, MAX_TIME, Trace
+from viewer.rules.findings import Found, Grade, Rule
 
 
 def check(trace: Trace) -> Found | None:
@@ -12,7 +12,7 @@ def check(trace: Trace) -> Found | None:
     imprecise = large[trace.ts[large] % 1000 != 0]
     if not len(imprecise):
         return None
-    count = wording.counted(len(imprecise), "timestamp")
+    count = formatting.counted(len(imprecise), "timestamp")
     earliest = int(trace.ts.min(where=timed & (trace.ts != 0), initial=MAX_TIME))
     moved = max(earliest, 0) // BASE_STEP * BASE_STEP
     helps = trace.ts[imprecise].max() - moved < EXACT_BELOW * 1000

@@ -1,10 +1,10 @@
 import numpy as np
 
-from viewer.model import jsontext
-from viewer.model.arrays import Array, among, compound_key
+from viewer.base import jsontext
+from viewer.base.arrays import Array, among, compound_key
 from viewer.model.categories import Link, Role
-from viewer.model.findings import Found, Rule
 from viewer.model.trace import Flaw, Trace
+from viewer.rules.findings import Found, Rule
 from viewer.rules.naming import named
 
 _MESSAGES = {

@@ -1,11 +1,11 @@
 import numpy as np
 
-from viewer.model import wording
-from viewer.model.arrays import Array, compound_key, lookup
+from viewer.base import formatting
+from viewer.base.arrays import Array, compound_key, lookup
 from viewer.model.categories import Link, Phase, Role, is_device
-from viewer.model.findings import Found, Grade, Rule
 from viewer.model.links import links_of
 from viewer.model.trace import DAY, MAX_TIME, Trace
+from viewer.rules.findings import Found, Grade, Rule
 from viewer.rules.naming import named
 
 _SECOND = 10**9
@@ -26,7 +26,7 @@ def check(trace: Trace) -> Found | None:
 
     def describe(named_in: Trace, index: int) -> str:
         event = events[index]
-        away = wording.duration(abs(int(trace.ts[event]) - start))
+        away = formatting.duration(abs(int(trace.ts[event]) - start))
         fault = (
             f"lies {away} from the rest of the trace" if trace.ts[event] else "has a timestamp of 0"
         )

@@ -1,9 +1,10 @@
 """How messages refer to events."""
 
-from viewer.model import wording
+from viewer.base import formatting
+from viewer.model.kernel_names import short_name
 from viewer.model.trace import Trace
 
 
 def named(trace: Trace, event: int) -> str:
-    name = wording.short_name(trace.name_of(event))
-    return f"“{wording.printable(name, 44)}”" if name else "An event"
+    name = short_name(trace.name_of(event))
+    return f"“{formatting.printable(name, 44)}”" if name else "An event"

@@ -1,12 +1,12 @@
 import numpy as np
 
-from viewer.model import wording
-from viewer.model.arrays import Array
+from viewer.base import formatting
+from viewer.base.arrays import Array
 from viewer.model.categories import Phase, is_host
 from viewer.model.edits import Note
-from viewer.model.findings import Found, Grade, Rule
 from viewer.model.links import links_of
 from viewer.model.trace import Trace
+from viewer.rules.findings import Found, Grade, Rule
 from viewer.rules.naming import named
 
 
@@ -23,7 +23,7 @@ def check(trace: Trace) -> Found | None:
     movable[trace.track[launch]] = False
 
     def describe(trace: Trace, index: int) -> str:
-        before = wording.duration(int(lead[index]))
+        before = formatting.duration(int(lead[index]))
         return f"{named(trace, work[index])} starts {before} before {named(trace, launch[index])}."
 
     def repair(chosen: Array) -> Trace:
@@ -34,7 +34,9 @@ def check(trace: Trace) -> Found | None:
         events = trace.sound((shift > 0) & trace.is_timed())
         noted = events[np.isin(trace.phase[events], (Phase.COMPLETE, Phase.BEGIN, Phase.INSTANT))]
         notes = tuple(
-            Note(noted[shift[noted] == by], f"moved {wording.microseconds(by)} us (out-of-order)")
+            Note(
+                noted[shift[noted] == by], f"moved {formatting.microseconds(by)} us (out-of-order)"
+            )
             for by in np.unique(offsets[offsets > 0]).tolist()
         )
         moved = trace.with_values(events, ts=trace.ts[events] + shift[events])

@@ -5,10 +5,10 @@ One parser finds and mends all of these while it reads, so each rule is only its
 
 import numpy as np
 
-from viewer.model import wording
+from viewer.base import formatting
 from viewer.model.damage import Kind
-from viewer.model.findings import Found, Rule
 from viewer.model.trace import Trace
+from viewer.rules.findings import Found, Rule
 from viewer.rules.naming import named
 
 
@@ -23,8 +23,8 @@ def _rule(kind: Kind, title: str, has: str, *, problem: str, cause: str, remedy:
             lost = int(damage.end[patch] - damage.start[patch])
             return has.format(
                 it=named(trace, event) if event >= 0 else "The text outside the events",
-                lost=wording.size(lost),
-                ending=f"; its last {wording.size(lost)} cannot be used" if lost else "",
+                lost=formatting.size(lost),
+                ending=f"; its last {formatting.size(lost)} cannot be used" if lost else "",
                 gzip=trace.text.content.gzip_fault,
             )
 

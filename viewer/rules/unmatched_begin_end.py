@@ -1,7 +1,7 @@
-from viewer.model.arrays import Array
+from viewer.base.arrays import Array
 from viewer.model.categories import Phase
-from viewer.model.findings import Found, Rule
 from viewer.model.trace import Trace
+from viewer.rules.findings import Found, Rule
 from viewer.rules.naming import named
 
 

@@ -3,19 +3,19 @@
 from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QFrame, QLabel, QWidget
 
-from viewer.model import wording
-from viewer.model.findings import Grade, Group
+from viewer.base import formatting
+from viewer.rules.findings import Grade, Group
 from viewer.ui import widgets
 from viewer.ui.session import Session
-from viewer.ui.sheet import Badge
 from viewer.ui.theme import theme, themes
 from viewer.ui.timeline.canvas import badge_image
+from viewer.view.trace_view import Badge
 
 
 def verdict(groups: tuple[Group, ...]) -> tuple[Badge, str]:
     problems = [group for group in groups if not group.rule.is_note]
     notes = len({group.rule.id for group in groups if group.rule.is_note})
-    noted = f"{wording.counted(notes, 'kind')} of note on what other viewers would lose"
+    noted = f"{formatting.counted(notes, 'kind')} of note on what other viewers would lose"
     if not problems:
         return (
             (Badge.NOTE, f"No damage; {noted}") if notes else (Badge.REPAIRED, "No problems found")
@@ -30,7 +30,9 @@ def verdict(groups: tuple[Group, ...]) -> tuple[Badge, str]:
         outlook = f"{stuck} cannot be fully repaired"
     elif optional:
         outlook += f", {optional} on request" if kinds > 1 else " on request"
-    return max(map(Badge.of, problems)), f"{wording.counted(kinds, 'kind')} of problem; {outlook}"
+    return max(
+        map(Badge.of, problems)
+    ), f"{formatting.counted(kinds, 'kind')} of problem; {outlook}"
 
 
 class Banner(QWidget):
@@ -71,7 +73,7 @@ class MessageBar(QFrame):
 
     def inform(self, message: str, is_error: bool = False) -> None:
         self._is_error = is_error
-        self.text.setText(wording.printable(message, 900))
+        self.text.setText(formatting.printable(message, 900))
         self._paint()
         self.show()
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QApplication, QMenu
 
-from viewer.ui import helping, resources
+from viewer.ui import help_dialogs, resources
 from viewer.ui.theme import Themes, themes
 
 if TYPE_CHECKING:
@@ -142,11 +142,11 @@ class Menus:
     def _help(self) -> None:
         window, add = self._window, self._add
         self._menu("&Help")
-        add("&Keys", "? F1", partial(helping.show_keys, window, self.actions), always=True)
+        add("&Keys", "? F1", partial(help_dialogs.show_keys, window, self.actions), always=True)
         add(
             "Find a &Command…",
             "Ctrl+Shift+P >",
-            partial(helping.find_command, window, self.actions),
+            partial(help_dialogs.find_command, window, self.actions),
             always=True,
         )
-        add("&About Tracemend", "", partial(helping.show_about, window), always=True)
+        add("&About Tracemend", "", partial(help_dialogs.show_about, window), always=True)

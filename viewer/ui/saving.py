@@ -10,19 +10,19 @@ from PySide6.QtCore import QBuffer, QObject, Signal
 from PySide6.QtGui import QImage, QImageWriter
 from PySide6.QtWidgets import QApplication, QFileDialog, QWidget
 
-from viewer.document import RANKS_FOLDER
-from viewer.job import Job, Outcome, Saved
-from viewer.model import wording
-from viewer.model.errors import TracemendError
+from viewer.base import formatting
+from viewer.base.errors import TracemendError
+from viewer.base.workers import Workers
+from viewer.core.document import RANKS_FOLDER
+from viewer.core.run import Job, Outcome, Saved
+from viewer.privacy.redact import Redactor
+from viewer.reports.html_report import report
 from viewer.ui import resources, widgets
-from viewer.ui.library import Library
+from viewer.ui.run_loader import Library
 from viewer.ui.session import Session
 from viewer.ui.share_dialog import ShareDialog
-from viewer.workers import Workers
 from viewer.writing import output
-from viewer.writing.redact import Redactor
-from viewer.writing.report import report
-from viewer.writing.sharing import Sharing
+from viewer.writing.options import Sharing
 
 _AS_IT_IS = Sharing()
 
@@ -76,7 +76,7 @@ class Saving(QObject):
 
                 def work(workers: Workers) -> str:
                     loaded.choosing(choices, workers).save(target, workers, sharing, redactor, True)
-                    return f"Saved {target} ({wording.size(target.stat().st_size)})."
+                    return f"Saved {target} ({formatting.size(target.stat().st_size)})."
 
                 self._start(work)
 
@@ -88,7 +88,7 @@ class Saving(QObject):
         if folder is None:
             return
         existing = sum((folder / path.name).exists() for path in job.paths)
-        question = f"Replace {wording.counted(existing, 'file')} in {folder.name}?"
+        question = f"Replace {formatting.counted(existing, 'file')} in {folder.name}?"
         if not existing or widgets.confirm(self._window, question):
             self._start(
                 lambda w: _tally(list(job.save_all(folder, sharing, bool(existing), w)), folder)
@@ -150,7 +150,7 @@ class Saving(QObject):
 
 
 def _tally(outcomes: list[Outcome[Saved]], where: Path) -> str:
-    saved = f"Saved {wording.counted(sum(bool(o.result) for o in outcomes), 'rank')} in {where}."
+    saved = f"Saved {formatting.counted(sum(bool(o.result) for o in outcomes), 'rank')} in {where}."
     failures = [f"{o.path.name}: {o.error}" for o in outcomes if o.error and not o.passed_over]
     if failures:
         raise TracemendError(f"{saved} {len(failures)} failed. {' '.join(failures[:3])}")

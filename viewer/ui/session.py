@@ -8,12 +8,12 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from viewer.analysis.lanes import Lane
-from viewer.model.arrays import Array
-from viewer.model.findings import Choices
-from viewer.ui.sheet import Sheet, Spot
+from viewer.base.arrays import Array
+from viewer.base.workers import Workers
+from viewer.privacy.redact import Redactor
+from viewer.rules.findings import Choices
 from viewer.ui.tasks import Tasks
-from viewer.workers import Workers
-from viewer.writing.redact import Redactor
+from viewer.view.trace_view import Sheet, Spot
 
 
 class Area(NamedTuple):

@@ -7,25 +7,26 @@ from PySide6.QtWidgets import QCheckBox, QDialog, QLabel, QLineEdit, QWidget
 
 from viewer.analysis.steps import markers_of
 from viewer.analysis.summary import Column, Table
-from viewer.job import USUAL_COMPRESSION
-from viewer.model import wording
+from viewer.base import formatting
+from viewer.base.workers import Workers
+from viewer.core.run import USUAL_COMPRESSION
+from viewer.privacy import scan
+from viewer.privacy.redact import STILL_TELLS, Redactor
 from viewer.ui import widgets
-from viewer.ui.library import Library
 from viewer.ui.panels.summary import StepChooser
-from viewer.ui.panels.table import TableView
+from viewer.ui.run_loader import Library
 from viewer.ui.session import Session
 from viewer.ui.widgets import STRETCH
-from viewer.workers import Workers
-from viewer.writing import exposure, trim
-from viewer.writing.redact import STILL_TELLS, Redactor
-from viewer.writing.sharing import Sharing
+from viewer.ui.widgets.table_view import TableView
+from viewer.writing import trim
+from viewer.writing.options import Sharing
 
 _COLUMNS = Column("Found"), Column("Category"), Column("Times", "count"), Column("Becomes")
 
 
 class _Preview(NamedTuple):
     redactor: Redactor
-    exposed: list[exposure.Exposed]
+    exposed: list[scan.Exposed]
 
 
 class ShareDialog(QDialog):
@@ -38,7 +39,7 @@ class ShareDialog(QDialog):
         super().__init__(parent)
         assert session.current
         self._session, self._sheet, self._job = session, session.current, library.job
-        self._surveys: dict[object, exposure.Survey] = {}
+        self._surveys: dict[object, scan.Survey] = {}
         trace = self._sheet.loaded.review.repaired
         self.setWindowTitle("Prepare to Share")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -53,7 +54,7 @@ class ShareDialog(QDialog):
         self.steps = StepChooser()
         self.steps.offer(trace, markers_of(trace))
         area = None if self._job else session.area
-        length = f" ({wording.duration(area.end - area.start)})" if area else ""
+        length = f" ({formatting.duration(area.end - area.start)})" if area else ""
         self.selected = QCheckBox(f"Only the selected &time{length}")
         self.selected.setEnabled(bool(area))
         self.drop_python = QCheckBox("Drop &Python frames")
@@ -124,12 +125,14 @@ class ShareDialog(QDialog):
             for loaded in files:
                 if loaded not in known:
                     known[loaded] = loaded.survey(workers)
-            redactor = exposure.redactor_for([known[loaded] for loaded in files], sharing)
-            everything = exposure.Survey()
+            redactor = scan.redactor_for(
+                [known[loaded] for loaded in files], sharing.redact, sharing.words
+            )
+            everything = scan.Survey()
             for loaded in files:
                 words = [*known[loaded].names, *sharing.words]
                 everything.add(loaded.survey(workers, words) if words else known[loaded])
-            return _Preview(redactor, exposure.exposed(everything, redactor))
+            return _Preview(redactor, scan.exposed(everything, redactor))
 
         def show(preview: _Preview) -> None:
             self._session.redactor = preview.redactor if sharing.scrubs else None
@@ -149,11 +152,11 @@ class ShareDialog(QDialog):
         def work(_: Workers) -> str:
             review, content = loaded.review, loaded.content
             if review.original.memory:
-                return f"The copy will have at most about {wording.size(content.plain.size)}."
+                return f"The copy will have at most about {formatting.size(content.plain.size)}."
             size = trim.estimated_size(review.original, trim.trimmed(review.repaired, sharing))
             usual = 1 / USUAL_COMPRESSION
             packed = content.original.size / content.plain.size if content.scratch else usual
-            plain, whole, gzipped = map(wording.size, (size, content.plain.size, size * packed))
+            plain, whole, gzipped = map(formatting.size, (size, content.plain.size, size * packed))
             which = "Each" if self._job else "The"
             return f"{which} copy will have about {plain} of {whole}, or {gzipped} as .gz."
 

@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, Signal
 
-from viewer.model.errors import Cancelled, TracemendError
-from viewer.workers import Workers
+from viewer.base.errors import Cancelled, TracemendError
+from viewer.base.workers import Workers
 
 Result = TypeVar("Result")
 

@@ -8,11 +8,11 @@ from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication
 
-from viewer.model.arrays import Array
+from viewer.base.arrays import Array
 from viewer.model.categories import Role
 from viewer.ui import settings
+from viewer.view.scene import SHADES
 
-SHADES = 8
 _MIXED = "#8DB9E8 #F2C879 #7FCDB7 #C5AEE8 #F0A9B8 #9AD9F0 #C3D47C #E6B48F"
 # One family of shades for each kind of event. Dark text reads on all of them.
 _FAMILIES = {

@@ -6,7 +6,7 @@ from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QIcon, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QLabel, QProgressBar, QWidget
 
-from viewer.model.wording import printable
+from viewer.base.formatting import printable
 from viewer.ui import resources, widgets
 from viewer.ui.tasks import Tasks
 from viewer.ui.theme import theme

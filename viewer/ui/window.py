@@ -7,11 +7,11 @@ from PySide6.QtCore import QByteArray, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QFileDialog, QMainWindow, QStackedWidget
 
-from viewer.model import wording
+from viewer.base import formatting
 from viewer.ui import resources, settings, widgets
 from viewer.ui.banner import MessageBar
-from viewer.ui.library import Library
 from viewer.ui.menus import Menus
+from viewer.ui.run_loader import Library
 from viewer.ui.session import Session
 from viewer.ui.theme import themes
 from viewer.ui.welcome import Progress, Welcome
@@ -89,8 +89,8 @@ class Window(QMainWindow):
         return next((str(path.parent) for path in _recent()), "")
 
     def _opened(self, paths: list[Path]) -> None:
-        title = paths[0].name if len(paths) == 1 else wording.counted(len(paths), "file")
-        self.setWindowTitle(f"{wording.printable(title)} – Tracemend")
+        title = paths[0].name if len(paths) == 1 else formatting.counted(len(paths), "file")
+        self.setWindowTitle(f"{formatting.printable(title)} – Tracemend")
         self.statusBar().show()
         self._pages.setCurrentWidget(self.workspace)
         self.workspace.timeline.setFocus()
@@ -103,7 +103,7 @@ class Window(QMainWindow):
         paths, menu = _recent(), self.menus.recent
         menu.clear()
         for path in paths:
-            text = wording.printable(str(path)).replace("&", "&&")
+            text = formatting.printable(str(path)).replace("&", "&&")
             menu.addAction(text, partial(self.open, [path]))
         menu.addAction("Clear", lambda: settings.store("recent", [])).setEnabled(bool(paths))
         self.welcome.show_recent(paths)
@@ -112,9 +112,9 @@ class Window(QMainWindow):
         facts = []
         if sheet := self.session.current:
             facts = [
-                wording.printable(sheet.loaded.path.name, 80),
-                wording.counted(sheet.loaded.event_count, "event"),
-                wording.size(sheet.loaded.content.plain.size),
+                formatting.printable(sheet.loaded.path.name, 80),
+                formatting.counted(sheet.loaded.event_count, "event"),
+                formatting.size(sheet.loaded.content.plain.size),
             ]
         self._facts.setText(" " + "  ·  ".join(facts))
 

@@ -5,7 +5,6 @@ from PySide6.QtWidgets import QApplication, QTabWidget, QToolButton, QWidget
 
 from viewer.ui import settings, widgets
 from viewer.ui.banner import Banner
-from viewer.ui.library import Library
 from viewer.ui.panels.collectives import CollectivesPanel
 from viewer.ui.panels.details import DetailsPanel
 from viewer.ui.panels.findings import FindingsPanel
@@ -14,10 +13,11 @@ from viewer.ui.panels.ranks import RanksPanel
 from viewer.ui.panels.search import Field, SearchPanel
 from viewer.ui.panels.selection import SelectionPanel
 from viewer.ui.panels.summary import SummaryPanel
-from viewer.ui.panels.table import TableView
+from viewer.ui.run_loader import Library
 from viewer.ui.saving import Saving
 from viewer.ui.session import Session
 from viewer.ui.timeline.timeline import Timeline
+from viewer.ui.widgets.table_view import TableView
 
 
 class Workspace(QWidget):

@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 
 from viewer.analysis.device_time import device_name, work_of
-from viewer.model import jsontext
+from viewer.base import jsontext
+from viewer.base.errors import TracemendError
+from viewer.base.workers import Workers
 from viewer.model.categories import Link, Phase
-from viewer.model.errors import TracemendError
-from viewer.model.findings import Review
 from viewer.model.trace import BASE_STEP, DAY, EXACT_BELOW, Id, Trace, Track, titled
-from viewer.workers import Workers
+from viewer.privacy.redact import Redactor
+from viewer.rules.findings import Review
 from viewer.writing import record, trace_file
-from viewer.writing.plan import Plan, metadata
-from viewer.writing.redact import Redactor
-from viewer.writing.sharing import Sharing
+from viewer.writing.edit_plan import Plan, metadata
+from viewer.writing.options import Sharing
 from viewer.writing.splice import Transform
 
 _VALUE = b"(" + jsontext.STRING + rb"|[-\w.+]++)"

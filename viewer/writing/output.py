@@ -7,8 +7,8 @@ from pathlib import Path
 
 from zlib_ng import zlib_ng
 
-from viewer.model import leftovers
-from viewer.model.errors import TracemendError, reason
+from viewer.base import tempfiles
+from viewer.base.errors import TracemendError, reason
 from viewer.model.source import File
 
 _ENDING = re.compile(r"((?:\.pt)?(?:\.trace)?\.json(?:\.gz)?|\.[^.]+\.gz|\.[^.]+|)(?:\.tmp)?$")
@@ -42,7 +42,7 @@ def write(
     temporary = None
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        temporary = leftovers.create(target.parent, ".tracemend-", 0o666)
+        temporary = tempfiles.create(target.parent, ".tracemend-", 0o666)
         with open(temporary, "r+b") as out:
             for piece in _compressed(pieces) if target.name.lower().endswith(".gz") else pieces:
                 out.write(piece)
@@ -55,7 +55,7 @@ def write(
         raise TracemendError(f"{target} cannot be written: {reason(error)}.") from error
     finally:
         if temporary:
-            leftovers.remove(temporary)
+            tempfiles.remove(temporary)
 
 
 def _compressed(pieces: Iterable[bytes]) -> Iterator[bytes]:

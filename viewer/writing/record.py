@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from viewer.model.findings import Group, Review
 from viewer.model.trace import Trace
+from viewer.rules.findings import Group, Review
 
 KEY = "tracemend"
 VERSION = 1

@@ -5,16 +5,16 @@ import pickle
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from viewer.model import pickles
-from viewer.model.errors import TracemendError
-from viewer.model.findings import Review
+from viewer.base.errors import TracemendError
+from viewer.base.workers import Workers
 from viewer.model.memory import Mark
 from viewer.model.source import Content, File, Scratch
-from viewer.workers import Workers
+from viewer.privacy.redact import Redactor
+from viewer.privacy.scan import ALLOWED_KEYS, FREE_TEXT_KEYS
+from viewer.reading.snapshot import pickles
+from viewer.rules.findings import Review
 from viewer.writing import output, record
-from viewer.writing.exposure import ALLOWED_KEYS, FREE_TEXT_KEYS
-from viewer.writing.redact import Redactor
-from viewer.writing.sharing import Sharing
+from viewer.writing.options import Sharing
 from viewer.writing.trace_file import full_record
 from viewer.writing.trim import chosen_time
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import NamedTuple
 
-from viewer.model import jsontext
-from viewer.model.jsontext import SPACE
+from viewer.base import jsontext
+from viewer.base.jsontext import SPACE
 from viewer.model.source import ChunkText
 
 NOTE_KEY = "tracemend"

@@ -5,17 +5,17 @@ from itertools import chain
 
 import numpy as np
 
-from viewer.model import jsontext
+from viewer.base import jsontext
+from viewer.base.jsontext import SPACE
+from viewer.base.workers import Workers
 from viewer.model.categories import Phase
-from viewer.model.findings import Review
-from viewer.model.jsontext import SPACE
 from viewer.model.trace import Trace
-from viewer.workers import Workers
+from viewer.privacy.redact import Redactor
+from viewer.privacy.scan import ALLOWED_KEYS
+from viewer.rules.findings import Review
 from viewer.writing import output, record
-from viewer.writing.exposure import ALLOWED_KEYS
-from viewer.writing.plan import Plan
-from viewer.writing.redact import Redactor
-from viewer.writing.sharing import Sharing
+from viewer.writing.edit_plan import Plan
+from viewer.writing.options import Sharing
 from viewer.writing.splice import Transform, splice
 from viewer.writing.trim import trimmed
 

@@ -3,13 +3,13 @@
 import numpy as np
 
 from viewer.analysis.steps import Cover, cover_of, launched_during
-from viewer.model import wording
-from viewer.model.arrays import Array, groups, overlapping, union
+from viewer.base import formatting
+from viewer.base.arrays import Array, groups, overlapping, union
+from viewer.base.errors import TracemendError
 from viewer.model.categories import Phase, Role, is_device
-from viewer.model.errors import TracemendError
 from viewer.model.links import links_of
 from viewer.model.trace import Trace
-from viewer.writing.sharing import Sharing
+from viewer.writing.options import Sharing
 
 
 def chosen_time(trace: Trace, sharing: Sharing) -> Cover | None:
@@ -19,7 +19,7 @@ def chosen_time(trace: Trace, sharing: Sharing) -> Cover | None:
         return None
     first, last = trace.extent()
     if sharing.time[0] > last - first:
-        raise TracemendError(f"It is only {wording.duration(last - first)} long.")
+        raise TracemendError(f"It is only {formatting.duration(last - first)} long.")
     return np.array([first + sharing.time[0]]), np.array([first + sharing.time[1]])
 
 

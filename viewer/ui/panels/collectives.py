@@ -8,12 +8,12 @@ from PySide6.QtWidgets import QTabBar, QWidget
 
 from viewer.analysis.collectives import Collective, Matching, match
 from viewer.analysis.summary import Column, Table, times
-from viewer.job import Digest
+from viewer.core.run import Digest
 from viewer.ui import widgets
-from viewer.ui.library import Library
-from viewer.ui.panels.table import TableView
+from viewer.ui.run_loader import Library
 from viewer.ui.session import Highlight, Session
-from viewer.ui.sheet import Sheet, Spot
+from viewer.ui.widgets.table_view import TableView
+from viewer.view.trace_view import Sheet, Spot
 
 
 class CollectivesPanel(QWidget):

@@ -7,18 +7,19 @@ from itertools import islice
 from PySide6.QtCore import QUrl
 from PySide6.QtWidgets import QWidget
 
-from viewer.analysis.causes import Chain
 from viewer.analysis.frames import is_own_code
-from viewer.model import wording
+from viewer.analysis.launch_graph import Chain
+from viewer.base import formatting
+from viewer.base.errors import TracemendError
 from viewer.model.categories import ROLE_NAMES, Phase, Role
-from viewer.model.errors import TracemendError
+from viewer.model.kernel_names import short_name
 from viewer.model.memory import Frame
 from viewer.ui import widgets
 from viewer.ui.session import Session
-from viewer.ui.sheet import Badge, Spot
 from viewer.ui.theme import theme, themes
 from viewer.ui.timeline.canvas import badge_colour
 from viewer.ui.widgets import escaped
+from viewer.view.trace_view import Badge, Spot
 
 _LISTED = 25
 _HINTS = {
@@ -87,7 +88,7 @@ class _Page:
     def parts(self) -> Iterator[str]:
         trace, event, sheet = self._trace, self._event, self._sheet
         name = trace.name_of(event)
-        short = wording.short_name(name)
+        short = short_name(name)
         title = escaped(short or "Entry without a name", 200)
         yield f"<p style='margin:0 0 4px; font-size:14px'><b>{title}</b></p>"
         for group, number in sheet.findings_on(event):
@@ -115,18 +116,18 @@ class _Page:
         facts = [("Kind", kind if category == kind else f"{kind} {_faint(escaped(category, 80))}")]
         if trace.memory and trace.role[event] != Role.ANNOTATION:
             size = int(trace.memory.size[event])
-            facts.append(("Size", f"{wording.size(size)} {_faint(f'{size:,} bytes')}"))
+            facts.append(("Size", f"{formatting.size(size)} {_faint(f'{size:,} bytes')}"))
         if trace.phase[event] < Phase.METADATA:
             start, length = int(trace.ts[event]) - scene.start, int(trace.dur[event])
-            facts.append(("Start", f"{wording.duration(start)} {_faint(f'{start:,} ns')}"))
+            facts.append(("Start", f"{formatting.duration(start)} {_faint(f'{start:,} ns')}"))
             if length:
                 title = "Lifetime" if trace.role[event] == Role.ALLOCATION else "Duration"
-                facts.append((title, f"{wording.duration(length)} {_faint(f'{length:,} ns')}"))
+                facts.append((title, f"{formatting.duration(length)} {_faint(f'{length:,} ns')}"))
             facts.append(("Row", escaped(f"{self._sheet.name} {trace.track_of(event).title}", 120)))
         return facts
 
     def _link(self, event: int) -> str:
-        name = escaped(wording.short_name(self._trace.name_of(event)), 58)
+        name = escaped(short_name(self._trace.name_of(event)), 58)
         return f"<a href='#{event}' style='text-decoration:none; color:{theme().accent}'>{name}</a>"
 
     def _links(self, events: list[int], limit: int) -> str:
@@ -138,9 +139,9 @@ class _Page:
         if chain.launch is not None and chain.queued is not None:
             rows.append(("Launch", self._link(chain.launch)))
             lead = int(self._trace.ts[chain.launch] - self._trace.ts[self._event])
-            waited = wording.duration(chain.queued) if chain.queued > 0 else "none"
+            waited = formatting.duration(chain.queued) if chain.queued > 0 else "none"
             rows.append(
-                ("Queue wait", f"starts {wording.duration(lead)} early" if lead > 0 else waited)
+                ("Queue wait", f"starts {formatting.duration(lead)} early" if lead > 0 else waited)
             )
         if chain.ops:
             rows.append(("Op", self._link(chain.ops[0]) + self._shapes(chain.ops[0])))
@@ -176,23 +177,26 @@ class _Page:
                 if "Graph" in trace.name_of(causes.launch_of[graph[0]])
                 else "One launch"
             )
-            yield _section(f"{kind}: {wording.counted(len(graph), 'piece')} of work")
+            yield _section(f"{kind}: {formatting.counted(len(graph), 'piece')} of work")
             offsets = (
                 (int(trace.ts[e] - trace.ts[graph[0]]), e) for e in graph[place:][:_LISTED].tolist()
             )
             yield _pairs(
                 [
-                    (f"+{wording.duration(at)}", "<b>this one</b>" if e == event else self._link(e))
+                    (
+                        f"+{formatting.duration(at)}",
+                        "<b>this one</b>" if e == event else self._link(e),
+                    )
                     for at, e in offsets
                 ]
             )
         elif len(work):
-            total = wording.duration(int(trace.dur[work].sum()))
+            total = formatting.duration(int(trace.dur[work].sum()))
             yield _section(f"Device work: {len(work):,}, {total} in all")
             longest = work[(-trace.dur[work]).argpartition(min(_LISTED, len(work)) - 1)[:_LISTED]]
             longest = longest[(-trace.dur[longest]).argsort(kind="stable")]
             yield _pairs(
-                [(wording.duration(trace.dur[e]), self._link(e)) for e in longest.tolist()]
+                [(formatting.duration(trace.dur[e]), self._link(e)) for e in longest.tolist()]
             )
             if len(work) > _LISTED:
                 yield f"<p style='margin:3px 0'>{_faint('The Selection tab has all of it.')}</p>"

@@ -5,7 +5,7 @@ from PySide6.QtGui import QBrush, QColor, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from viewer.analysis.device_time import DeviceTime
-from viewer.model import wording
+from viewer.base import formatting
 from viewer.ui.theme import theme
 
 _COMPUTE, _COMMUNICATION, _COPIES = "#4F92DB", "#E8A23C", "#58B89C"
@@ -73,9 +73,14 @@ class DeviceBars(QWidget):
                 write(10, 6, width, "No device did any work.", left, colours.faint)
             for index, device in enumerate(self._devices):
                 top, x = index * self._pitch + 4, 10.0
-                write(10, top, width, wording.printable(device.name, 30), left, colours.text)
+                write(10, top, width, formatting.printable(device.name, 30), left, colours.text)
                 write(
-                    10, top, width, f"over {wording.duration(device.span_ns)}", right, colours.faint
+                    10,
+                    top,
+                    width,
+                    f"over {formatting.duration(device.span_ns)}",
+                    right,
+                    colours.faint,
                 )
                 for number, (name, time, colour) in enumerate(_parts(device)):
                     share, y = time / max(device.span_ns, 1), top + (number + 2) * line + 5
@@ -84,5 +89,5 @@ class DeviceBars(QWidget):
                     fill(QRectF(10, y + line / 2 - 5, 10, 10), name, colour)
                     ink = colours.text if time else colours.faint
                     write(26, y, width, name, left, ink)
-                    write(10, y, width - 54, wording.duration(time), right, ink)
+                    write(10, y, width - 54, formatting.duration(time), right, ink)
                     write(10, y, width, f"{share:.1%}", right, colours.faint)

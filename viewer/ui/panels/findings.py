@@ -7,16 +7,16 @@ from PySide6.QtGui import QColor, QFontDatabase, QIcon, QPixmap
 from PySide6.QtWidgets import QHeaderView, QStackedLayout, QTreeWidget, QTreeWidgetItem, QWidget
 
 from viewer.analysis.summary import Column
-from viewer.model import wording
-from viewer.model.errors import TracemendError
-from viewer.model.findings import Choices, Grade, Group
+from viewer.base import formatting
+from viewer.base.errors import TracemendError
+from viewer.rules.findings import Choices, Grade, Group
 from viewer.ui import widgets
-from viewer.ui.panels.table import TableView
 from viewer.ui.session import Session
-from viewer.ui.sheet import Badge, Spot
 from viewer.ui.theme import theme, themes
 from viewer.ui.timeline.canvas import badge_image
-from viewer.writing.comparison import Marked, compare
+from viewer.ui.widgets.table_view import TableView
+from viewer.view.trace_view import Badge, Spot
+from viewer.writing.text_diff import Marked, compare
 
 _GROUP = Qt.ItemDataRole.UserRole
 _HEADINGS = {False: " Problems", True: " Notes: other viewers would lose these"}
@@ -200,7 +200,7 @@ def _code(pieces: Marked, mark: QColor) -> str:
     parts = []
     for text, differs in pieces:
         shown = html.escape(
-            "\n".join(map(wording.printable, text.replace("\r\n", "\n").split("\n")))
+            "\n".join(map(formatting.printable, text.replace("\r\n", "\n").split("\n")))
         )
         parts.append(f"<u style='background:{mark.name()}'>{shown}</u>" if differs else shown)
     family = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont).family()

@@ -4,12 +4,12 @@ from PySide6.QtWidgets import QComboBox, QWidget
 
 from viewer.analysis.memory_use import alive_at
 from viewer.analysis.summary import holder_table
-from viewer.model import wording
+from viewer.base import formatting
 from viewer.model.memory import DeviceMemory
 from viewer.ui import widgets
-from viewer.ui.panels.table import TableView
 from viewer.ui.session import Session
-from viewer.ui.sheet import Sheet, Spot
+from viewer.ui.widgets.table_view import TableView
+from viewer.view.trace_view import Sheet, Spot
 
 
 class MemoryPanel(QWidget):
@@ -51,8 +51,8 @@ class MemoryPanel(QWidget):
         self._session.moment = None if at_peak else time + sheet.offset
         self._session.highlight_changed.emit()
         self.peak.setVisible(not at_peak)
-        when = f"{'the peak, ' * bool(at_peak)}{wording.duration(time - sheet.scene.start)}"
-        sizes = wording.size(device.allocated[step]), wording.size(device.reserved[step])
+        when = f"{'the peak, ' * bool(at_peak)}{formatting.duration(time - sheet.scene.start)}"
+        sizes = formatting.size(device.allocated[step]), formatting.size(device.reserved[step])
         self.caption.setText(
             f"Alive at {when}: {sizes[0]} allocated, {sizes[1]} reserved."
             + " Click the bands for another moment." * bool(at_peak)

@@ -4,9 +4,9 @@ from PySide6.QtCore import QSignalBlocker, Qt, QTimer
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
-from viewer.model import wording
+from viewer.base import formatting
 from viewer.ui import widgets
-from viewer.ui.library import Library, Rank
+from viewer.ui.run_loader import Library, Rank
 from viewer.ui.session import Session
 from viewer.ui.theme import theme, themes
 
@@ -47,12 +47,12 @@ class RanksPanel(QTreeWidget):
                 "shown" if sheet else "hidden" if rank.digest and not rank.ticked else "reading…"
             )
         findings = f"{sum(rank.digest.counts.values()):,}" if rank.digest else ""
-        name = rank.name or wording.printable(rank.path.name, 14)
+        name = rank.name or formatting.printable(rank.path.name, 14)
         ink = (
             theme().text if not rank.error else theme().faint if rank.passed_over else theme().error
         )
         for column, text in enumerate(
-            [name, wording.size(rank.size) * bool(rank.size), findings, state]
+            [name, formatting.size(rank.size) * bool(rank.size), findings, state]
         ):
             item.setText(column, text)
             item.setForeground(column, QColor(ink))

@@ -7,13 +7,13 @@ from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
 from viewer.analysis.search import search
 from viewer.analysis.summary import Column, times
-from viewer.model import wording
-from viewer.model.arrays import Array
+from viewer.base import formatting
+from viewer.base.arrays import Array
+from viewer.base.workers import Workers
 from viewer.ui import widgets
-from viewer.ui.panels.table import TableView
 from viewer.ui.session import Highlight, Session
-from viewer.ui.sheet import Sheet, Spot
-from viewer.workers import Workers
+from viewer.ui.widgets.table_view import TableView
+from viewer.view.trace_view import Sheet, Spot
 
 _COLUMNS = (Column("Name"), Column("Row"), *times("Start", "Duration"))
 _NAME, _START = 0, 2
@@ -130,7 +130,7 @@ class SearchPanel(QWidget):
             return
 
         def find(_: Workers) -> Matches:
-            floor = wording.parse_duration(least) if least else 0
+            floor = formatting.parse_duration(least) if least else 0
             return Matches({s: search(s.trace, query, regex=regex, at_least=floor) for s in sheets})
 
         def found(matches: Matches) -> None:

@@ -8,12 +8,13 @@ from PySide6.QtWidgets import QWidget
 from viewer.analysis import totals
 from viewer.analysis.summary import totals_table
 from viewer.analysis.totals import Total
-from viewer.model import wording
+from viewer.base import formatting
 from viewer.model.categories import ROLE_NAMES
+from viewer.model.kernel_names import short_name
 from viewer.ui import widgets
-from viewer.ui.panels.table import TableView
 from viewer.ui.session import Area, Session
-from viewer.ui.sheet import Sheet, Spot
+from viewer.ui.widgets.table_view import TableView
+from viewer.view.trace_view import Sheet, Spot
 
 _Rows = list[tuple[Sheet, Total]]
 
@@ -44,7 +45,7 @@ class SelectionPanel(QWidget):
             tasks.drop("selection")
             self._show("Drag across the timeline to add up an area, or click an op", [])
             return
-        title = f"{wording.duration(area.end - area.start)} selected"
+        title = f"{formatting.duration(area.end - area.start)} selected"
         tasks.start("selection", lambda _: _of_area(area), lambda rows: self._show(title, rows))
         self.area_added_up.emit()
 
@@ -54,7 +55,7 @@ class SelectionPanel(QWidget):
             return
         sheet, event = spot
         if len(work := sheet.scene.causes.work_under(event)):
-            title = f"Device work under {wording.printable(sheet.trace.name_of(event), 50)}"
+            title = f"Device work under {formatting.printable(sheet.trace.name_of(event), 50)}"
             self._session.tasks.start(
                 "selection",
                 lambda _: totals.by_name(
@@ -69,13 +70,14 @@ class SelectionPanel(QWidget):
         for _, row in rows:
             by_kind[row.role] += row.own
         sums = (
-            f"{ROLE_NAMES[role]} {wording.duration(time)}" for role, time in sorted(by_kind.items())
+            f"{ROLE_NAMES[role]} {formatting.duration(time)}"
+            for role, time in sorted(by_kind.items())
         )
         self.caption.setText(
             f"{title}.  Self time by kind: {', '.join(sums)}" if rows else f"{title}."
         )
         named = [
-            row._replace(name=f"{s.name}: {wording.short_name(row.name)}") if s.name else row
+            row._replace(name=f"{s.name}: {short_name(row.name)}") if s.name else row
             for s, row in rows
         ]
         self.table.show_table(totals_table(named))

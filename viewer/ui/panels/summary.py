@@ -9,16 +9,16 @@ from PySide6.QtWidgets import QComboBox, QFrame, QScrollArea, QTabBar, QWidget
 from viewer.analysis.device_time import by_device, work_of
 from viewer.analysis.steps import StepRange, markers_of, steps_of
 from viewer.analysis.summary import TraceSummary, summarize
-from viewer.model import wording
-from viewer.model.errors import TracemendError
+from viewer.base import formatting
+from viewer.base.errors import TracemendError
+from viewer.base.workers import Workers
 from viewer.model.trace import Trace
 from viewer.ui import settings, widgets
 from viewer.ui.panels.device_bars import DeviceBars
 from viewer.ui.panels.search import Field
-from viewer.ui.panels.table import TableView
 from viewer.ui.session import Session
-from viewer.ui.sheet import Spot
-from viewer.workers import Workers
+from viewer.ui.widgets.table_view import TableView
+from viewer.view.trace_view import Spot
 
 _TABLES = {"Top kernels": 1, "Top ops": 2, "Idle gaps": 3, "Devices": 0}
 
@@ -50,7 +50,7 @@ class StepChooser(QWidget):
             self.marker.clear()
             self.marker.addItem("Whole trace")
             for marker in markers:
-                self.marker.addItem(wording.printable(marker, 40), marker)
+                self.marker.addItem(formatting.printable(marker, 40), marker)
         self._list_steps()
 
     def _list_steps(self) -> None:

@@ -7,15 +7,15 @@ import numpy as np
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor, QPen
 
-from viewer.model import wording
-from viewer.model.arrays import Array
+from viewer.base import formatting
+from viewer.base.arrays import Array
 from viewer.model.categories import Role
 from viewer.model.memory import DeviceMemory
-from viewer.ui.sheet import Badge, Marks
-from viewer.ui.theme import SHADES
 from viewer.ui.timeline.canvas import BADGE, LANE, Canvas, thinned
 from viewer.ui.timeline.curves import CurveRow
-from viewer.ui.timeline.viewport import Viewport
+from viewer.view.scene import SHADES
+from viewer.view.trace_view import Badge, Marks
+from viewer.view.viewport import Viewport
 
 _HEADROOM = LANE + 6  # for the tags of the peak and of failures
 _MOST_PIECES = 40_000  # of a band in a column; the smallest allocations beyond are shown as one
@@ -142,7 +142,7 @@ class AllocationRow(CurveRow):
             canvas.painter.drawLine(QPointF(at, top + LANE), QPointF(at, top + self.height))
         if peak and view.left <= x <= view.left + view.width:
             y = max(top + _HEADROOM, top + self.height - peak * scale - LANE - 3)
-            canvas.pill(f"peak {wording.size(peak)}", x - 4, y, theme.text, 1)
+            canvas.pill(f"peak {formatting.size(peak)}", x - 4, y, theme.text, 1)
         for at, _ in failures:
             canvas.badge(Badge.ERROR, at, top + 3 + LANE / 2)
         if failures:

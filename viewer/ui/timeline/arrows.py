@@ -4,13 +4,14 @@ import numpy as np
 from PySide6.QtCore import QLineF, QPointF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
-from viewer.model import wording
-from viewer.model.arrays import Array
+from viewer.base import formatting
+from viewer.base.arrays import Array
 from viewer.model.categories import Role, is_work
-from viewer.ui.sheet import Sheet, Spot
+from viewer.model.kernel_names import short_name
 from viewer.ui.theme import translucent
-from viewer.ui.timeline.arrangement import Arrangement
 from viewer.ui.timeline.canvas import BADGE, LANE, Canvas
+from viewer.ui.timeline.row_layout import Arrangement
+from viewer.view.trace_view import Sheet, Spot
 
 _PIXELS_FOR_EACH = 22
 _MOST_BOLD = 24
@@ -92,9 +93,9 @@ def _say_where(
         "↓": y > bottom,
     }
     if side := next((sign for sign, beyond in sides.items() if beyond), None):
-        name = wording.short_name(canvas.redact(other.sheet.trace.name_of(other.event)))
-        when = f"{wording.duration(abs(distance))} {'later' if distance >= 0 else 'earlier'}"
-        text = f"{side} {wording.printable(name, 40)}, {when}"
+        name = short_name(canvas.redact(other.sheet.trace.name_of(other.event)))
+        when = f"{formatting.duration(abs(distance))} {'later' if distance >= 0 else 'earlier'}"
+        text = f"{side} {formatting.printable(name, 40)}, {when}"
         canvas.pill(text, x, max(rows.top + 2, min(y - LANE / 2, bottom - LANE - 2)), colour, 0.5)
 
 

@@ -11,12 +11,12 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetricsF, QImage, QPainter, QPen, QPolygonF
 from PySide6.QtWidgets import QApplication
 
-from viewer.model import wording
-from viewer.model.arrays import Array
+from viewer.base import formatting
+from viewer.base.arrays import Array
 from viewer.ui.session import Highlight
-from viewer.ui.sheet import Badge, Marks, Sheet
 from viewer.ui.theme import Theme
-from viewer.ui.timeline.viewport import Viewport
+from viewer.view.trace_view import Badge, Marks, Sheet
+from viewer.view.viewport import Viewport
 
 LANE = 18
 BADGE = 15
@@ -116,7 +116,7 @@ def _font(bold: bool) -> tuple[QFont, Callable[[str], float]]:
 @functools.lru_cache(maxsize=3000)
 def _label(text: str, colour: str, bold: bool, ratio: float) -> tuple[QImage, list[float]]:
     """Copying a picture of a text is several times faster than laying it out."""
-    text = wording.printable(text, 140)
+    text = formatting.printable(text, 140)
     font, advance = _font(bold)
     widths = [0.0, *accumulate(map(advance, text))]
     image = _blank(widths[-1] + 2, LANE, ratio)

@@ -4,12 +4,12 @@ from functools import cached_property
 
 import numpy as np
 
-from viewer.model import wording
-from viewer.model.arrays import Array
-from viewer.ui.scene import Curve, highest
+from viewer.base import formatting
+from viewer.base.arrays import Array
 from viewer.ui.timeline.canvas import Canvas
 from viewer.ui.timeline.rows import PADDING, Row
-from viewer.ui.timeline.viewport import Viewport
+from viewer.view.scene import Curve, highest
+from viewer.view.viewport import Viewport
 
 
 class CurveRow(Row):
@@ -26,7 +26,7 @@ class CurveRow(Row):
         return f"up to {self._spelled(self.limits[1])}"
 
     def _spelled(self, value: float) -> str:
-        return wording.size(value) if self.spec.in_bytes else f"{value:,.6g}"
+        return formatting.size(value) if self.spec.in_bytes else f"{value:,.6g}"
 
     def levels(self, canvas: Canvas, curve: Curve, rows: int) -> Array:
         """How many pixels high the curve is in each column."""

@@ -5,14 +5,14 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPixmap
 from PySide6.QtWidgets import QWidget
 
-from viewer.model import wording
+from viewer.base import formatting
 from viewer.ui.session import Session
-from viewer.ui.sheet import Badge
 from viewer.ui.theme import theme, themes, translucent
 from viewer.ui.timeline import ruler
 from viewer.ui.timeline.canvas import LANE, Canvas, thinned
 from viewer.ui.timeline.view import TimelineView
-from viewer.ui.timeline.viewport import Viewport
+from viewer.view.trace_view import Badge
+from viewer.view.viewport import Viewport
 
 _HEIGHT = 52
 _GRIP = 5
@@ -75,7 +75,7 @@ class Overview(QWidget):
         if not any(group.is_device for sheet in sheets for group in sheet.scene.groups):
             what = "Activity"
         canvas.text(what, 10, 8, view.left, colours.text, bold=True)
-        canvas.text(f"{wording.duration(last - first)} in all", 10, 24, view.left, colours.faint)
+        canvas.text(f"{formatting.duration(last - first)} in all", 10, 24, view.left, colours.faint)
 
         busy = np.zeros(canvas.columns)
         for sheet in sheets:

@@ -3,10 +3,10 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
-from viewer.ui.scene import GroupSpec, RowSpec
-from viewer.ui.sheet import Sheet
 from viewer.ui.timeline.canvas import Canvas
-from viewer.ui.timeline.viewport import Viewport
+from viewer.view.scene import GroupSpec, RowSpec
+from viewer.view.trace_view import Sheet
+from viewer.view.viewport import Viewport
 
 PADDING = 2
 

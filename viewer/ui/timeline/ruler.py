@@ -7,7 +7,7 @@ from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor
 
 from viewer.ui.timeline.canvas import Canvas
-from viewer.ui.timeline.viewport import Viewport
+from viewer.view.viewport import Viewport
 
 HEIGHT = 22
 _UNITS = ((9, "s"), (6, "ms"), (3, "µs"), (0, "ns"))

@@ -5,13 +5,13 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor, QPainter
 
 from viewer.analysis.lanes import Band, Lane, Stack
-from viewer.model import wording
-from viewer.model.arrays import Array
-from viewer.ui.sheet import Badge, Marks
-from viewer.ui.theme import SHADES
+from viewer.base.arrays import Array
+from viewer.model.kernel_names import short_name
 from viewer.ui.timeline.canvas import BADGE, LANE, Canvas, thinned
 from viewer.ui.timeline.rows import PADDING, Row
-from viewer.ui.timeline.viewport import Viewport
+from viewer.view.scene import SHADES
+from viewer.view.trace_view import Badge, Marks
+from viewer.view.viewport import Viewport
 
 _THIN_LANE = 3
 _THIN_LANES = 10
@@ -135,7 +135,7 @@ class SliceRow(Row):
         for event, name, x, y, room, faint in zip(
             *(p.tolist() for p in parts), rooms, dim[wide].tolist(), strict=True
         ):
-            text = wording.short_name(canvas.redact(trace.strings[name]))
+            text = short_name(canvas.redact(trace.strings[name]))
             indent = 5 * (event in indented)  # clear of its badge
             canvas.text(text, x + 4 + indent, y, room - indent, inks[faint])
 

@@ -6,12 +6,12 @@ from PySide6.QtWidgets import QScrollBar, QWidget
 
 from viewer.ui import settings, widgets
 from viewer.ui.session import Area, Session
-from viewer.ui.sheet import Spot
 from viewer.ui.timeline.canvas import LANE
 from viewer.ui.timeline.overview import Overview
 from viewer.ui.timeline.rows import Row
 from viewer.ui.timeline.slices import SliceRow
 from viewer.ui.timeline.view import TimelineView
+from viewer.view.trace_view import Spot
 
 _READABLE_PIXELS = 40
 

@@ -19,18 +19,19 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QToolTip
 
-from viewer.model import wording
+from viewer.base import formatting
 from viewer.model.categories import ROLE_NAMES
+from viewer.model.kernel_names import short_name
 from viewer.ui.session import Area, Session
-from viewer.ui.sheet import Spot
 from viewer.ui.timeline import ruler
 from viewer.ui.timeline.allocations import AllocationRow
-from viewer.ui.timeline.arrangement import Arrangement
-from viewer.ui.timeline.picture import PIN_WIDTH, TITLE_WIDTH, Picture
+from viewer.ui.timeline.item import PIN_WIDTH, TITLE_WIDTH, Picture
+from viewer.ui.timeline.row_layout import Arrangement
 from viewer.ui.timeline.rows import Row
 from viewer.ui.timeline.slices import SliceRow
-from viewer.ui.timeline.viewport import Viewport
 from viewer.ui.widgets import escaped
+from viewer.view.trace_view import Spot
+from viewer.view.viewport import Viewport
 
 # Each with its zoom and pan.
 MOVES: dict[int, tuple[int, int]] = {
@@ -226,12 +227,12 @@ class TimelineView(pg.GraphicsView):  # type: ignore[misc]
                 trace, event = spot.sheet.trace, spot.event
                 facts = [ROLE_NAMES[trace.role[event]]]
                 facts += (
-                    [wording.size(trace.memory.size[event])]
+                    [formatting.size(trace.memory.size[event])]
                     if isinstance(row, AllocationRow) and trace.memory
                     else []
                 )
-                facts += [wording.duration(trace.dur[event])] if trace.dur[event] else []
-                lines.append(f"<b>{escaped(wording.short_name(trace.name_of(event)), 100)}</b>")
+                facts += [formatting.duration(trace.dur[event])] if trace.dur[event] else []
+                lines.append(f"<b>{escaped(short_name(trace.name_of(event)), 100)}</b>")
                 lines.append(" · ".join(facts))
                 lines += [escaped(group.rule.title) for group, _ in spot.sheet.findings_on(event)]
             lines.append(escaped(row.reading(self.time.time(position.x()))))

@@ -1,0 +1,89 @@
+import contextlib
+import gzip
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+import viewer
+from tests.support import TRAIN, text_of
+from viewer.base import workers
+from viewer.base.errors import Cancelled, TracemendError
+from viewer.reading.chrome import assemble
+
+
+def test_processes_give_the_same_copy(write, tmp_path, monkeypatch):
+    path = write(text_of(TRAIN).replace(b'"cbid": ', b'"pg": , "cbid": '))
+    alone = viewer.open(path).save(tmp_path / "alone.json")
+    monkeypatch.setattr(workers, "PARALLEL_BYTES", 0)
+    monkeypatch.setattr(assemble.read_trace, "__defaults__", (1 << 16, 1 << 19))
+    shared = viewer.open(path, parallel=True).save(tmp_path / "shared.json")
+    assert shared.read_bytes() == alone.read_bytes()
+
+
+def test_a_dead_worker_is_a_message_and_the_next_job_runs():
+    with workers.Workers(parallel=True) as pool:
+        with pytest.raises(TracemendError, match="worker process ended"):
+            pool.apart(os._exit, 1)
+        assert pool.apart(abs, -1) == 1
+
+
+def test_cancel_does_not_wait_for_running_jobs():
+    with workers.Workers(parallel=True) as pool:
+        results = pool.map(time.sleep, [0, 3600, 3600], workers.PARALLEL_BYTES)
+        next(results)
+        pool.cancel()
+        with pytest.raises(Cancelled):
+            next(results)
+    assert not [c for c in psutil.Process().children() if "spawn_main" in " ".join(c.cmdline())]
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_workers_and_temporary_files_end_with_the_program(stop, write, tmp_path):
+    packed = gzip.compress(text_of(TRAIN), 1)
+    paths = [write(packed, f"rank{n}.json.gz") for n in range(60)]
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
+    command = [sys.executable, "-m", "viewer", "check", *paths]
+    with subprocess.Popen(
+        command, env=os.environ | {"TMPDIR": str(scratch)}, stderr=subprocess.PIPE
+    ) as program:
+        while not list(scratch.glob("tracemend-*")):
+            assert program.poll() is None
+            time.sleep(0.002)
+        children = psutil.Process(program.pid).children()
+        program.send_signal(stop)
+        errors = program.communicate(timeout=120)[1]  # until all who share the pipe have ended
+    assert len(children) > 1
+    assert b"Traceback" not in errors
+    psutil.wait_procs(children, timeout=2)
+    for child in children:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            assert child.status() == psutil.STATUS_ZOMBIE
+    assert list(scratch.iterdir()) == []
+
+
+ENDING_MIDWAY = """
+import os, sys, threading, time
+from viewer.base import tempfiles
+
+def slowly(function):
+    return lambda *arguments: (time.sleep(0.2), function(*arguments))
+
+os._exit = slowly(os._exit)
+threading.Timer(0.01, tempfiles.exit_without_any).start()
+while True:
+    tempfiles.create(sys.argv[1], "tracemend-", 0o600)
+"""
+
+
+def test_no_temporary_file_is_made_while_a_worker_ends(tmp_path):
+    done = subprocess.run(
+        [sys.executable, "-c", ENDING_MIDWAY, tmp_path], capture_output=True, timeout=120
+    )
+    assert (done.returncode, done.stderr) == (1, b"")
+    assert list(tmp_path.iterdir()) == []

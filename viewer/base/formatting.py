@@ -1,0 +1,52 @@
+"""Numbers and trace text, as people read them."""
+
+import re
+from decimal import Decimal
+
+from viewer.base.errors import TracemendError
+
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_TIME_UNITS = ((86_400 * 10**9, "days"), (10**9, "s"), (10**6, "ms"), (10**3, "µs"))
+_SIZE_UNITS = ((1 << 40, "TiB"), (1 << 30, "GiB"), (1 << 20, "MiB"), (1 << 10, "KiB"))
+
+
+def printable(text: str, limit: int | None = None) -> str:
+    """Text with its control characters spelled out, so that it cannot steer a terminal."""
+    if limit is not None and len(text) > limit:
+        text = text[: limit - 1] + "…"
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def _scaled(value: float, units: tuple[tuple[int, str], ...], smallest: str) -> str:
+    for factor, unit in units:
+        if abs(value) >= factor:
+            scaled = value / factor
+            return f"{scaled:,.0f} {unit}" if abs(scaled) >= 999.95 else f"{scaled:.4g} {unit}"
+    return f"{value:.0f} {smallest}"
+
+
+def duration(nanoseconds: float) -> str:
+    return _scaled(nanoseconds, _TIME_UNITS, "ns")
+
+
+def parse_duration(text: str) -> int:
+    """Nanoseconds, from text such as "1.5ms"."""
+    found = re.fullmatch(r"\s*(\d{1,15}\.?\d*|\.\d+)\s*(ns|us|µs|ms|s)\s*", text)
+    if not found:
+        raise TracemendError(f"“{printable(text, 40)}” is not a time such as 250us, 1.5ms or 2s.")
+    exponent = {"ns": 0, "us": 3, "µs": 3, "ms": 6, "s": 9}[found[2]]
+    return min(int(Decimal(found[1]).scaleb(exponent)), 1 << 61)
+
+
+def size(byte_count: float) -> str:
+    return _scaled(byte_count, _SIZE_UNITS, "B")
+
+
+def microseconds(nanoseconds: int) -> str:
+    """Exact digits, as a trace file spells a time."""
+    whole, fraction = divmod(abs(nanoseconds), 1000)
+    return f"{'-' * (nanoseconds < 0)}{whole}.{fraction:03d}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -1,0 +1,174 @@
+"""Finding and patching parts of valid JSON text without rewriting the rest."""
+
+import contextlib
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from decimal import Decimal, InvalidOperation
+from typing import Any, NamedTuple
+
+import orjson
+
+from viewer.base.errors import TracemendError
+
+MAX_DEPTH = 1024
+TOO_DEEP = f"Its JSON is nested more than {MAX_DEPTH:,} levels deep."
+SPACE = b" \t\r\n"
+
+STRING = rb'"(?:[^"\\]++|\\.)*+"'
+_SCALAR = re.compile(STRING + rb"|[^\s,\]}]++", re.S)
+_TO_BRACKET = re.compile(rb'(?:[^"\[\]{}]++|' + STRING + rb")*+([\[\]{}])", re.S)
+_KEY = re.compile(rb"[\s,]*+(" + STRING + rb")\s*+:\s*+", re.S)
+_GAP = re.compile(rb"[\s,]*+")
+_INFINITY = re.compile(b"(" + STRING + b")|Infinity", re.S)
+_AS_ASCII = bytes(range(128)) + b"x" * 128
+_BETWEEN_OBJECTS = re.compile(rb"\}\s*+,\s*+\{")
+
+
+class Member(NamedTuple):
+    key: str
+    start: int
+    value_start: int
+    end: int
+
+
+def loads(text: bytes) -> Any:
+    """Parse with orjson, or else with the library that accepts "\\ud800" and 1e400."""
+    try:
+        return orjson.loads(text)
+    except orjson.JSONDecodeError:
+        return loads_slowly(text, float)
+
+
+def is_valid(text: bytes) -> bool:
+    try:
+        orjson.loads(text)
+    except orjson.JSONDecodeError:
+        return False
+    return True
+
+
+def valid_length(text: bytes) -> int | None:
+    """How long the valid value at the start is: 0 if it may go on, None if it is damaged."""
+    try:
+        # As ASCII, so that the place of an error counts bytes.
+        orjson.loads(text if text.isascii() else text.translate(_AS_ASCII))
+        length = len(text)
+    except orjson.JSONDecodeError as error:
+        if "depth" in error.msg:
+            raise TracemendError(TOO_DEEP) from None
+        length = error.pos
+    value = text[:length].rstrip(SPACE)
+    closed = value.endswith(b"}") if value.startswith(b"{") else len(value) < len(text)
+    if closed and is_valid(value):
+        return len(value)
+    return 0 if length >= len(text) - 16 else None
+
+
+def loads_slowly(text: bytes, parse_float: Any) -> Any:
+    try:
+        return json.loads(text.decode(), parse_float=parse_float, parse_int=_integer)
+    except RecursionError:
+        raise TracemendError(TOO_DEEP) from None
+
+
+def _integer(digits: str) -> int | float:
+    return int(digits) if len(digits) < 100 else float(digits)
+
+
+def as_decimal(value: Any) -> Decimal | None:
+    """A number, or a number in quotes."""
+    if type(value) in (int, float, str, Decimal):
+        with contextlib.suppress(InvalidOperation):
+            number = Decimal(repr(value) if type(value) is float else value)
+            if number.is_finite() and abs(number.adjusted()) < 309:
+                return number
+    return None
+
+
+def number_text(value: Any) -> bytes | None:
+    """A number, or a number in quotes, as JSON text with the same digits."""
+    number = as_decimal(value)
+    return None if number is None else str(number).encode()
+
+
+def dumps(value: Any) -> bytes:
+    text = json.dumps(value).encode()
+    if b"Infinity" in text:  # from a number such as 1e400
+        return _INFINITY.sub(lambda found: found[1] or b"1e400", text)
+    return text
+
+
+def value_end(text: bytes, start: int) -> int:
+    if text[start] not in b"[{":
+        scalar = _SCALAR.match(text, start)
+        assert scalar
+        return scalar.end()
+    depth = 0
+    for found in _TO_BRACKET.finditer(text, start):
+        depth += 1 if found[1] in b"[{" else -1
+        if not depth:
+            return found.end()
+    raise AssertionError("the text was checked when it was read")
+
+
+def members(text: bytes) -> Iterator[Member]:
+    """The members of the object that `text` holds."""
+    position = text.index(b"{") + 1
+    while found := _KEY.match(text, position):
+        position = value_end(text, found.end())
+        key = loads(found[1]) if b"\\" in found[1] else found[1][1:-1].decode()
+        yield Member(key, found.start(1), found.end(), position)
+
+
+def member_text(text: bytes, key: str) -> bytes | None:
+    values = {m.key: text[m.value_start : m.end] for m in members(text)}
+    return values.get(key)
+
+
+def with_members(text: bytes, changes: Mapping[str, bytes | None]) -> bytes:
+    """The object with members set to new JSON text or, for None, taken out. New ones come last."""
+    found = list(members(text))
+    position = found[0].start if found else text.index(b"{") + 1
+    parts, separator = [text[:position]], b""
+    for member in found:
+        value = changes.get(member.key, text[member.value_start : member.end])
+        if value is not None:
+            gap = text[position : member.start] if separator else b""
+            parts += gap, text[member.start : member.value_start], value
+            separator = b", "
+        position = member.end
+    present = {member.key for member in found}
+    for key, value in changes.items():
+        if key not in present and value is not None:
+            parts += separator, dumps(key), b": ", value
+            separator = b", "
+    return b"".join([*parts, text[position:]])
+
+
+def entry_spans(text: bytes, count: int, all_objects: bool) -> list[tuple[int, int]]:
+    """Where each of `count` comma-separated values lies."""
+    if all_objects and count:
+        # Every true boundary matches, so with the right number of matches none is a decoy.
+        cuts = [found.span() for found in _BETWEEN_OBJECTS.finditer(text)]
+        if len(cuts) == count - 1:
+            starts = [text.index(b"{"), *(end - 1 for _, end in cuts)]
+            ends = [*(start + 1 for start, _ in cuts), text.rindex(b"}") + 1]
+            return list(zip(starts, ends, strict=True))
+    spans, end = [], 0
+    for _ in range(count):
+        gap = _GAP.match(text, end)
+        assert gap
+        end = value_end(text, gap.end())
+        spans.append((gap.end(), end))
+    return spans
+
+
+def spliced(text: bytes, patches: Iterable[tuple[int, int, bytes]], origin: int = 0) -> bytes:
+    """Text with sorted (start, end, replacement) patches applied; `origin` is where it starts."""
+    parts: list[bytes] = []
+    position = 0
+    for start, end, replacement in patches:
+        parts += text[position : start - origin], replacement
+        position = end - origin
+    return b"".join([*parts, text[position:]])

@@ -1,0 +1,146 @@
+"""Long work: its progress, its cancellation and the processes that share it."""
+
+import contextlib
+import gc
+import os
+import signal
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+from viewer.base import tempfiles
+from viewer.base.errors import Cancelled, TracemendError
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future, ProcessPoolExecutor
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+# Below this many bytes, starting processes costs more than they save.
+PARALLEL_BYTES = 24 << 20
+
+
+def core_count() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+class Workers:
+    """Runs jobs, in processes if allowed and worth it. Leaving the `with` block ends them."""
+
+    def __init__(
+        self, *, parallel: bool = False, on_progress: Callable[[str, float], None] | None = None
+    ) -> None:
+        self._parallel = parallel
+        self._on_progress = on_progress
+        self._part = (0.0, 1.0)
+        self._cancelled = threading.Event()
+        self._pool: ProcessPoolExecutor | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._pool:
+            from multiprocessing import connection
+
+            # The executor has no public way to stop a job that is running.
+            processes = list(self._pool._processes.values())
+            for process in processes:
+                process.terminate()
+            wait_for_all = time.monotonic() + 1  # they remove their temporary files first
+            for process in processes:
+                connection.wait([process.sentinel], max(0, wait_for_all - time.monotonic()))
+                process.kill()
+            self._pool.shutdown()
+            self._pool = None
+
+    def cancel(self) -> None:
+        """May be called from any thread."""
+        self._cancelled.set()
+
+    def check_cancelled(self) -> None:
+        if self._cancelled.is_set():
+            raise Cancelled
+
+    def progress(self, stage: str, fraction: float) -> None:
+        self.check_cancelled()
+        if self._on_progress:
+            start, length = self._part
+            self._on_progress(stage, start + length * min(fraction, 1))
+
+    @contextlib.contextmanager
+    def part(self, first: float, last: float) -> Iterator[None]:
+        """Inside, progress from 0 to 1 fills this stretch of the bar."""
+        start, length = outer = self._part
+        self._part = (start + length * first, length * (last - first))
+        try:
+            yield
+        finally:
+            self._part = outer
+
+    def map(
+        self, function: Callable[[Job], Result], jobs: Iterable[Job], size: int
+    ) -> Iterator[Result]:
+        """Results in order. `size` is the bytes to get through; few jobs are pending at a time."""
+        if not self._parallel or size < PARALLEL_BYTES:
+            for job in jobs:
+                self.check_cancelled()
+                yield function(job)
+            return
+        from concurrent.futures.process import BrokenProcessPool
+
+        pending: deque[Future[Result]] = deque()
+        try:
+            for job in jobs:
+                pending.append(self._started().submit(function, job))
+                if len(pending) > 2 * _worker_count():
+                    yield self._wait(pending.popleft())
+            while pending:
+                yield self._wait(pending.popleft())
+        except BrokenProcessPool:
+            self.__exit__()
+            message = "A worker process ended unexpectedly, perhaps for lack of memory."
+            raise TracemendError(message) from None
+
+    def apart(self, function: Callable[[Job], Result], job: Job) -> Result:
+        """Run one job that would hold up other threads, such as unpickling."""
+        (result,) = self.map(function, [job], PARALLEL_BYTES)
+        return result
+
+    def _started(self) -> "ProcessPoolExecutor":
+        if self._pool is None:
+            # Imported here because a small file should not pay for it.
+            from concurrent.futures import ProcessPoolExecutor
+            from multiprocessing import get_context
+
+            self._pool = ProcessPoolExecutor(_worker_count(), get_context("spawn"), _start_worker)
+        return self._pool
+
+    def _wait(self, future: "Future[Result]") -> Result:
+        while True:
+            self.check_cancelled()
+            with contextlib.suppress(TimeoutError):
+                return future.result(0.05)
+
+
+def _worker_count() -> int:
+    return min(core_count(), 61)  # Windows can wait for no more
+
+
+def _start_worker() -> None:
+    from multiprocessing import parent_process
+
+    def end_with(parent: Any) -> None:
+        parent.join()
+        tempfiles.exit_without_any()
+
+    signal.signal(signal.SIGTERM, lambda *_: tempfiles.exit_without_any())
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl+C
+    threading.Thread(target=end_with, args=[parent_process()], daemon=True).start()
+    # Parsed events hold no cycles, and looking for some would double the time.
+    gc.set_threshold(1_000_000)

@@ -1,0 +1,1 @@
+"""The middle layer. The window, the commands and the Python API reach files only through it."""

@@ -1,0 +1,1 @@
+"""What files give away, and how to take it out."""

@@ -1,0 +1,1 @@
+"""Reads JSON traces in the Chrome format, however damaged."""

@@ -1,0 +1,132 @@
+"""Numbers what many events have in common, so that one look-up replaces one for each field."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from itertools import count, islice, repeat
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+import orjson
+
+from viewer.base import jsontext
+from viewer.base.arrays import Array
+from viewer.model.categories import PHASES, Link, Phase, Role, role_of
+from viewer.model.trace import Id
+
+KEYS = ("ph", "cat", "name", "pid", "tid")
+
+get: Callable[..., Any] = dict.get
+
+
+class Shape(NamedTuple):
+    phase: int
+    role: int
+    category: str
+    name: str
+
+
+class Numbered(NamedTuple):
+    """For each event of a chunk."""
+
+    shape: Array
+    track: Array
+    phase: Array
+    role: Array
+    link_kind: Array  # what its link usually is
+    link_keys: list[str]  # and where
+
+
+def parsers_own(*keys: str) -> tuple[str, ...]:
+    """The very string objects that orjson uses for these keys, which dicts find faster."""
+    return tuple(orjson.loads(orjson.dumps(dict.fromkeys(keys))))
+
+
+class _Numbers(defaultdict[Any, int]):
+    """Gives each new key the next number, without a call into Python."""
+
+    def __init__(self) -> None:
+        super().__init__(count().__next__)
+        self._reported = 0
+
+    def of(self, keys: Iterable[Any], length: int) -> Array:
+        return np.fromiter(map(self.__getitem__, keys), np.int32, length)
+
+    def news(self) -> list[Any]:
+        fresh = list(islice(reversed(self), len(self) - self._reported))[::-1]
+        self._reported = len(self)
+        return fresh
+
+
+class Shapes:
+    def __init__(self) -> None:
+        self.shapes: list[Shape] = []
+        self.tracks: list[tuple[Id, Id]] = []
+        self._whole, self._shape_numbers, self._track_numbers = _Numbers(), _Numbers(), _Numbers()
+        self._halves = np.empty((2, 0), np.int32)  # the shape and track of each whole key
+        self._facts = np.empty((3, 0), np.uint8)  # the phase, role and link kind of each shape
+        self._link_keys = np.empty(0, object)
+
+    def number(self, events: list[Any]) -> Numbered:
+        """Raises TypeError for an entry that is no object, or has a list where a name should be."""
+        keys = parsers_own(*KEYS)
+        try:
+            whole = self._whole.of(map(itemgetter(*keys), events), len(events))
+        except KeyError:
+            fields = (map(get, events, repeat(key)) for key in keys)
+            whole = self._whole.of(zip(*fields, strict=False), len(events))
+        if news := self._whole.news():
+            self._learn(news)
+        shape, track = self._halves.take(whole, axis=1)
+        phase, role, link_kind = self._facts.take(shape, axis=1)
+        return Numbered(shape, track, phase, role, link_kind, self._link_keys.take(shape).tolist())
+
+    def _learn(self, keys: list[Any]) -> None:
+        halves = [
+            self._shape_numbers.of(map(itemgetter(0, 1, 2), keys), len(keys)),
+            self._track_numbers.of(map(itemgetter(3, 4), keys), len(keys)),
+        ]
+        self._halves = np.hstack([self._halves, halves])
+        self.tracks += [(_id(pid), _id(tid)) for pid, tid in self._track_numbers.news()]
+        if shapes := [_shape(*key) for key in self._shape_numbers.news()]:
+            self.shapes += shapes
+            link_keys, link_kinds = zip(*map(_usual_link, shapes), strict=True)
+            facts = [shape.phase for shape in shapes], [shape.role for shape in shapes], link_kinds
+            self._facts = np.hstack([self._facts, np.array(facts, np.uint8)])
+            own = {key: key for key in parsers_own(*set(link_keys))}
+            self._link_keys = np.r_[self._link_keys, np.array([own[k] for k in link_keys], object)]
+
+
+def _shape(letter: Any, category: Any, name: Any) -> Shape:
+    phase = PHASES.get(letter, Phase.OTHER if letter and type(letter) is str else Phase.UNUSABLE)
+    category, name = as_text(category), as_text(name)
+    return Shape(phase, role_of(category, name), category, name)
+
+
+def _usual_link(shape: Shape) -> tuple[str, int]:
+    if Phase.ASYNC_BEGIN <= shape.phase <= Phase.FLOW_END:
+        return "id", Link.EVENT_ID
+    if shape.role == Role.UNKNOWN or Role.LAUNCH <= shape.role <= Role.SYNC:
+        return "correlation", Link.CORRELATION
+    usual = {Role.PYTHON: "Python id", Role.MEMORY: "Ev Idx"}
+    return usual.get(shape.role, "External id"), Link.OWN_ID
+
+
+def hashable(entry: Any) -> dict[str, Any]:
+    """Any entry as an event that `Shapes.number` accepts."""
+    if type(entry) is not dict:
+        return {}
+    odd = {key: as_text(entry[key]) for key in KEYS if type(entry.get(key)) in (list, dict)}
+    return entry | odd | ({"ph": None} if "ph" in odd else {}) if odd else entry
+
+
+def as_text(value: Any) -> str:
+    if type(value) is str:
+        return value if value.isascii() else value.encode(errors="replace").decode()
+    return "" if value is None else jsontext.dumps(value).decode()
+
+
+def _id(value: Any) -> Id:
+    if type(value) is float and abs(value) < 1 << 53 and value.is_integer():
+        return int(value)
+    return value if value is None or type(value) in (int, float) else as_text(value)

@@ -1,0 +1,98 @@
+"""Joins the columns of stretches as they arrive, so that the pieces never pile up."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+from viewer.base.arrays import Array
+from viewer.model.categories import Phase
+from viewer.model.trace import Flaw, Id, Process, Series, Trace, Track
+from viewer.reading.chrome.columns import Columns, SeriesKey
+
+_OF_SHAPE = {"phase": "u1", "role": "u1", "name": "i4", "category": "i4"}
+_OF_EVENT = {"track": "i4", "ts": "i8", "dur": "i8", "link": "i8", "link_kind": "u1"}
+
+
+class Joiner:
+    def __init__(self) -> None:
+        self._count = 0
+        self._bytes: defaultdict[str, bytearray] = defaultdict(bytearray)  # these grow in place
+        self._strings: dict[str, int] = {"": 0}
+        self._tracks: dict[tuple[Id, Id], int] = {}
+        self._flaws: list[Array] = []
+        self._metadata: dict[tuple[str, Id, Id], Any] = {}
+        self._samples: defaultdict[SeriesKey, list[Array]] = defaultdict(list)
+
+    def take(self, part: Columns) -> None:
+        """Leaves only its count in `part`."""
+        strings, tracks = self._strings, self._tracks
+        facts = [
+            (phase, role, *(strings.setdefault(text, len(strings)) for text in (name, category)))
+            for phase, role, category, name in part.shapes
+        ]
+        table = np.array(facts, np.int32).reshape(-1, 4)
+        for values, (column, kind) in zip(table.T, _OF_SHAPE.items(), strict=True):
+            self._bytes[column] += values.astype(kind).take(part.arrays["shape"]).data
+        numbers = [tracks.setdefault(track, len(tracks)) for track in part.tracks]
+        part.arrays["track"] = np.array(numbers, np.int32).take(part.arrays["track"])
+        for column in _OF_EVENT:
+            self._bytes[column] += part.arrays[column].data
+
+        first = np.array([self._count, 0])
+        self._flaws.append(np.array(part.flaws, np.int64).reshape(-1, 2) + first)
+        self._metadata |= part.metadata
+        for key, samples in part.samples.items():
+            self._samples[key].append(np.reshape(samples, (-1, 2)) + first)
+        self._count += part.count
+        for held in (
+            part.shapes,
+            part.tracks,
+            part.arrays,
+            part.flaws,
+            part.metadata,
+            part.samples,
+        ):
+            held.clear()
+
+    def trace(self) -> Trace:
+        kinds = _OF_SHAPE | _OF_EVENT
+        columns: dict[str, Any] = {n: np.frombuffer(self._bytes[n], k) for n, k in kinds.items()}
+        flaws = np.concatenate(self._flaws)
+        columns["phase"][flaws[flaws[:, 1] < Flaw.QUOTED_NUMBER, 0]] = Phase.UNUSABLE
+        return Trace(
+            **columns,
+            strings=list(self._strings),
+            tracks=[self._track(pid, tid) for pid, tid in self._tracks],
+            processes=self._processes(),
+            series=tuple(_series(key, np.concatenate(s)) for key, s in self._samples.items()),
+            flaws=flaws,
+        )
+
+    def _track(self, pid: Id, tid: Id) -> Track:
+        name = _name(self._metadata.get(("thread_name", pid, tid)))
+        return Track(pid, tid, name, _order(self._metadata.get(("thread_sort_index", pid, tid))))
+
+    def _processes(self) -> dict[Id, Process]:
+        said = {(key, pid): value for (key, pid, _), value in self._metadata.items()}
+        return {
+            pid: Process(
+                _name(said.get(("process_name", pid))),
+                _name(said.get(("process_labels", pid))),
+                _order(said.get(("process_sort_index", pid))),
+            )
+            for pid, _ in self._tracks
+        }
+
+
+def _series(key: SeriesKey, samples: Array) -> Series:
+    values = np.nan_to_num(samples[:, 1]).clip(-1e300, 1e300)
+    return Series(key.pid, key.name, samples[:, 0].astype(np.int64), values, key.memory_of)
+
+
+def _name(value: Any) -> str:
+    return "" if value is None else str(value).encode(errors="replace").decode()
+
+
+def _order(value: Any) -> float:
+    return value if type(value) in (int, float) and abs(value) < 1e300 else 0

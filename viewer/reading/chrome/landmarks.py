@@ -1,0 +1,63 @@
+"""Places that can be recognised in trace text without parsing up to them."""
+
+import re
+
+from viewer.base.jsontext import SPACE, STRING
+
+NUL_RUN = b"\0" * 8  # fewer can be characters of a string
+
+EVENT_KEYS = rb"(?:ph|cat|name|pid|tid|ts|dur|args|id|id2|s|bp|tts|tdur|cname|scope|bind_id|sf)"
+EVENT_ARRAY = re.compile(rb'"traceEvents"\s*+:\s*+\[')
+DOCUMENT = re.compile(rb'\{\s*+"(?:schemaVersion|displayTimeUnit|traceEvents)"\s*+:')
+# The end of the event array, known by a key that Kineto or Chrome writes after it.
+ARRAY_END = re.compile(
+    rb'\]\s*+,\s*+"(?:traceName|displayTimeUnit|baseTimeNanoseconds|distributedInfo|INFO|WARNING'
+    rb'|ERROR|tracemend|otherData|metadata|systemTraceEvents|stackFrames)"\s*+:'
+)
+
+
+def _object(inner: bytes) -> bytes:
+    return rb'\{(?:[^{}"]++|' + STRING + inner + rb")*+\}"
+
+
+_OBJECT = _object(b"|" + _object(b"|" + _object(b"")))
+_MEMBER = rb'"\w{1,24}"\s*+:\s*+(?:' + STRING + b"|" + _OBJECT + rb'|[^,{}"]{0,64}+)\s*+,\s*+'
+# An object with a phase. The last form allows for a broken name before the phase.
+_EVENT = re.compile(
+    rb"\{\s*+(?:(?:" + _MEMBER + rb'){0,16}?"?ph"|"(?:name|cat)"\s*+:[^{}]{0,400}?"ph")\s*+:', re.S
+)
+
+
+def next_event(text: bytes, start: int, stop: int) -> int:
+    """Where the first thing that looks like an event begins, or -1."""
+    while found := _EVENT.search(text, start, stop):
+        start = found.start()
+        if _stands_alone(text, start):
+            return start
+        start += 1
+    return -1
+
+
+def last_event(text: bytes, after: int, before: int) -> int:
+    """The last such place after `after` and up to `before`, or -1."""
+    at = before + 1
+    while (at := text.rfind(b"{", after + 1, at)) >= 0:
+        if _EVENT.match(text, at) and _stands_alone(text, at):
+            return at
+    return -1
+
+
+def next_document(text: bytes, start: int, stop: int) -> int:
+    """Where a header begins that leads to an event array, or -1."""
+    opening = EVENT_ARRAY.search(text, start, stop)
+    header = opening and DOCUMENT.search(text, start, opening.end())
+    return header.start() if header else -1
+
+
+def _stands_alone(text: bytes, start: int) -> bool:
+    """Whether an object here is neither the value of a key nor the start of a label."""
+    before = text[max(0, start - 256) : start]
+    last = before.rstrip(SPACE)
+    if b"\n" in before[len(last) :] and not last.endswith(b'":'):
+        return True
+    return last[-1:] not in (b":", b'"', b"[")

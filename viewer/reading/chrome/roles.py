@@ -1,0 +1,80 @@
+"""Gives a role to slices whose category does not settle it, from where they lie."""
+
+import numpy as np
+
+from viewer.base.arrays import Array
+from viewer.model.categories import Link, Role, is_host
+from viewer.model.links import links_of
+from viewer.model.trace import Trace
+
+# JAX and TensorFlow repeat a device's work in summary rows with these names.
+_SUMMARY_ROWS = ("XLA Modules", "XLA TraceMe", "Steps", "Framework", "Source code", "TensorFlow")
+
+
+def settle(trace: Trace) -> Trace:
+    """Changes the `role` column in place: the trace is still being built."""
+    role, slices = trace.role, trace.is_slice()
+    on_device = np.array([bool(trace.processes[t.pid].device) for t in trace.tracks], bool)
+    on_device[trace.track[slices & is_host(role) & (role != Role.LAUNCH)]] = False
+
+    if "mtia_runtime" in trace.strings:  # its waits are written on the device's rows
+        calls = np.flatnonzero(trace.category == trace.strings.index("mtia_runtime"))
+        role[calls[on_device[trace.track[calls]]]] = Role.SYNC
+
+    unknown = np.flatnonzero(slices & (role == Role.UNKNOWN))
+    if not len(unknown):
+        return trace
+    work = unknown[on_device[trace.track[unknown]]]
+    role[work] = _device_roles(trace, work)
+    rest = unknown[~on_device[trace.track[unknown]]]
+    if len(rest) and (role == Role.LAUNCH_FLOW).any():
+        _follow_flows(trace)
+    rest = rest[role[rest] == Role.UNKNOWN]
+    role[rest[trace.link_kind[rest] >= Link.CORRELATION]] = Role.LAUNCH
+    is_frame = np.array([text.startswith("$") for text in trace.strings])  # JAX's Python frames
+    role[rest[is_frame[trace.name[rest]] & (trace.category[rest] == 0)]] = Role.PYTHON
+    return trace.but()
+
+
+def _device_roles(trace: Trace, events: Array) -> Array:
+    def mentions(*words: str) -> Array:
+        return np.array([any(word in text.lower() for word in words) for text in trace.strings])
+
+    names, categories = trace.name[events], trace.category[events]
+    copying = mentions("memcpy", "memset")
+    streams = {t.pid for t in trace.tracks if t.name.startswith("Stream")}
+    summary_row = np.array(
+        [
+            t.name.startswith(_SUMMARY_ROWS) or (t.name == "XLA Ops" and t.pid in streams)
+            for t in trace.tracks
+        ]
+    )
+    return np.select(
+        [
+            summary_row[trace.track[events]] | mentions("annotation")[categories],
+            mentions("sync")[categories],
+            copying[names] | copying[categories],
+        ],
+        [Role.DEVICE_ANNOTATION, Role.SYNC, Role.COPY],
+        Role.KERNEL,
+    )
+
+
+def _follow_flows(trace: Trace) -> None:
+    """A launch arrow into another process ends on device work, and so does that row's category."""
+    role, links = trace.role, links_of(trace)
+    launching = role[links.arrows.start] == Role.LAUNCH_FLOW
+    source = links.slice_of[links.arrows.start[launching]]
+    target = links.slice_of[links.arrows.end[launching]]
+    process = trace.process_of_track[trace.track]
+    real = (source >= 0) & (target >= 0) & (process[source] != process[target])
+    real &= (role[target] == Role.UNKNOWN) & np.isin(role[source], (Role.UNKNOWN, Role.LAUNCH))
+    source, target = source[real], target[real]
+    work = np.flatnonzero(
+        trace.is_slice()
+        & (role == Role.UNKNOWN)
+        & np.isin(process, process[target])
+        & np.isin(trace.category, trace.category[target])
+    )
+    role[work] = _device_roles(trace, work)
+    role[source] = Role.LAUNCH

@@ -1,0 +1,65 @@
+"""A worker's share of reading: one stretch of the event array, into columns."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from viewer.base.arrays import Array
+from viewer.base.errors import TracemendError
+from viewer.model.damage import Damage, Patch
+from viewer.model.source import CHUNK, File
+from viewer.reading.chrome.columns import ColumnBuilder, Columns
+from viewer.reading.chrome.scanner import Scanner
+
+_GUESS_WITHIN = 1 << 16
+
+
+class Job(NamedTuple):
+    file: File
+    start: int
+    stop: int
+    chunk_bytes: int
+    opening: bool = False  # the array begins at `start`
+
+
+@dataclass
+class Stretch:
+    start: int
+    end: int
+    ended: bool
+    columns: Columns
+    chunks: Array  # with counts of lines, and with indexes from the start of the stretch
+    damage: Damage
+
+
+def event_near(file: File, offset: int) -> int:
+    """A guess at the start of an event at or after `offset`."""
+    scanner = Scanner(file, offset)
+    scanner.skip_to_event(_GUESS_WITHIN)
+    return scanner.position
+
+
+def read_stretch(job: Job) -> Stretch:
+    scanner = Scanner(job.file, job.start, job.chunk_bytes)
+    builder = ColumnBuilder()
+    rows = []
+    patches: list[Patch] = []
+    events = 0
+    for chunk in scanner.chunks(job.stop, opening=job.opening):
+        all_objects = builder.add(chunk)
+        counts = events, len(chunk.entries), len(patches), len(chunk.patches)
+        rows.append((chunk.start, chunk.end, *counts, chunk.lines, all_objects, 0, 0))
+        patches += [p if p.event < 0 else p.moved(0, p.event + events) for p in chunk.patches]
+        events += len(chunk.entries)
+        chunk.entries.clear()  # while they are still in the cache
+    chunks, columns = np.array(rows, CHUNK), builder.finish()
+    return Stretch(job.start, scanner.position, scanner.ended, columns, chunks, Damage.of(patches))
+
+
+def read_guessed_stretch(job: Job) -> Stretch | None:
+    """The start is a guess, so a refusal means nothing until the guess is confirmed."""
+    try:
+        return read_stretch(job)
+    except TracemendError:
+        return None

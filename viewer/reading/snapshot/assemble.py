@@ -1,0 +1,179 @@
+"""Reads a CUDA memory snapshot into the same columns as a trace."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+from viewer.base.arrays import Array
+from viewer.base.errors import NotATrace, TracemendError
+from viewer.model.categories import Phase, Role
+from viewer.model.memory import DeviceMemory, Mark, Memory
+from viewer.model.source import File
+from viewer.model.trace import MAX_TIME, Process, Trace, Track
+from viewer.reading.snapshot import allocator, pickles
+from viewer.reading.snapshot.stacks import Stacks, text
+
+_NOT_A_SNAPSHOT = "It is a pickle, but not a memory snapshot"
+_ENTRIES_SEARCHED_FOR_CYCLES = 2000  # further ones are only read key by key, which cannot loop
+
+
+def read_snapshot(file: File) -> Trace:
+    with pickles.without_collection():
+        snapshot = pickles.load(file)
+        try:
+            return _Builder(_as_dict(snapshot)).trace()
+        except (TypeError, AttributeError, LookupError, ValueError, OverflowError):
+            pickles.ensure_acyclic(snapshot)
+            raise TracemendError(f"{_NOT_A_SNAPSHOT}: its parts have the wrong shape.") from None
+        finally:
+            del snapshot
+
+
+def _as_dict(snapshot: Any) -> dict[str, Any]:
+    if type(snapshot) is list and snapshot and all("blocks" in dict.keys(s) for s in snapshot):
+        snapshot = {"segments": snapshot}
+    if type(snapshot) is not dict or not {"segments", "device_traces"} & snapshot.keys():
+        pickles.ensure_acyclic(snapshot)
+        raise NotATrace(f"{_NOT_A_SNAPSHOT}: it has no segments and no history.")
+    traces = snapshot.get("device_traces", [])
+    if any(type(part) is not list for part in (snapshot.get("segments", []), traces, *traces)):
+        raise TypeError
+    sample = [entries[:_ENTRIES_SEARCHED_FOR_CYCLES] for entries in traces]
+    pickles.ensure_acyclic(snapshot | {"device_traces": sample})
+    return snapshot
+
+
+class _Builder:
+    def __init__(self, snapshot: dict[str, Any]) -> None:
+        segments = defaultdict(list)
+        for segment in snapshot.get("segments", []):
+            segments[int(segment.get("device", 0))].append(segment)
+        self._entries = defaultdict(list, enumerate(snapshot.get("device_traces", [])))
+        self._external = snapshot.get("external_annotations") or []
+        devices = {*segments, *(d for d, entries in self._entries.items() if entries)}
+        devices |= {int(annotation.get("device", 0)) for annotation in self._external}
+        self._owning = set(segments)
+        self._histories = {
+            d: allocator.replay(self._entries[d], segments[d]) for d in sorted(devices)
+        }
+
+        known = [history.times_us[history.times_us > 0] for history in self._histories.values()]
+        self._entry_count = sum(map(len, self._entries.values()))
+        self._has_clock = any(map(len, known)) or (bool(self._external) and not self._entry_count)
+        known.append(np.array([a.get("time_us", 0) for a in self._external], np.int64))
+        times = np.concatenate(known)
+        times = times[times > 0].clip(max=MAX_TIME // 1000)
+        self._origin_us = int(times.min()) if self._has_clock and len(times) else 0
+        longest = max(map(len, self._entries.values()), default=0)
+        length = int(times.max()) - self._origin_us if self._has_clock and len(times) else longest
+        self._end = max(length + length // 100, length + 1) * 1000  # a margin shows the last state
+
+        self._stacks = Stacks()
+        self._strings = {"": 0}
+        self._tracks: list[Track] = []
+        self._pieces: defaultdict[str, list[Array]] = defaultdict(list)
+        self._count = 0
+        self._marks: list[Mark] = []
+
+    def trace(self) -> Trace:
+        self._add(0)
+        self._stacks.numbers([None])  # stack 0 is the empty one
+        devices = tuple(self._device(index, history) for index, history in self._histories.items())
+        columns: dict[str, Any] = {
+            name: np.concatenate(pieces) for name, pieces in self._pieces.items()
+        }
+        size, stack = columns.pop("size"), columns.pop("stack")
+        lines = np.array([self._string(line) for line in self._stacks.user_lines()], np.int32)
+        allocations = columns["role"] == Role.ALLOCATION
+        columns["name"][allocations] = lines[stack[allocations]]
+        facts = tuple(self._marks), self._entry_count, self._has_clock
+        return Trace(
+            **columns,
+            category=np.zeros(self._count, np.int32),
+            link=np.zeros(self._count, np.int64),
+            link_kind=np.zeros(self._count, np.uint8),
+            strings=list(self._strings),
+            tracks=self._tracks,
+            processes={device.index: Process(label=device.name) for device in devices},
+            base=self._origin_us * 1000,
+            memory=Memory(devices, size, stack, *self._stacks.tables(), *facts),
+        )
+
+    def _string(self, value: str) -> int:
+        return self._strings.setdefault(value, len(self._strings))
+
+    def _add(self, count: int, **values: Any) -> Array:
+        """Append events to the latest track."""
+        values["track"] = len(self._tracks) - 1
+        types = {"phase": "u1", "role": "u1", "name": "i4", "track": "i4", "stack": "i4"}
+        for name in (*types, "ts", "dur", "size"):
+            self._pieces[name].append(np.full(count, values.get(name, 0), types.get(name, "i8")))
+        self._count += count
+        return np.arange(self._count - count, self._count)
+
+    def _device(self, index: int, history: allocator.History) -> DeviceMemory:
+        entries = self._entries[index]
+        if self._has_clock:
+            since = (history.times_us - self._origin_us).clip(0, self._end // 1000)
+            times = np.r_[0, np.maximum.accumulate(since) * 1000, self._end]
+        else:
+            times = np.r_[np.arange(len(entries) + 1) * 1000, self._end]
+        self._tracks.append(Track(index, "annotations", "Annotations"))
+        self._annotations(index, history, times)
+
+        self._tracks.append(Track(index, "memory", "Memory"))
+        allocations = self._add(
+            len(history.sizes),
+            role=Role.ALLOCATION,
+            ts=times[history.born],
+            dur=times[history.freed] - times[history.born],
+            size=history.sizes,
+            stack=self._stacks.numbers(history.frames),
+        )
+        failures = np.flatnonzero(history.actions == allocator.OUT_OF_MEMORY)
+        out_of_memory = self._add(
+            len(failures),
+            phase=Phase.INSTANT,
+            role=Role.OUT_OF_MEMORY,
+            name=self._string("Out of memory"),
+            ts=times[failures + 1],
+            size=[entries[at].get("size", 0) for at in failures],
+            stack=self._stacks.numbers([entries[at].get("frames") for at in failures]),
+        )
+        active = index in self._owning or bool((history.actions < allocator.ANNOTATION).any())
+        curves = times[:-1], history.allocated, history.reserved
+        lives = allocations, history.born, history.freed
+        return DeviceMemory(index, active, *curves, *lives, out_of_memory)
+
+    def _annotations(self, device: int, history: allocator.History, times: Array) -> None:
+        found: list[tuple[int, Mark]] = []
+        for position in np.flatnonzero(history.actions == allocator.ANNOTATION).tolist():
+            entry = self._entries[device][position]
+            frame = (entry.get("frames") or [{}])[0]  # the label is written as a file name
+            label, stage = text(frame.get("filename")), text(frame.get("name"))
+            mark = Mark(device, position, label, stage, int(history.times_us[position]) or None, -1)
+            found.append((int(times[position + 1]), mark))
+        for entry in self._external:
+            if entry.get("device", 0) == device and self._has_clock:
+                time = int(entry.get("time_us", 0))
+                mark = Mark(device, -1, text(entry.get("name")), text(entry.get("stage")), time, -1)
+                found.append((min(max(0, time - self._origin_us) * 1000, self._end), mark))
+
+        spans: list[list[int]] = []  # name, start, end
+        begun: defaultdict[str, list[int]] = defaultdict(list)
+        for time, mark in sorted(found, key=lambda pair: pair[0]):
+            if mark.stage == "END" and begun[mark.label]:
+                span = begun[mark.label].pop()
+                spans[span][2] = time
+            else:
+                span = len(spans)
+                bounds = {"START": (time, self._end), "END": (0, time)}.get(
+                    mark.stage, (time, time)
+                )
+                spans.append([self._string(mark.label or "annotation"), *bounds])
+                if mark.stage == "START":
+                    begun[mark.label].append(span)
+            self._marks.append(mark._replace(event=self._count + span))
+        names, starts, ends = np.array(spans, np.int64).reshape(-1, 3).T
+        self._add(len(spans), role=Role.ANNOTATION, name=names, ts=starts, dur=ends - starts)

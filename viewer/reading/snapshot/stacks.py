@@ -1,0 +1,72 @@
+"""Numbers a snapshot's stacks and frames. They are shared objects, and stay shared."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from viewer.base.arrays import Array
+from viewer.model.memory import Frame
+
+_LIBRARY = re.compile(
+    r"[/\\](?:site|dist)-packages[/\\]|[/\\]lib[/\\]python|(?:^|[/\\])torch[/\\]|^<"
+)
+NO_STACK = "(no stack recorded)"
+
+
+class Stacks:
+    def __init__(self) -> None:
+        self._frames: dict[Frame, int] = {}
+        self._frame_by_object: dict[int, int] = {}
+        self._stacks: dict[tuple[int, ...], int] = {}
+        self._stack_by_objects: dict[tuple[int, ...], int] = {}
+        self._stack_by_list: dict[int, int] = {}
+
+    def numbers(self, stacks: list[Any]) -> Array:
+        result = []
+        for frames in stacks:
+            number = self._stack_by_list.get(id(frames))
+            if number is None:
+                objects = tuple(map(id, frames or ()))
+                number = self._stack_by_objects.get(objects)
+                if number is None:
+                    stack = tuple(map(self._frame_number, frames or ()))
+                    number = self._stacks.setdefault(stack, len(self._stacks))
+                    self._stack_by_objects[objects] = number
+                self._stack_by_list[id(frames)] = number
+            result.append(number)
+        return np.array(result, np.int32)
+
+    def _frame_number(self, frame: Any) -> int:
+        number = self._frame_by_object.get(id(frame))
+        if number is None:
+            key = Frame(
+                text(frame.get("filename")), int(frame.get("line") or 0), text(frame.get("name"))
+            )
+            number = self._frames.setdefault(key, len(self._frames))
+            self._frame_by_object[id(frame)] = number
+        return number
+
+    def tables(self) -> tuple[Array, Array, list[Frame]]:
+        """Where each stack starts, the frames of all stacks in a row, and the frames."""
+        starts = np.cumsum([0, *map(len, self._stacks)])
+        flat = np.array([frame for stack in self._stacks for frame in stack], np.int32)
+        return starts, flat, list(self._frames)
+
+    def user_lines(self) -> list[str]:
+        """For each stack its innermost frame in the user's own code, or the best there is."""
+        frames = list(self._frames)
+        rank = [
+            2 if not f.filename.endswith((".py", ">")) else bool(_LIBRARY.search(f.filename))
+            for f in frames
+        ]
+        labels = [str(frame) for frame in frames]
+        return [labels[min(s, key=rank.__getitem__)] if s else NO_STACK for s in self._stacks]
+
+
+def text(value: Any) -> str:
+    if value is None:
+        return ""
+    if type(value) is not str:
+        raise TypeError
+    return value.encode(errors="replace").decode()

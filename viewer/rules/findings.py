@@ -1,0 +1,120 @@
+"""Rules, what they find, and the outcome of applying a choice of repairs."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Literal
+
+import numpy as np
+
+from viewer.base.arrays import Array
+from viewer.model.trace import Trace
+
+Severity = Literal["error", "warning"]
+
+
+class Grade(IntEnum):
+    SAFE = 0
+    OPT_IN = 1
+    NONE = 2
+    KNOCK_ON = 3  # the consequence of an earlier repair: always repaired, never reported
+    WITH_OTHERS = 4  # part of a safe finding, such as its flow end: repaired with it, not reported
+
+    @property
+    def label(self) -> str:
+        return self.name.lower().replace("_", "-")
+
+
+@dataclass(frozen=True)
+class Found:
+    """A check's result, one entry for each finding."""
+
+    events: Array  # -1 where it belongs to no event
+    # The message for one finding. It takes names from the trace given, which may be redacted.
+    describe: Callable[[Trace, int], str]
+    repair: Callable[[Array], Trace]  # takes a mask of the findings to repair
+    grades: Array | Grade = Grade.SAFE
+    patches: Array | None = None  # for text damage, indexes into Source.damage
+
+
+@dataclass(frozen=True)
+class Rule:
+    id: str
+    title: str
+    severity: Severity
+    problem: str
+    cause: str
+    remedy: str
+    check: Callable[[Trace], Found | None]
+    # Whether an unrepaired event would mislead later checks, which then pass it over.
+    spoils: bool = False
+    # Whether the file is fine as it is, and only other viewers would lose something.
+    is_note: bool = False
+    can_skip: bool = True
+
+
+@dataclass(frozen=True)
+class Choices:
+    """Safe repairs are on unless skipped, and opt-in ones off unless named in `also`."""
+
+    also: frozenset[str] = frozenset()
+    skip: frozenset[str] = frozenset()
+
+    def repairs(self, rule: Rule, grade: Grade) -> bool:
+        if grade in (Grade.SAFE, Grade.WITH_OTHERS):
+            return rule.id not in self.skip or not rule.can_skip
+        return grade is Grade.KNOCK_ON or (grade is Grade.OPT_IN and rule.id in self.also)
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """The findings of one rule that have one grade."""
+
+    rule: Rule
+    grade: Grade
+    repaired: bool
+    found: Found
+    indexes: Array  # into `found`
+
+    def __len__(self) -> int:
+        return len(self.indexes)
+
+    @property
+    def severity(self) -> Severity:
+        return "warning" if self.grade is Grade.NONE else self.rule.severity
+
+    @property
+    def events(self) -> Array:
+        events: Array = self.found.events[self.indexes]
+        return events
+
+    def event(self, number: int) -> int:
+        return int(self.found.events[self.indexes[number]])
+
+    def message(self, trace: Trace, number: int) -> str:
+        return self.found.describe(trace, int(self.indexes[number]))
+
+    def spans(self, trace: Trace, numbers: Array) -> Array:
+        """Where in the file these findings start and end."""
+        indexes, source = self.indexes[numbers], trace.text
+        if self.found.patches is None:
+            return source.spans(self.found.events[indexes])
+        patches = self.found.patches[indexes]
+        return np.column_stack([source.damage.start[patches], source.damage.end[patches]])
+
+    def places(self, trace: Trace, limit: int) -> Iterator[tuple[int, int | None, int | None]]:
+        """The number, byte offset and line of the first findings."""
+        numbers = np.arange(min(limit, len(self)))
+        if trace.source is None:
+            return ((number, None, None) for number in numbers.tolist())
+        offsets = self.spans(trace, numbers)[:, 0]
+        lines = trace.source.lines(offsets)
+        return zip(numbers.tolist(), offsets.tolist(), lines.tolist(), strict=True)
+
+
+@dataclass(frozen=True)
+class Review:
+    original: Trace
+    repaired: Trace
+    choices: Choices
+    groups: tuple[Group, ...]

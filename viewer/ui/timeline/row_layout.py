@@ -1,0 +1,203 @@
+"""Which rows are shown, and where: folding, pinning, filtering and scrolling."""
+
+import bisect
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from viewer.analysis.lanes import Band
+from viewer.base.arrays import Array
+from viewer.ui.timeline.allocations import AllocationRow
+from viewer.ui.timeline.canvas import LANE
+from viewer.ui.timeline.curves import CurveRow
+from viewer.ui.timeline.rows import PADDING, Heading, Key, Row
+from viewer.ui.timeline.slices import SliceRow
+from viewer.view.trace_view import Sheet
+
+Item = Row | Heading
+_DEEP_PYTHON = 4
+_DEEP = 24
+
+
+class Arrangement:
+    def __init__(self) -> None:
+        self.top = 0  # of the rows on screen, and how much room they have
+        self.room = 1
+        self.scroll = 0
+        self.filter = ""
+        self.rows: list[Row] = []
+        self.pinned: list[Row] = []
+        self.items: list[Item] = []  # those that scroll
+        self.pinned_height = self.height = 0
+        self._sheets: list[Sheet] = []
+        self._groups: list[tuple[Heading, list[Row]]] = []
+        self._devices_first = False
+        self._peeked: Row | None = None
+        self._by_stack: dict[tuple[Sheet, int], SliceRow] = {}
+        self._geometry: dict[Sheet, Array] = {}
+
+    def show(self, sheets: list[Sheet]) -> None:
+        """Rows that were here before keep their state."""
+        known: dict[Key, Item] = {row.key: row for row in self.rows}
+        known |= {heading.key: heading for heading, _ in self._groups}
+        self._sheets, self._groups, self._peeked = sheets, [], None
+        for sheet in sheets:
+            for group in sheet.scene.groups:
+                heading = Heading(sheet, group, (sheet.loaded.path, group.title, group.order))
+                rows: list[Row] = []
+                for spec in group.rows:
+                    kind = AllocationRow if spec.memory else CurveRow if spec.curves else SliceRow
+                    rows.append(kind(sheet, spec, heading, (*heading.key, spec.title, spec.detail)))
+                    rows[-1].folded = _is_deep(rows[-1])
+                items: list[Item] = [heading, *rows]
+                for item in items:
+                    if before := known.get(item.key):
+                        item.folded = before.folded
+                        if isinstance(item, Row) and isinstance(before, Row):
+                            item.folded, item.pinned = (
+                                before.folded and item.can_fold,
+                                before.pinned,
+                            )
+                self._groups.append((heading, rows))
+        self.rows = [row for _, rows in self._groups for row in rows]
+        self._by_stack = {(r.sheet, r.index): r for r in self.rows if isinstance(r, SliceRow)}
+        self.arrange()
+
+    def fit(self) -> None:
+        """Fold the tallest rows until the devices are on screen; failing that, put those first."""
+        self.scroll, self.filter, self._devices_first = 0, "", False
+        for heading, _ in self._groups:
+            heading.folded = False
+        for row in self.rows:
+            row.folded, row.pinned = _is_deep(row), False
+        self.arrange()
+        main = [
+            item for item in self.items if isinstance(item, Row) and item.group.spec.order[0] < 2
+        ]
+        excess = max((row.top + row.height for row in main), default=0) - self.room
+        foldable = [r for r in main if isinstance(r, SliceRow) and r.can_fold and not r.folded]
+        # The first thread's ops and the annotations say the most, so they fold last.
+        first = next((row for row in foldable if row.stack.band == Band.MAIN), None)
+        foldable.sort(
+            key=lambda row: (row.stack.band == Band.ANNOTATIONS, row is first, -row.height)
+        )
+        before = [row.height for row in foldable]
+        for row, height in zip(foldable, before, strict=True):
+            if excess > 0:
+                row.folded = True
+                excess -= height - row.height
+        self.arrange()
+        device = next((heading for heading, _ in self._groups if heading.spec.is_device), None)
+        several = len({row.sheet for row in self.rows}) > 1
+        if excess > 0 and (several or not device or device.top + 4 * LANE > self.room):
+            self._devices_first = True
+            for row in foldable:
+                row.folded = _is_deep(row)
+            self.arrange()
+
+    def arrange(self) -> None:
+        memory_rows = [row for row in self.rows if isinstance(row, AllocationRow)]
+        for tall_row in memory_rows:
+            others = sum(r.height for r in self.rows if not isinstance(r, AllocationRow))
+            spare = self.room - others - sum(heading.height for heading, _ in self._groups)
+            tall_row.tall = max(160, spare // len(memory_rows) - 2)
+        groups = self._groups
+        if self._devices_first:
+            groups = sorted(
+                groups, key=lambda group: (not group[0].spec.is_device, group[0].spec.order[0])
+            )
+        self.pinned = [row for row in self.rows if row.pinned]
+        self.items = []
+        for heading, rows in groups:
+            rows = [row for row in rows if not row.pinned and self._passes(row)]
+            if rows or not self.filter:
+                self.items += [heading] if heading.folded else [heading, *rows]
+        self.pinned_height, self.height = _stack_up(self.pinned), _stack_up(self.items)
+        self.scroll_to(self.scroll)
+
+        # For each stack: its top, its lane height and whether it scrolls. Arrows look these up.
+        placed = {*self.items, *self.pinned}
+        self._geometry = {
+            sheet: np.full((len(sheet.scene.lanes.stacks) + 1, 3), np.nan) for sheet in self._sheets
+        }
+        for (sheet, index), row in self._by_stack.items():
+            if row in placed:
+                self._geometry[sheet][index] = row.top + PADDING, row.lane_height, not row.pinned
+            elif row.group in placed and row.group.folded:
+                self._geometry[sheet][index] = row.group.top + row.group.height / 2, 0, True
+
+    def _passes(self, row: Row) -> bool:
+        text = f"{row.group.title} {row.spec.title} {row.spec.detail}".lower()
+        # A number belongs to the word before it, as in "rank 1" or "stream 7".
+        terms = re.findall(r"\S+(?: \d+\b)?", self.filter.lower())
+        return all(term in text for term in terms)
+
+    @property
+    def scrolling_top(self) -> int:
+        return self.top + min(self.pinned_height, self.room * 2 // 3)
+
+    @property
+    def scrolling_room(self) -> int:
+        return self.top + self.room - self.scrolling_top
+
+    @property
+    def most_scroll(self) -> int:
+        return max(0, self.height - self.scrolling_room)
+
+    def scroll_to(self, scroll: float) -> None:
+        self.scroll = int(max(0, min(scroll, self.most_scroll)))
+
+    def screen_top(self, item: Item) -> int:
+        if isinstance(item, Row) and item.pinned:
+            return self.top + item.top
+        return self.scrolling_top + item.top - self.scroll
+
+    def on_screen(self) -> Iterator[Item]:
+        first = max(0, bisect.bisect(self.items, self.scroll, key=lambda item: item.top) - 1)
+        for index in range(first, len(self.items)):
+            if self.items[index].top >= self.scroll + self.scrolling_room:
+                return
+            yield self.items[index]
+
+    def item_at(self, y: float) -> Item | None:
+        items = self.pinned if y < self.scrolling_top else self.on_screen()
+        return next((i for i in items if 0 <= y - self.screen_top(i) < i.height), None)
+
+    def row_of(self, sheet: Sheet, stack: int) -> SliceRow | None:
+        return self._by_stack.get((sheet, stack))
+
+    def lanes_of(self, sheet: Sheet, stacks: Array, depths: Array) -> tuple[Array, Array]:
+        """The top on screen and the height of these lanes; NaN where the row is filtered out."""
+        top, height, scrolls = self._geometry[sheet][stacks].T
+        shift = np.where(scrolls == 1, self.scrolling_top - self.scroll, self.top)
+        return top + depths * height + shift, height
+
+    def bring_up(self, row: SliceRow, depth: int) -> None:
+        if not self._passes(row):
+            self.filter = ""
+        # A deep stack opened just for a look closes again, or it would push the devices away.
+        if self._peeked and self._peeked is not row and _is_deep(self._peeked):
+            self._peeked.folded = True
+        self._peeked = row if row.folded or row is self._peeked else None
+        row.folded = row.group.folded = False
+        self.arrange()
+        if not row.pinned:
+            y, margin = row.top + depth * LANE, min(3 * LANE, self.scrolling_room // 3)
+            self.scroll_to(
+                max(y + LANE + margin - self.scrolling_room, min(self.scroll, y - margin))
+            )
+
+
+def _is_deep(row: Row) -> bool:
+    if not isinstance(row, SliceRow):
+        return False
+    return len(row.stack) > (_DEEP_PYTHON if row.stack.band == Band.PYTHON else _DEEP)
+
+
+def _stack_up(items: list[Row] | list[Item]) -> int:
+    top = 0
+    for item in items:
+        item.top = top
+        top += item.height
+    return top
