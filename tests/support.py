@@ -7,7 +7,7 @@ from decimal import Decimal
 from pathlib import Path
 
 from viewer.base.workers import Workers
-from viewer.core.document import Loaded
+from viewer.core.document import LoadedDocument
 
 DATA = Path(__file__).parent / "data"
 CASES = DATA / "cases"
@@ -44,7 +44,7 @@ def document(events, **header):
 
 
 def load(path):
-    return Loaded.read(Path(path), Workers())
+    return LoadedDocument.read(Path(path), Workers())
 
 
 def text_of(path):

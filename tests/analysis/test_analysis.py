@@ -4,7 +4,7 @@ import pytest
 from tests.support import RECORDED, TRAIN, launch, load, op
 from viewer.analysis import totals
 from viewer.analysis.lanes import Lanes
-from viewer.analysis.launch_graph import Causes
+from viewer.analysis.launch_graph import LaunchGraph
 from viewer.analysis.search import search
 from viewer.base.errors import TracemendError
 from viewer.model.categories import Role
@@ -14,7 +14,7 @@ KEYS = ("events", "span_ns", "idle_ns", "compute_ns", "communication_ns", "overl
 
 @pytest.fixture(scope="module")
 def train():
-    return load(TRAIN).review.original
+    return load(TRAIN).checked.original
 
 
 @pytest.mark.parametrize(
@@ -65,8 +65,8 @@ def test_ops_count_their_work_once_and_gaps_name_the_host(write, run):
 
 def test_totals_keep_kinds_apart_and_subtract_children(write):
     events = [op("a", 0, 10), op("b", 1, 4), op("a", 0, 3, "kernel", pid=0)]
-    rows = totals.of_rows(load(write(events)).review.original, [np.array([0, 1]), np.array([2])])
-    assert [(row.name, row.role, row.total, row.own) for row in rows] == [
+    rows = totals.of_rows(load(write(events)).checked.original, [np.array([0, 1]), np.array([2])])
+    assert [(row.name, row.role, row.total, row.self_time) for row in rows] == [
         ("a", Role.OP, 10000, 6000),
         ("b", Role.OP, 4000, 4000),
         ("a", Role.KERNEL, 3000, 3000),
@@ -74,7 +74,7 @@ def test_totals_keep_kinds_apart_and_subtract_children(write):
 
 
 def test_backward_owns_what_the_autograd_thread_launched(train):
-    causes = Causes(Lanes(train))
+    causes = LaunchGraph(Lanes(train))
     backward = np.flatnonzero(
         search(train, "^backward$", regex=True) & (train.role == Role.ANNOTATION)
     )
@@ -89,14 +89,14 @@ def test_backward_owns_what_the_autograd_thread_launched(train):
 
 
 def test_jax_gets_arrows_from_correlation_id():
-    trace = load(RECORDED / "jax.trace.json.gz").review.original
-    causes = Causes(Lanes(trace))
+    trace = load(RECORDED / "jax.trace.json.gz").checked.original
+    causes = LaunchGraph(Lanes(trace))
     assert len(causes.source) == 15
     assert (trace.name[causes.source] == trace.name[causes.target]).all()
 
 
 def test_search(write):
-    trace = load(write([op("volta_sgemm", 0, 2000), op("Volta[x]", 3000, 1)])).review.original
+    trace = load(write([op("volta_sgemm", 0, 2000), op("Volta[x]", 3000, 1)])).checked.original
 
     def found(query, **options):
         return search(trace, query, **options).tolist()

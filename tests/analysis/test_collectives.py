@@ -18,7 +18,7 @@ def matched(write):
                     n, start - 50, start, end - start, "ncclKernel_AllReduce", **args(n)
                 )
             path = write(events, baseTimeNanoseconds=10**18 + clock)
-            ranks[f"rank {rank}"] = calls_of(load(path).review.repaired)
+            ranks[f"rank {rank}"] = calls_of(load(path).checked.repaired)
         return match(ranks, dict.fromkeys(ranks))
 
     return matched
@@ -29,20 +29,20 @@ def test_a_planted_straggler(matched):
     assert [collective.last for collective in found.collectives] == ["rank 2"] * 6
     first = found.collectives[0]
     assert first.waits == {"rank 0": 700_000, "rank 1": 700_000, "rank 2": 0, "rank 3": 700_000}
-    assert (first.call.size, first.guessed, found.notes) == (4000, False, [])
+    assert (first.call.size, first.guessed, found.caveats) == (4000, False, [])
 
 
 def test_a_planted_skew_is_told_and_not_taken_for_a_straggler(matched):
     found = matched(late=(0, 0, 700, 0), clocks=(0, 3_000_000, 0, 0))
     assert found.skews == {"rank 1": pytest.approx(3_000_000, abs=3000)}
-    assert "rank 1 is about" in found.notes[0]
+    assert "rank 1 is about" in found.caveats[0]
     assert {collective.last for collective in found.collectives} == {"rank 2"}
 
 
 def test_order_alone_is_a_guess_and_needs_equal_counts(matched):
     guessed = matched(args=lambda n: {})
     assert all(collective.guessed for collective in guessed.collectives)
-    assert "guess" in guessed.notes[0]
+    assert "guess" in guessed.caveats[0]
     assert matched(counts=(6, 5, 6, 6), args=lambda n: {}).collectives == []
 
 
@@ -52,6 +52,6 @@ def test_sequence_numbers_match_unequal_counts(matched):
 
 
 def test_real_ranks_of_one_host_have_no_skew():
-    ranks = {p.name: calls_of(load(p).review.repaired) for p in (RECORDED / "ddp").iterdir()}
+    ranks = {p.name: calls_of(load(p).checked.repaired) for p in (RECORDED / "ddp").iterdir()}
     found = match(ranks, dict.fromkeys(ranks))
     assert (len(found.collectives), found.skews) == (4, {})

@@ -28,8 +28,8 @@ def test_processes_give_the_same_copy(write, tmp_path, monkeypatch):
 def test_a_dead_worker_is_a_message_and_the_next_job_runs():
     with workers.Workers(parallel=True) as pool:
         with pytest.raises(TracemendError, match="worker process ended"):
-            pool.apart(os._exit, 1)
-        assert pool.apart(abs, -1) == 1
+            pool.run_in_process(os._exit, 1)
+        assert pool.run_in_process(abs, -1) == 1
 
 
 def test_cancel_does_not_wait_for_running_jobs():

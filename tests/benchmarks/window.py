@@ -11,9 +11,9 @@ def main(path, folder, brief):
     from PySide6.QtCore import QEventLoop, QPoint, QSettings, Qt, QTimer
     from PySide6.QtTest import QTest
     from PySide6.QtWidgets import QFileDialog
+    from viewer.chart.trace_view import EventRef
 
     from viewer.ui.application import Application
-    from viewer.view.trace_view import Spot
 
     QSettings.setDefaultFormat(QSettings.Format.IniFormat)
     QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(folder))
@@ -21,7 +21,7 @@ def main(path, folder, brief):
     window = application.windows.open([])
     window.resize(1600, 900)
     session, space = window.session, window.workspace
-    view = space.timeline.view
+    chart = space.timeline.chart
     application.processEvents()
 
     def settle(action):
@@ -48,25 +48,25 @@ def main(path, folder, brief):
         window.close()
         return result
 
-    sheet = session.current
-    trace, causes = sheet.trace, sheet.scene.causes
-    targets = trace.memory.devices[0].allocations if trace.memory else causes.target
-    spots = [Spot(sheet, int(event)) for event in targets[len(targets) // 6 :: len(targets) // 5]]
+    view = session.current
+    trace, launches = view.trace, view.scene.launches
+    targets = trace.memory.devices[0].allocations if trace.memory else launches.target
+    refs = [EventRef(view, int(event)) for event in targets[len(targets) // 6 :: len(targets) // 5]]
     frames, clicks = [], []
-    for spot in spots:
-        start, end = sheet.span(spot.event)
-        for span in np.geomspace(sheet.scene.end - sheet.scene.start, max(end - start, 1000), 80):
-            view.time.show(start - int(span), end + int(span))
+    for ref in refs:
+        start, end = view.span(ref.event)
+        for span in np.geomspace(view.scene.end - view.scene.start, max(end - start, 1000), 80):
+            chart.time.show(start - int(span), end + int(span))
             began = time.perf_counter()
-            view.viewport().repaint()
+            chart.viewport().repaint()
             frames.append(time.perf_counter() - began)
         for x in (400, 700, 1000):
-            for y in range(40, view.height(), 60):
+            for y in range(40, chart.height(), 60):
                 point = QPoint(x, y)
                 clicks.append(
-                    settle(lambda p=point: QTest.mouseClick(view.viewport(), Qt.LeftButton, pos=p))[
-                        1
-                    ]
+                    settle(
+                        lambda p=point: QTest.mouseClick(chart.viewport(), Qt.LeftButton, pos=p)
+                    )[1]
                 )
         session.select(None)
     result |= {"frame": np.percentile(frames, 95), "click": max(clicks)}

@@ -38,7 +38,7 @@ def test_json_lists_every_file_and_counts_beyond_the_listed(write, run):
     ("content", "cause"),
     [
         (b"", "empty"),
-        (gzip.compress(b""), "empty"),
+        (gzip.compress(b"", mtime=0), "empty"),
         (b"\0" * 5000, "NUL"),
         (b'{"schema": "1.0.1", "nodes": [{"id": 1}]}', "execution trace"),
         (b"\x0a\x08\x01\x02\x03protobuf", "Perfetto protobuf"),

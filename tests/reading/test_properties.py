@@ -60,7 +60,7 @@ def entries(data, **sizes):
     with on_disk(data) as path:
         content = decode(path, Workers(), MAX_TEXT)
         trace = read_trace(content, Workers(), **sizes)
-        texts = [text for _, text in trace.text.texts(np.arange(len(trace)))]
+        texts = [text for _, text in trace.json_source.texts(np.arange(len(trace)))]
         content.close()
         return trace, texts
 
@@ -131,9 +131,13 @@ def test_where_chunks_fall_changes_nothing(data, chunk_bytes, stretch_bytes):
             trace, texts = entries(data, **sizes)
         except TracemendError as refusal:
             return str(refusal)
-        damage = trace.text.damage
-        columns = trace.phase, trace.ts, trace.dur, trace.link, trace.flaws, damage.kind
+        damage = trace.json_source.damage
+        columns = trace.phase, trace.ts, trace.dur, trace.link_id, trace.flaws, damage.kind
         places = damage.start, damage.end, damage.event
-        return texts, trace.text.frame, [column.tolist() for column in (*columns, *places)]
+        return (
+            texts,
+            trace.json_source.envelope,
+            [column.tolist() for column in (*columns, *places)],
+        )
 
     assert outcome(chunk_bytes=chunk_bytes, stretch_bytes=stretch_bytes) == outcome()

@@ -197,13 +197,13 @@ def test_wrappings_are_healthy(wrap, write, fix):
 @pytest.mark.parametrize("decoy", ["1", "1712195495519700.111"])
 def test_times_come_from_the_digits(written, nanoseconds, decoy, write):
     event = f'{{"ph": "X", "name": "a", "args": {{"ts": {decoy}}}, "ts": {written}, "dur": 1}}'
-    trace = load(write(f"[{event}, {event}]".encode())).review.original
+    trace = load(write(f"[{event}, {event}]".encode())).checked.original
     assert trace.ts.tolist() == [nanoseconds] * 2
 
 
 def test_a_megabyte_of_quotes_is_one_name(write):
     path = write(document(AROUND).replace(b'"HERE"', b'"' * 1_000_002))
-    assert load(path).review.original.name_of(1) == '"' * 1_000_000
+    assert load(path).checked.original.name_of(1) == '"' * 1_000_000
 
 
 @pytest.mark.parametrize("ending", [b'"}}]}', b""])

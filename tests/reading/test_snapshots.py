@@ -58,7 +58,7 @@ def test_a_bare_list_of_old_segments(devices):
 
 
 def test_what_is_alive_at_the_peak_adds_up_by_the_users_line():
-    trace = load(SNAPSHOT).review.original
+    trace = load(SNAPSHOT).checked.original
     (device,) = trace.memory.devices
     holders = alive_at(trace, device, int(device.allocated.argmax()))
     assert sum(holder.size for holder in holders) == PEAK["peak_allocated_bytes"]

@@ -8,7 +8,7 @@ from viewer.ui import settings
 from viewer.ui.application import Application
 from viewer.ui.theme import themes
 from viewer.ui.window import Window
-from viewer.view.trace_view import Spot
+from viewer.view.trace_view import EventRef
 
 LEFT = Qt.MouseButton.LeftButton
 
@@ -42,7 +42,7 @@ class User:
         self.qtbot, self._monkeypatch = qtbot, monkeypatch
         self.window = Window()
         self.session, self.space = self.window.session, self.window.workspace
-        self.view = self.space.timeline.view
+        self.chart = self.space.timeline.chart
         self.window.resize(1280, 720)
         self.window.show()
         self.window.activateWindow()
@@ -101,20 +101,20 @@ class User:
         self.wait()
 
     def box(self, name):
-        sheet = self.session.current
-        event = next(e for e in range(len(sheet.trace)) if sheet.trace.name_of(e) == name)
-        return self.view.picture.box(Spot(sheet, event))
+        view = self.session.current
+        event = next(e for e in range(len(view.trace)) if view.trace.name_of(e) == name)
+        return self.chart.item.box(EventRef(view, event))
 
     def click_slice(self, name):
-        self.click(self.view.viewport(), self.box(name).center().toPoint())
+        self.click(self.chart.viewport(), self.box(name).center().toPoint())
 
     def pixels(self):
-        return self.view.viewport().grab().toImage()
+        return self.chart.viewport().grab().toImage()
 
     @property
     def selected(self):
-        spot = self.session.selection
-        return spot and spot.sheet.trace.name_of(spot.event)
+        ref = self.session.selection
+        return ref and ref.view.trace.name_of(ref.event)
 
     @property
     def details(self):

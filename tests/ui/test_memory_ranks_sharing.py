@@ -11,10 +11,10 @@ def test_a_band_gives_size_lifetime_and_stack(user):
     memory = user.space.memory
     assert "the peak" in memory.caption.text()
     assert user.cells(memory.table)[0][1:3] == ["38", "278.2 MiB"]
-    row = user.view.rows.items[-1]
+    row = user.chart.rows.items[-1]
     x = int(user.box("backward").left()) - 3
     user.click(
-        user.view.viewport(), QPoint(x, user.view.rows.screen_top(row) + row.height * 2 // 3)
+        user.chart.viewport(), QPoint(x, user.chart.rows.screen_top(row) + row.height * 2 // 3)
     )
     assert all(word in user.details for word in ("Size", "Lifetime", "Stack", "train.py"))
     start, end = user.session.current.span(user.session.selection.event)
@@ -30,7 +30,7 @@ def test_a_folder_of_ranks(user, tmp_path):
     (folder / "notes.txt").write_text("x")
     user.open(folder)
     table, ranks = user.space.collectives.table, user.space.ranks
-    user.wait(lambda: len(user.session.sheets) == 4 and len(user.space.collectives._digests) == 4)
+    user.wait(lambda: len(user.session.views) == 4 and len(user.space.collectives._digests) == 4)
     states = ["shown"] * 4 + ["unreadable", "passed over"]
     user.wait(lambda: [ranks.topLevelItem(n).text(3) for n in range(6)] == states)
     assert [row[2] for row in user.cells(table)] == ["rank 2", "rank 0", "rank 0", "rank 0"]
@@ -39,9 +39,9 @@ def test_a_folder_of_ranks(user, tmp_path):
     assert [mask.sum() for mask in user.session.related.masks.values()] == [1] * 4
 
     user.space.row_filter.setText("rank 1")
-    assert {item.sheet.name for item in user.view.rows.items} == {"rank 1"}
+    assert {item.view.name for item in user.chart.rows.items} == {"rank 1"}
     user.click_tick(ranks, ranks.topLevelItem(1))
-    assert [sheet.name for sheet in user.session.sheets] == ["rank 0", "rank 2", "rank 3"]
+    assert [view.name for view in user.session.views] == ["rank 0", "rank 2", "rank 3"]
     user.answer_dialogs_with(tmp_path / "out")
     user.click(user.space.save)
     assert len(list((tmp_path / "out").iterdir())) == 4
@@ -54,8 +54,8 @@ def test_a_folder_of_ranks(user, tmp_path):
 
 def test_ranks_are_aligned_on_wall_time(user, write):
     user.open(*(write([op("a", 0, 9)], baseTimeNanoseconds=10**18 + n * 777) for n in range(2)))
-    user.wait(lambda: len(user.session.sheets) == 2)
-    first, second = (sheet.span(0)[0] for sheet in user.session.sheets)
+    user.wait(lambda: len(user.session.views) == 2)
+    first, second = (view.span(0)[0] for view in user.session.views)
     assert second - first == 777
 
 
@@ -85,7 +85,7 @@ def test_prepare_to_share(user, write, tmp_path):
         user.click(dialog.save)
         for name in ("report.html", "shared.json"):
             assert secret.encode() not in (tmp_path / name).read_bytes()
-        names = load(tmp_path / "shared.json").review.original.strings
+        names = load(tmp_path / "shared.json").checked.original.strings
         assert ("gemm" in names, "later" in names) == (True, False)
         user.window.activateWindow()
         user.wait(user.window.isActiveWindow)

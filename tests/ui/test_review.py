@@ -80,9 +80,9 @@ CASE_FILES = [path for path in sorted(CASES.glob("*/*")) if "want" not in path.n
 def test_every_case_can_be_reviewed_in_both_views(user):
     for path in CASE_FILES:
         user.open(path)
-        assert user.session.current.loaded.path == path
+        assert user.session.current.document.path == path
         for _ in range(2):
-            for _ in range(sum(user.session.current.loaded.counts().values())):
+            for _ in range(sum(user.session.current.document.counts().values())):
                 user.space.findings.step(1)
                 assert not user.pixels().isNull()
             user.press("O")
@@ -111,7 +111,7 @@ def test_a_drop_opens_and_a_refusal_keeps_what_is_open(user, write):
 def test_a_file_that_is_replaced_leaves_memory_and_disk(user, write):
     user.open(DAMAGED)
     user.press("N", "N", "O", "Ctrl+2")
-    scratch = user.session.current.loaded.content.plain.path
+    scratch = user.session.current.document.content.plain.path
     trace = weakref.ref(user.session.current.trace)
     user.open(write(BROKEN))
     user.wait(lambda: trace() is None and not os.path.exists(scratch))
@@ -121,7 +121,7 @@ def test_a_file_that_is_replaced_leaves_memory_and_disk(user, write):
 def test_a_file_with_nothing_to_draw(content, user, write):
     user.open(write(content))
     user.press("N", "O", ".", "F", "Ctrl+A", "Ctrl+2")
-    assert (user.view.rows.items, user.pixels().isNull()) == ([], False)
+    assert (user.chart.rows.items, user.pixels().isNull()) == ([], False)
 
 
 def test_loading_can_be_cancelled(user):
@@ -132,7 +132,7 @@ def test_loading_can_be_cancelled(user):
 
 
 def test_a_dead_worker_gives_a_message_and_the_next_file_opens(user):
-    user.session.tasks.start("open", lambda workers: workers.apart(os._exit, 9), print)
+    user.session.tasks.start("open", lambda workers: workers.run_in_process(os._exit, 9), print)
     user.wait()
     assert "worker process ended" in user.window.message.text.text()
     user.open(SNAPSHOT)
@@ -145,7 +145,7 @@ def test_markup_in_a_trace_stays_text(user, write):
     user.open(write([op(name, 0, 9, **{name: name}), op(name, 20, -1)]))
     user.click_slice(name)
     assert user.details.count(name) == 3
-    assert "&lt;img" in user.view.describe(user.box(name).center())
+    assert "&lt;img" in user.chart.describe(user.box(name).center())
     assert name in user.space.findings.texts.toPlainText()
 
 

@@ -18,7 +18,7 @@ def test_a_busy_disk_does_not_hold_up_the_timeline(user, monkeypatch):
 
     monkeypatch.setattr(settings, "QSettings", Slow)
     user.open(TRAIN)
-    assert user.view.isVisible()
+    assert user.chart.isVisible()
     assert written == []
     disk_is_free.set()
     user.window.close()

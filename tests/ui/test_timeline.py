@@ -40,11 +40,11 @@ def wheel(user, x, y, modifier=KEYS.NoModifier, at=(600, 100)):
     event = QWheelEvent(
         at, at, QPoint(), QPoint(x, y), Qt.MouseButton.NoButton, modifier, phase, False
     )
-    QApplication.sendEvent(user.view.viewport(), event)
+    QApplication.sendEvent(user.chart.viewport(), event)
 
 
 def test_zoom_and_pan(small):
-    time = small.view.time
+    time = small.chart.time
     whole, under = time.span, time.time(600)
     wheel(small, 0, 480, KEYS.ControlModifier)
     assert time.span < whole / 2
@@ -55,7 +55,7 @@ def test_zoom_and_pan(small):
         (lambda: wheel(small, -60, 0), True),
         (
             lambda: small.drag(
-                small.view.viewport(), QPoint(500, 90), QPoint(560, 90), KEYS.ShiftModifier
+                small.chart.viewport(), QPoint(500, 90), QPoint(560, 90), KEYS.ShiftModifier
             ),
             False,
         ),
@@ -68,13 +68,13 @@ def test_zoom_and_pan(small):
     assert time.span < before
     small.press("0")
     assert time.span == whole
-    QTest.keyPress(small.view, Qt.Key.Key_W)
+    QTest.keyPress(small.chart, Qt.Key.Key_W)
     small.qtbot.waitUntil(lambda: time.span < whole / 4)  # held, it keeps going
-    QTest.keyRelease(small.view, Qt.Key.Key_W)
+    QTest.keyRelease(small.chart, Qt.Key.Key_W)
 
 
 def test_the_overview_zooms_and_slides(small):
-    overview, time = small.space.timeline.overview, small.view.time
+    overview, time = small.space.timeline.overview, small.chart.time
     small.drag(overview, QPoint(400, 35), QPoint(500, 35))
     assert (time.start, time.end) == (overview.whole().time(400), overview.whole().time(500))
     span = time.span
@@ -85,7 +85,7 @@ def test_the_overview_zooms_and_slides(small):
 def test_the_ruler_counts_nanoseconds_far_into_a_trace():
     origin = 1_712_195_495_505_582_988
     found = ruler.ticks(Viewport(origin + 12_000_003_010, 40, width=1000), origin)
-    assert (found.base, found.marks[1]) == ("12.000003 s", (origin + 12_000_003_015, "+15 ns"))
+    assert (found.base, found.labels[1]) == ("12.000003 s", (origin + 12_000_003_015, "+15 ns"))
 
 
 def test_arrows_steps_and_focus(small):
@@ -99,7 +99,7 @@ def test_arrows_steps_and_focus(small):
         visited.append(small.selected)
     assert visited == ["quick", "slow", "cudaLaunchKernel", "aten::mm", "slow", "forward", "slow"]
     small.press("F")
-    assert small.box("slow").width() == pytest.approx(small.view.time.width / 2, abs=2)
+    assert small.box("slow").width() == pytest.approx(small.chart.time.width / 2, abs=2)
     small.press("Esc")
     assert small.selected is None
 
@@ -116,26 +116,26 @@ def test_an_op_lights_its_work_and_dims_the_rest(small):
 
 
 def test_marks(small):
-    picture = small.view.picture
+    item = small.chart.item
     small.click_slice("slow")
     small.press("M", ".", "Shift+M")
-    assert [end - start for start, end in (picture.passing_mark, *picture.marks)] == [
+    assert [end - start for start, end in (item.passing_mark, *item.marks)] == [
         200_000,
         100_000,
     ]
     small.press("Del", "Del")
-    assert (picture.passing_mark, picture.marks) == (None, [])
+    assert (item.passing_mark, item.marks) == (None, [])
 
 
 def test_rows_fold_pin_and_filter(small):
-    rows = small.view.rows
+    rows = small.chart.rows
 
     def titles():
         return [f"{i.spec.title} {getattr(i.spec, 'detail', '')}".strip() for i in rows.items]
 
     host = ["thread 100 annotations", "thread 100", "thread 100 async", "queue"]
     assert titles() == ["CPU · process 100", *host, "GPU 0", "stream 7 annotations", "stream 7"]
-    small.click(small.view.viewport(), QPoint(60, rows.top + 8))
+    small.click(small.chart.viewport(), QPoint(60, rows.top + 8))
     assert titles()[:2] == ["CPU · process 100", "GPU 0"]
     small.click_slice("slow")
     small.press("Shift+T", "+")
@@ -143,13 +143,13 @@ def test_rows_fold_pin_and_filter(small):
     small.press("Ctrl+P")
     small.type("que")
     assert titles() == ["CPU · process 100", "queue"]
-    assert "queue: 500" in small.view.describe(QPointF(900, rows.screen_top(rows.items[1]) + 9))
+    assert "queue: 500" in small.chart.describe(QPointF(900, rows.screen_top(rows.items[1]) + 9))
 
 
 def test_an_area_keeps_kinds_apart_sorts_and_exports(small, tmp_path):
     top, bottom = small.box("slow").top() - 20, small.box("slow").bottom()
     small.drag(
-        small.view.viewport(), QPoint(300, int(top)), QPoint(small.view.width() - 3, int(bottom))
+        small.chart.viewport(), QPoint(300, int(top)), QPoint(small.chart.width() - 3, int(bottom))
     )
     table = small.space.selection.table
     assert table.isVisible()
@@ -195,7 +195,7 @@ def test_search(small):
 
 def test_three_clicks_from_arrival_to_the_python_line_of_the_slowest_kernel(user):
     user.open(TRAIN)
-    rows = user.view.rows
+    rows = user.chart.rows
     assert any(getattr(item.spec, "on_device", False) for item in rows.on_screen())
     table = user.space.summary.table
     user.click_header(table, 4)
@@ -217,7 +217,7 @@ def test_the_summary_of_a_step_and_its_longest_gap(user):
     assert user.cells(summary.table)[0][:2] == ["GPU 0", "351"]
     user.click(summary.which, summary.which.tabRect(2).center())
     user.click_row(summary.table, 0)
-    start, end = user.view.picture.passing_mark
+    start, end = user.chart.item.passing_mark
     assert (user.selected, round((end - start) / 1000)) == ("Optimizer.step#AdamW.step", 2817)
 
 
@@ -243,10 +243,10 @@ def test_every_key_is_listed_and_used_once(small):
 
 def test_theme_layout_and_recent_files_are_remembered(small):
     assert small.window.minimumSizeHint().width() <= 1280
-    light = small.pixels().pixelColor(900, small.view.height() - 3)
+    light = small.pixels().pixelColor(900, small.chart.height() - 3)
     themes().choose("Dark")
     assert (
-        small.pixels().pixelColor(900, small.view.height() - 3).name()
+        small.pixels().pixelColor(900, small.chart.height() - 3).name()
         == theme().base.lower()
         != light.name()
     )

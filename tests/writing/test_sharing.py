@@ -22,7 +22,7 @@ from tests.support import (
 from viewer.base.workers import Workers
 from viewer.privacy.redact import Redactor, without_folders
 from viewer.reports.html_report import report
-from viewer.writing.options import Sharing
+from viewer.writing.options import ExportOptions
 
 SECRETS = ["gpubox17", "alice", "moonshot", "zebrajob", "westcluster", "bob smith", "trainsvc"]
 
@@ -85,9 +85,9 @@ def test_no_planted_secret_is_in_the_copy(telling, run):
 
 def test_the_report_is_redacted_and_inert(telling, write):
     loaded = load(telling)
-    redactor = loaded.redactor(Sharing(redact=True), Workers())
+    redactor = loaded.redactor(ExportOptions(redact=True), Workers())
     hostile = load(write(launch(1, 50, 30, name="<script>alert(1)</script><img src=x>")))
-    page = report([(telling.name, loaded.review), ("<b>", hostile.review)], b"png", redactor)
+    page = report([(telling.name, loaded.checked), ("<b>", hostile.checked)], b"png", redactor)
     assert leaks(page) == []
     tags, parser = [], HTMLParser()
     parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))
@@ -189,7 +189,7 @@ def test_a_snapshot_is_redacted_and_its_frames_stay_shared(write, fix, run):
 
 def test_a_trimmed_snapshot_has_the_same_memory_in_that_time(fix):
     def curve(path):
-        trace = load(path).review.original
+        trace = load(path).checked.original
         device = trace.memory.devices[0]
         return dict(
             zip((trace.base + device.times[1:]).tolist(), device.allocated[1:], strict=True)

@@ -66,7 +66,7 @@ class Collective:
 class Matching:
     collectives: list[Collective]
     skews: dict[str, int]  # how far each rank's clock is ahead, where that is clear
-    notes: list[str]
+    caveats: list[str]
 
 
 def calls_of(trace: Trace) -> list[Call]:
@@ -111,14 +111,14 @@ def match(ranks: Mapping[str, list[Call]], hosts: Mapping[str, str | None]) -> M
         for call in calls:
             if call.name not in _POINT_TO_POINT:
                 by_group[call.group][rank].append(call)
-    notes: list[str] = []
-    matches = [m for group, members in by_group.items() for m in _in_group(group, members, notes)]
+    caveats: list[str] = []
+    matches = [m for group, members in by_group.items() for m in _in_group(group, members, caveats)]
     skews = _skews([calls for _, calls in matches], hosts)
     for rank, skew in skews.items():
         side = "ahead of" if skew > 0 else "behind"
-        notes.append(
-            f"The clock of {rank} is about {formatting.duration(abs(skew))} {side} the others; waits "
-            "are corrected for that, the timeline is not."
+        caveats.append(
+            f"The clock of {rank} is about {formatting.duration(abs(skew))} {side} the others; "
+            "waits are corrected for that, the timeline is not."
         )
     collectives = []
     for number, parts in matches:
@@ -126,11 +126,11 @@ def match(ranks: Mapping[str, list[Call]], hosts: Mapping[str, str | None]) -> M
         last = max(arrivals, key=arrivals.__getitem__)
         waits = {rank: arrivals[last] - arrival for rank, arrival in arrivals.items()}
         collectives.append(Collective(number, parts, parts[last].group is None, last, waits))
-    return Matching(sorted(collectives, key=lambda c: c.call.start), skews, notes)
+    return Matching(sorted(collectives, key=lambda c: c.call.start), skews, caveats)
 
 
 def _in_group(
-    group: str | None, members: Mapping[str, list[Call]], notes: list[str]
+    group: str | None, members: Mapping[str, list[Call]], caveats: list[str]
 ) -> list[tuple[int, dict[str, Call]]]:
     if len(members) < 2:
         return []
@@ -144,12 +144,12 @@ def _in_group(
         else f"of group {formatting.printable(group, 40)}"
     )
     if not numbered and len(counts) > 1:
-        notes.append(
+        caveats.append(
             f"Collectives {where} are not matched: ranks have {counts[0]} to {counts[-1]}."
         )
         return []
     if group is None:
-        notes.append(f"Collectives {where} are matched by order alone, which is a guess.")
+        caveats.append(f"Collectives {where} are matched by order alone, which is a guess.")
     matches: defaultdict[int, dict[str, Call]] = defaultdict(dict)
     for rank, calls in members.items():
         for order, call in enumerate(calls, 1):

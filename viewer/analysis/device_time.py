@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from viewer.base.arrays import Array, covered, groups
+from viewer.base.arrays import Array, EventIds, Mask, covered, group_by
 from viewer.model.categories import Role, is_work
 from viewer.model.trace import Id, Trace
 
@@ -24,8 +24,8 @@ class DeviceTime(NamedTuple):
     copy_ns: int  # with no kernel running
 
 
-def work_of(trace: Trace) -> Array:
-    return trace.sound(trace.is_slice() & is_work(trace.role))
+def work_of(trace: Trace) -> EventIds:
+    return trace.valid_indexes(trace.is_slice() & is_work(trace.role))
 
 
 def device_name(trace: Trace, pid: Id) -> str:
@@ -35,13 +35,13 @@ def device_name(trace: Trace, pid: Id) -> str:
     return f"{process.rank} · {name}" if process.rank else name
 
 
-def by_device(trace: Trace, work: Array) -> Iterator[tuple[str, Array]]:
-    found = [some for _, some in groups(trace.process_of_track[trace.track[work]], work)]
+def by_device(trace: Trace, work: EventIds) -> Iterator[tuple[str, Array]]:
+    found = [some for _, some in group_by(trace.process_of_track[trace.track[work]], work)]
     named = [(device_name(trace, trace.track_of(some[0]).pid), some) for some in found]
     yield from sorted(named, key=lambda pair: (len(pair[0]), pair[0]))
 
 
-def communicates(trace: Trace, work: Array, also: str = "") -> Array:
+def communicates(trace: Trace, work: EventIds, also: str = "") -> Mask:
     """Which are collective kernels. `also` is a regular expression for further ones."""
     patterns = [re.compile(pattern, re.I) for pattern in (COMMUNICATION, also) if pattern]
     named = np.zeros(len(trace.strings), bool)
@@ -53,7 +53,7 @@ def communicates(trace: Trace, work: Array, also: str = "") -> Array:
     return found
 
 
-def device_times(trace: Trace, work: Array, also: str = "") -> list[DeviceTime]:
+def device_times(trace: Trace, work: EventIds, also: str = "") -> list[DeviceTime]:
     result = []
     for name, events in by_device(trace, work):
         starts, ends = trace.ts[events], trace.end(events)

@@ -7,7 +7,7 @@ import numpy as np
 from viewer.analysis.device_time import by_device
 from viewer.analysis.frames import is_own_code
 from viewer.base import formatting
-from viewer.base.arrays import Array, union
+from viewer.base.arrays import Array, EventIds, union
 from viewer.model.categories import Role, is_host
 from viewer.model.kernel_names import short_name
 from viewer.model.links import links_of
@@ -23,7 +23,7 @@ class Gap(NamedTuple):
     event: int  # the host slice that explains it best, or else `resumed`
 
 
-def longest_gaps(trace: Trace, work: Array, count: int = 10) -> list[Gap]:
+def longest_gaps(trace: Trace, work: EventIds, count: int = 10) -> list[Gap]:
     found: list[tuple[int, int, str, Array]] = []
     for device, events in by_device(trace, work):
         starts, ends = union(trace.ts[events], trace.end(events))
@@ -51,7 +51,7 @@ def longest_gaps(trace: Trace, work: Array, count: int = 10) -> list[Gap]:
     return gaps
 
 
-def _explain(trace: Trace, host: Array, start: int, end: int, resumed: int) -> tuple[str, int]:
+def _explain(trace: Trace, host: EventIds, start: int, end: int, resumed: int) -> tuple[str, int]:
     launch = int(links_of(trace).launch_of[resumed])
     if launch >= 0 and trace.ts[launch] + trace.dur[launch] < start:
         return "next work already queued: the device was waiting for something else", resumed

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from viewer.base.arrays import Array, groups, no_events
+from viewer.base.arrays import Array, Codes, EventIds, Times, group_by, no_events
 from viewer.model import nesting
 from viewer.model.categories import Phase, Role
 from viewer.model.trace import Trace
@@ -25,9 +25,9 @@ class Band(IntEnum):
 
 
 class Lane(NamedTuple):
-    events: Array
-    starts: Array
-    ends: Array
+    events: EventIds
+    starts: Times
+    ends: Times
 
     def between(self, start: int, end: int) -> slice:
         """The events that touch this time."""
@@ -37,13 +37,13 @@ class Lane(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Stack:
+class LaneGroup:
     """The lanes of one band of one track, outermost first, end to end in shared arrays."""
 
     track: int
     band: Band
     all: Lane
-    edges: Array
+    edges: Times
 
     def __len__(self) -> int:
         return len(self.edges) - 1
@@ -54,40 +54,42 @@ class Stack:
         return Lane(events[first:stop], starts[first:stop], ends[first:stop])
 
     def between(self, start: int, end: int) -> Array:
-        events: Array = self.all.events[(self.all.ends >= start) & (self.all.starts <= end)]
+        events: EventIds = self.all.events[(self.all.ends >= start) & (self.all.starts <= end)]
         return events
 
 
 class Lanes:
     def __init__(self, trace: Trace) -> None:
         self.trace = trace
-        self.stacks: list[Stack] = []
-        self.stack_of = np.full(len(trace), -1, np.int32)
+        self.lane_groups: list[LaneGroup] = []
+        self.lane_group_of = np.full(len(trace), -1, np.int32)
         self.depth_of = np.zeros(len(trace), np.int32)
         bands = _bands(trace)
         events = np.flatnonzero(bands != Band.NONE).astype(np.int32)
         # Our bands keep apart what a repair moves to further rows for the sake of other viewers.
         keys = trace.home_of_track[trace.track[events]] * 8 + bands[events]
-        for key, row in groups(keys, events):
+        for key, row in group_by(keys, events):
             self._add(key // 8, Band(key % 8), nesting.outer_first(row, trace.ts, trace.dur))
-        self._of_track: dict[int, list[Stack]] = {}
-        for stack in self.stacks:
-            self._of_track.setdefault(stack.track, []).append(stack)
+        self._of_track: dict[int, list[LaneGroup]] = {}
+        for lane_group in self.lane_groups:
+            self._of_track.setdefault(lane_group.track, []).append(lane_group)
 
-    def _add(self, track: int, band: Band, row: Array) -> None:
+    def _add(self, track: int, band: Band, row: EventIds) -> None:
         trace = self.trace
         depths = nesting.lanes(trace.ts[row], trace.end(row))
-        self.stack_of[row], self.depth_of[row] = len(self.stacks), depths
-        row = np.concatenate([lane for _, lane in groups(depths, row)])
+        self.lane_group_of[row], self.depth_of[row] = len(self.lane_groups), depths
+        row = np.concatenate([lane for _, lane in group_by(depths, row)])
         edges = np.r_[0, np.cumsum(np.bincount(depths))]
-        self.stacks.append(Stack(track, band, Lane(row, trace.ts[row], trace.end(row)), edges))
+        self.lane_groups.append(
+            LaneGroup(track, band, Lane(row, trace.ts[row], trace.end(row)), edges)
+        )
 
-    def around(self, track: int, time: int) -> Array:
+    def around(self, track: int, time: int) -> EventIds:
         """The slices of a thread that are open at a time, innermost first."""
         found = []
-        for stack in self._of_track.get(int(self.trace.home_of_track[track]), ()):
-            for depth in range(min(len(stack), 2000)):
-                lane = stack.lane(depth)
+        for lane_group in self._of_track.get(int(self.trace.home_of_track[track]), ()):
+            for depth in range(min(len(lane_group), 2000)):
+                lane = lane_group.lane(depth)
                 at = int(lane.starts.searchsorted(time, "right")) - 1
                 if at >= 0 and lane.ends[at] > time:
                     found.append(lane.events[at])
@@ -96,16 +98,16 @@ class Lanes:
 
     def neighbour(self, event: int, direction: int) -> int | None:
         """The next or previous event of the same lane."""
-        if self.stack_of[event] < 0:
+        if self.lane_group_of[event] < 0:
             return None
-        lane = self.stacks[self.stack_of[event]].lane(int(self.depth_of[event]))
+        lane = self.lane_groups[self.lane_group_of[event]].lane(int(self.depth_of[event]))
         time = int(self.trace.ts[event])
         near = lane.between(time, time)
         at = near.start + int((lane.events[near] == event).argmax()) + direction
         return int(lane.events[at]) if 0 <= at < len(lane.events) else None
 
 
-def _bands(trace: Trace) -> Array:
+def _bands(trace: Trace) -> Codes:
     table = np.full((16, 16), Band.NONE, np.uint8)  # by phase and role
     slices = table[: Phase.BEGIN + 1]
     slices[:] = Band.MAIN

@@ -6,7 +6,7 @@ import numpy as np
 
 from viewer.analysis.frames import is_own_code
 from viewer.analysis.lanes import Lanes
-from viewer.base.arrays import Array, no_events
+from viewer.base.arrays import EventIds, no_events
 from viewer.model.categories import Role, is_host, is_work
 from viewer.model.links import links_of
 
@@ -25,7 +25,7 @@ class Chain:
     forward_frame: int | None = None
 
 
-class Causes:
+class LaunchGraph:
     """Every arrow of a trace, from slice to slice, in the order of their starts."""
 
     def __init__(self, lanes: Lanes) -> None:
@@ -39,7 +39,9 @@ class Causes:
         other &= trace.role[links.arrows.start] != Role.LAUNCH_FLOW
         source = np.r_[links.launch_of[launched], source[other]].astype(np.int32)
         target = np.r_[launched, target[other]].astype(np.int32)
-        drawn = np.flatnonzero((lanes.stack_of[source] >= 0) & (lanes.stack_of[target] >= 0))
+        drawn = np.flatnonzero(
+            (lanes.lane_group_of[source] >= 0) & (lanes.lane_group_of[target] >= 0)
+        )
         order = drawn[np.argsort(trace.ts[source[drawn]], kind="stable")]
         self.source, self.target = source[order], target[order]
         self.source_ts, self.target_ts = trace.ts[self.source], trace.ts[self.target]
@@ -58,31 +60,31 @@ class Causes:
     def _starting(self, start: int, end: int) -> slice:
         return slice(*self.source_ts.searchsorted([start, end]).tolist())
 
-    def effects(self, event: int) -> Array:
+    def outgoing(self, event: int) -> EventIds:
         near = self._starting(int(self._trace.ts[event]), int(self._trace.ts[event]) + 1)
-        targets: Array = self.target[near][self.source[near] == event]
+        targets: EventIds = self.target[near][self.source[near] == event]
         return targets[np.argsort(self._trace.ts[targets], kind="stable")]
 
-    def causes(self, event: int) -> Array:
+    def incoming(self, event: int) -> EventIds:
         if self.launch_of[event] >= 0:
             return self.launch_of[event : event + 1]
         time = int(self._trace.ts[event])
         near = self.by_target[slice(*self.ordered_target_ts.searchsorted([time, time + 1]))]
-        sources: Array = self.source[near[self.target[near] == event]]
+        sources: EventIds = self.source[near[self.target[near] == event]]
         return sources
 
-    def siblings(self, event: int) -> Array:
+    def siblings(self, event: int) -> EventIds:
         """All the work of this work's launch: more than one piece if that replayed a graph."""
         launch = int(self.launch_of[event])
         return self.work_under(launch) if launch >= 0 else no_events()
 
-    def work_under(self, event: int) -> Array:
+    def work_under(self, event: int) -> EventIds:
         """The device work launched inside a host slice, also by the autograd thread meanwhile."""
         trace = self._trace
-        if trace.role[event] > Role.LAUNCH or self._lanes.stack_of[event] < 0:
+        if trace.role[event] > Role.LAUNCH or self._lanes.lane_group_of[event] < 0:
             return no_events()
         if trace.role[event] == Role.LAUNCH:
-            work = self.effects(event)
+            work = self.outgoing(event)
         else:
             near = self._starting(int(trace.ts[event]), int(trace.ts[event] + trace.dur[event]))
             threads = trace.home_of_track == trace.home_of_track[trace.track[event]]
@@ -128,14 +130,14 @@ class Causes:
                 break
         return chain
 
-    def _forward_of(self, op: int) -> Array:
+    def _forward_of(self, op: int) -> EventIds:
         """The arrow ends on the backward function, which the engine's op wraps."""
         trace = self._trace
         if not trace.name_of(op).startswith("autograd::engine"):
-            return self.causes(op)
+            return self.incoming(op)
         during = self.ordered_target_ts.searchsorted([trace.ts[op], trace.ts[op] + trace.dur[op]])
         near = self.by_target[slice(*during)]
-        sources: Array = self.source[near[trace.track[self.target[near]] == trace.track[op]]]
+        sources: EventIds = self.source[near[trace.track[self.target[near]] == trace.track[op]]]
         return sources
 
     def _above(self, event: int, track: int) -> list[int]:

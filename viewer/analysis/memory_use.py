@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from viewer.base.arrays import groups
+from viewer.base.arrays import group_by
 from viewer.model.categories import Role
 from viewer.model.memory import DeviceMemory
 from viewer.model.trace import Trace
@@ -46,7 +46,7 @@ def alive_at(trace: Trace, device: DeviceMemory, step: int) -> list[Holder]:
     assert trace.memory
     alive = device.allocations[(device.born <= step) & (device.freed > step)]
     holders = []
-    for name, events in groups(trace.name[alive], alive):
+    for name, events in group_by(trace.name[alive], alive):
         sizes = trace.memory.size[events]
         largest = int(sizes.max()), int(events[sizes.argmax()])
         holders.append(Holder(trace.strings[name], len(events), int(sizes.sum()), *largest))

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from viewer.base.arrays import Array
+from viewer.base.arrays import Mask
 from viewer.base.errors import TracemendError
 from viewer.base.formatting import parse_duration
 from viewer.model.categories import Phase
@@ -13,7 +13,7 @@ from viewer.model.trace import Trace
 _DURATION_TERM = re.compile(r"\bdur\s*>=?\s*([\d.]+\s*[a-zµ]*)")
 
 
-def search(trace: Trace, query: str, *, regex: bool = False, at_least: int = 0) -> Array:
+def search(trace: Trace, query: str, *, regex: bool = False, at_least: int = 0) -> Mask:
     """A mask of the matches. Case is ignored, and `dur>1ms` in the query sets `at_least`."""
     if found := _DURATION_TERM.search(query):
         at_least = max(at_least, parse_duration(found[1]))
@@ -32,7 +32,7 @@ def search(trace: Trace, query: str, *, regex: bool = False, at_least: int = 0) 
     drawn[[Phase.COMPLETE, Phase.BEGIN, Phase.INSTANT, Phase.ASYNC_BEGIN, Phase.ASYNC_INSTANT]] = (
         True
     )
-    mask: Array = np.array(named)[trace.name]
+    mask: Mask = np.array(named)[trace.name]
     mask &= drawn[trace.phase]
     if at_least:
         mask &= trace.dur >= at_least

@@ -6,16 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from viewer.base.arrays import Array, overlapping, union
+from viewer.base.arrays import Array, EventIds, Intervals, Mask, overlapping, union
 from viewer.base.errors import TracemendError
-from viewer.model.categories import Link, Role, is_device
+from viewer.model.categories import IdKind, Role, is_device
 from viewer.model.links import links_of
 from viewer.model.trace import Trace
 
 PROFILER_STEP = "ProfilerStep"
 _NUMBERED = re.compile(r"ProfilerStep#(\d{1,18})")
-
-Cover = tuple[Array, Array]  # the starts and ends of disjoint stretches of time
 
 
 class Step(NamedTuple):
@@ -69,7 +67,7 @@ def markers_of(trace: Trace) -> list[str]:
     return [PROFILER_STEP] * numbered + [name for name in names if not _NUMBERED.fullmatch(name)]
 
 
-def cover_of(trace: Trace, wanted: StepRange) -> Cover:
+def intervals_of(trace: Trace, wanted: StepRange) -> Intervals:
     steps = steps_of(trace, wanted.marker)
     numbers = sorted({step.number for step in steps})
     if wanted.first not in numbers or wanted.last not in numbers:
@@ -88,11 +86,11 @@ def _listed(numbers: list[int]) -> str:
     return ", ".join(map(str, numbers))
 
 
-def launched_during(trace: Trace, events: Array, cover: Cover) -> Array:
+def launched_during(trace: Trace, events: EventIds, cover: Intervals) -> Mask:
     """Which device events belong to a time. Those that name no launch go by their own start."""
     launch = links_of(trace).launch_of[events]
     when = trace.ts[np.where(launch >= 0, launch, events)]
-    before_recording = (launch < 0) & (trace.link_kind[events] >= Link.CORRELATION)
+    before_recording = (launch < 0) & (trace.id_kind[events] >= IdKind.CORRELATION)
     if not (launch >= 0).any():  # the trace has no launch calls at all
         before_recording[:] = False
     found: Array = overlapping(when, when, cover) & ~before_recording

@@ -9,7 +9,7 @@ from viewer.analysis import totals
 from viewer.analysis.device_time import DeviceTime, device_times, work_of
 from viewer.analysis.gaps import Gap, longest_gaps
 from viewer.analysis.memory_use import DeviceUse, Holder, alive_at, device_uses
-from viewer.analysis.steps import StepRange, cover_of, launched_during
+from viewer.analysis.steps import StepRange, intervals_of, launched_during
 from viewer.analysis.totals import Total
 from viewer.base import formatting
 from viewer.base.errors import TracemendError
@@ -77,7 +77,7 @@ class TraceSummary:
             Table(
                 "Top ops",
                 (name, calls, *times("Device time", "Directly", "Most in one call")),
-                [(op.name, op.calls, op.total, op.own, op.longest) for op in self.ops],
+                [(op.name, op.calls, op.total, op.self_time, op.longest) for op in self.ops],
                 [op.event for op in self.ops],
             ),
             Table(
@@ -125,7 +125,10 @@ def totals_table(rows: list[Total]) -> Table:
     return Table(
         "Selection",
         (*head, *times("Total", "Self", "Mean", "Max")),
-        [(r.name, ROLE_NAMES[r.role], r.calls, r.total, r.own, r.mean, r.longest) for r in rows],
+        [
+            (r.name, ROLE_NAMES[r.role], r.calls, r.total, r.self_time, r.mean, r.longest)
+            for r in rows
+        ],
         [row.event for row in rows],
     )
 
@@ -141,7 +144,7 @@ def summarize(
         return SnapshotSummary(device_uses(trace), peaks)
     work = work_of(trace)
     if steps:
-        work = work[launched_during(trace, work, cover_of(trace, steps))]
+        work = work[launched_during(trace, work, intervals_of(trace, steps))]
     kernels = work[trace.role[work] == Role.KERNEL]
     lengths = np.maximum(trace.dur[kernels], 0)
     return TraceSummary(

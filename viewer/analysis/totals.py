@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from viewer.base.arrays import Array, groups
+from viewer.base.arrays import Array, EventIds, Times, group_by
 from viewer.model import nesting
 from viewer.model.categories import Role
 from viewer.model.links import links_of
@@ -16,7 +16,7 @@ class Total(NamedTuple):
     role: int
     calls: int
     total: int
-    own: int  # less what is nested inside
+    self_time: int  # less what is nested inside
     longest: int
     event: int  # the longest one
 
@@ -25,11 +25,11 @@ class Total(NamedTuple):
         return self.total // self.calls
 
 
-def by_name(trace: Trace, events: Array, time: Array, own: Array) -> list[Total]:
+def by_name(trace: Trace, events: EventIds, time: Times, own: Times) -> list[Total]:
     """Largest first. Events of different roles never share a row, even under one name."""
     keys = trace.name[events].astype(np.int64) * 16 + trace.role[events]
     rows = []
-    for key, some in groups(keys, np.arange(len(events))):
+    for key, some in group_by(keys, np.arange(len(events))):
         longest = some[time[some].argmax()]
         sums = len(some), int(time[some].sum()), int(own[some].sum()), int(time[longest])
         rows.append(Total(trace.strings[key // 16], key % 16, *sums, int(events[longest])))
@@ -52,15 +52,15 @@ def of_rows(trace: Trace, rows: list[Array]) -> list[Total]:
     return by_name(trace, events, trace.dur[events].clip(min=0), np.concatenate(own))
 
 
-def ops_by_device_time(trace: Trace, work: Array) -> list[Total]:
+def ops_by_device_time(trace: Trace, work: EventIds) -> list[Total]:
     """Ops by the time of the work launched under them; `own` is that of the innermost op."""
     launch = links_of(trace).launch_of[work]
     work, launch = work[launch >= 0], launch[launch >= 0]
     thread = trace.home_of_track
     all_ops = np.flatnonzero(trace.is_slice() & (trace.role == Role.OP))
-    ops_by_thread = dict(groups(thread[trace.track[all_ops]], all_ops))
+    ops_by_thread = dict(group_by(thread[trace.track[all_ops]], all_ops))
     parts = []
-    for track, some in groups(thread[trace.track[launch]], np.arange(len(work))):
+    for track, some in group_by(thread[trace.track[launch]], np.arange(len(work))):
         if track not in ops_by_thread:
             continue
         some = some[np.argsort(trace.ts[launch[some]], kind="stable")]
@@ -72,7 +72,7 @@ def ops_by_device_time(trace: Trace, work: Array) -> list[Total]:
         inner = nesting.innermost(trace.ts[ops], trace.end(ops), when)
         own = np.zeros(len(ops), np.int64)
         np.add.at(own, inner[inner >= 0], lengths[inner >= 0])
-        for _, alike in groups(trace.name[ops], np.arange(len(ops))):
+        for _, alike in group_by(trace.name[ops], np.arange(len(ops))):
             # An op inside one of its own name must not count the same work again.
             covered_until = np.maximum.accumulate(trace.end(ops[alike]))
             under[alike[1:][trace.ts[ops[alike[1:]]] < covered_until[:-1]]] = 0

@@ -9,6 +9,11 @@ import numpy as np
 import numpy.typing as npt
 
 Array = npt.NDArray[Any]
+Mask = npt.NDArray[np.bool_]
+EventIds = npt.NDArray[np.signedinteger[Any]]  # rows of a trace's columns; -1 stands for none
+Times = npt.NDArray[np.int64]  # moments or durations, in nanoseconds
+Codes = npt.NDArray[np.uint8]  # members of a small set, such as roles
+Intervals = tuple[Times, Times]  # the starts and ends of sorted, disjoint stretches of time
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -16,7 +21,7 @@ Result = TypeVar("Result")
 _SPREAD = np.int64(-0x61C8864680B583EB)  # 2^64 over the golden ratio: its multiples lie far apart
 
 
-def no_events() -> Array:
+def no_events() -> EventIds:
     return np.empty(0, np.int64)
 
 
@@ -41,7 +46,7 @@ def lookup(keys: Array, values: Array, wanted: Array) -> Array:
     return np.where(ordered[at] == wanted, values[order[at]], -1)
 
 
-def among(wanted: Array, keys: Array) -> Array:
+def among(wanted: Array, keys: Array) -> Mask:
     """Like np.isin, but by sorting the keys alone, which is faster on 64-bit ids."""
     if not len(keys):
         return np.zeros(len(wanted), bool)
@@ -50,13 +55,13 @@ def among(wanted: Array, keys: Array) -> Array:
     return found
 
 
-def repeated(keys: Array) -> Array:
+def repeated(keys: Array) -> Mask:
     """Which keys occur more than once."""
     ordered = np.sort(keys)
     return among(keys, ordered[1:][ordered[1:] == ordered[:-1]])
 
 
-def groups(keys: Array, items: Array) -> Iterator[tuple[int, Array]]:
+def group_by(keys: Array, items: Array) -> Iterator[tuple[int, Array]]:
     """Each key with its items, in their given order."""
     if not len(keys):
         return
@@ -80,7 +85,7 @@ def in_threads(function: Callable[[Item], Result], items: list[Item], size: int)
         return list(pool.map(function, items))
 
 
-def union(starts: Array, ends: Array) -> tuple[Array, Array]:
+def union(starts: Times, ends: Times) -> Intervals:
     """The sorted, disjoint intervals that cover the same time."""
     if not len(starts):
         return no_events(), no_events()
@@ -89,13 +94,13 @@ def union(starts: Array, ends: Array) -> tuple[Array, Array]:
     return starts[np.r_[True, apart]], ends[np.r_[apart, True]]
 
 
-def covered(starts: Array, ends: Array) -> int:
+def covered(starts: Times, ends: Times) -> int:
     """The length of the union."""
     starts, ends = union(starts, ends)
     return int((ends - starts).sum())
 
 
-def overlapping(starts: Array, ends: Array, cover: tuple[Array, Array]) -> Array:
+def overlapping(starts: Times, ends: Times, cover: Intervals) -> Mask:
     """Which intervals share time with a union. A point counts where it lies inside."""
     first = np.searchsorted(cover[1], starts, "right")
     found: Array = first < np.searchsorted(cover[0], np.maximum(ends, starts + 1))

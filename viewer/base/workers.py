@@ -16,7 +16,7 @@ from viewer.base.errors import Cancelled, TracemendError
 if TYPE_CHECKING:
     from concurrent.futures import Future, ProcessPoolExecutor
 
-Job = TypeVar("Job")
+Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 # Below this many bytes, starting processes costs more than they save.
@@ -30,7 +30,7 @@ def core_count() -> int:
 
 
 class Workers:
-    """Runs jobs, in processes if allowed and worth it. Leaving the `with` block ends them."""
+    """Runs tasks, in processes if allowed and worth it. Leaving the `with` block ends them."""
 
     def __init__(
         self, *, parallel: bool = False, on_progress: Callable[[str, float], None] | None = None
@@ -48,7 +48,7 @@ class Workers:
         if self._pool:
             from multiprocessing import connection
 
-            # The executor has no public way to stop a job that is running.
+            # The executor has no public way to stop a task that is running.
             processes = list(self._pool._processes.values())
             for process in processes:
                 process.terminate()
@@ -74,7 +74,7 @@ class Workers:
             self._on_progress(stage, start + length * min(fraction, 1))
 
     @contextlib.contextmanager
-    def part(self, first: float, last: float) -> Iterator[None]:
+    def progress_range(self, first: float, last: float) -> Iterator[None]:
         """Inside, progress from 0 to 1 fills this stretch of the bar."""
         start, length = outer = self._part
         self._part = (start + length * first, length * (last - first))
@@ -84,20 +84,20 @@ class Workers:
             self._part = outer
 
     def map(
-        self, function: Callable[[Job], Result], jobs: Iterable[Job], size: int
+        self, function: Callable[[Task], Result], tasks: Iterable[Task], size: int
     ) -> Iterator[Result]:
-        """Results in order. `size` is the bytes to get through; few jobs are pending at a time."""
+        """Results in order. `size` is the bytes to get through; few tasks are pending at a time."""
         if not self._parallel or size < PARALLEL_BYTES:
-            for job in jobs:
+            for task in tasks:
                 self.check_cancelled()
-                yield function(job)
+                yield function(task)
             return
         from concurrent.futures.process import BrokenProcessPool
 
         pending: deque[Future[Result]] = deque()
         try:
-            for job in jobs:
-                pending.append(self._started().submit(function, job))
+            for task in tasks:
+                pending.append(self._started().submit(function, task))
                 if len(pending) > 2 * _worker_count():
                     yield self._wait(pending.popleft())
             while pending:
@@ -107,9 +107,9 @@ class Workers:
             message = "A worker process ended unexpectedly, perhaps for lack of memory."
             raise TracemendError(message) from None
 
-    def apart(self, function: Callable[[Job], Result], job: Job) -> Result:
-        """Run one job that would hold up other threads, such as unpickling."""
-        (result,) = self.map(function, [job], PARALLEL_BYTES)
+    def run_in_process(self, function: Callable[[Task], Result], task: Task) -> Result:
+        """Run one task that would hold up other threads, such as unpickling."""
+        (result,) = self.map(function, [task], PARALLEL_BYTES)
         return result
 
     def _started(self) -> "ProcessPoolExecutor":

@@ -10,8 +10,8 @@ from viewer.base.errors import TracemendError
 from viewer.base.workers import Workers
 from viewer.cli import check, fix, options, summary
 from viewer.cli.terminal import FAILED, ProgressBar, complain
-from viewer.core.document import choices_from
-from viewer.core.run import Job
+from viewer.core.document import repair_options
+from viewer.core.run import Run
 
 _COMMANDS = {"check": check.run, "fix": fix.run, "summary": summary.run, "merge": fix.run_merge}
 
@@ -29,8 +29,8 @@ def main(arguments: Sequence[str]) -> int:
     given = options.parser().parse_args(arguments)
     previous = signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     try:
-        job = Job.of(given.paths)
-        job.choices = choices_from(given.also, given.skip)
+        job = Run.of(given.paths)
+        job.repairs = repair_options(given.also, given.skip)
         job.max_text = int(given.max_size * 1e9)
         with ProgressBar() as bar, Workers(parallel=True, on_progress=bar.show) as workers:
             status = _COMMANDS[given.command](job, given, workers)

@@ -11,8 +11,8 @@ from viewer.base.formatting import counted
 from viewer.base.workers import Workers
 from viewer.cli import terminal
 from viewer.cli.terminal import say
-from viewer.core.document import FINDINGS_PER_RULE, Finding, Loaded
-from viewer.core.run import Job
+from viewer.core.document import FINDINGS_PER_RULE, Finding, LoadedDocument
+from viewer.core.run import Run
 from viewer.rules.findings import Severity
 
 _EXAMPLES = 5
@@ -33,14 +33,16 @@ class _Report:
         return sum(size for key, size in self.sizes.items() if key[1] == severity)
 
 
-def _report(per_rule: int, loaded: Loaded, _: Workers) -> _Report:
-    sizes = Counter({(g.rule.id, g.severity, g.grade.label): len(g) for g in loaded.review.groups})
+def _report(per_rule: int, document: LoadedDocument, _: Workers) -> _Report:
+    sizes = Counter(
+        {(g.rule.id, g.severity, g.applicability.label): len(g) for g in document.checked.groups}
+    )
     return _Report(
-        loaded.kind, loaded.event_count, loaded.counts(), loaded.findings(per_rule), sizes
+        document.kind, document.event_count, document.counts(), document.findings(per_rule), sizes
     )
 
 
-def run(job: Job, given: Namespace, workers: Workers) -> int:
+def run(job: Run, given: Namespace, workers: Workers) -> int:
     task = partial(_report, FINDINGS_PER_RULE if given.json else _EXAMPLES)
     outcomes = terminal.reported(job, job.each(task, workers))
     reports = [(outcome, outcome.result or _Report()) for outcome in outcomes]

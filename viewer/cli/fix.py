@@ -8,14 +8,14 @@ from pathlib import Path
 from viewer.base.workers import Workers
 from viewer.cli import options, terminal
 from viewer.cli.terminal import complain, say, tally
-from viewer.core.document import Loaded
-from viewer.core.run import Job, Outcome, Saved
-from viewer.privacy.redact import STILL_TELLS
+from viewer.core.document import LoadedDocument
+from viewer.core.run import Outcome, Run, Saved
+from viewer.privacy.redact import REDACTION_CAVEAT
 from viewer.writing import output
-from viewer.writing.options import Sharing
+from viewer.writing.options import ExportOptions
 
 
-def run(job: Job, given: Namespace, workers: Workers) -> int:
+def run(job: Run, given: Namespace, workers: Workers) -> int:
     sharing = options.sharing(given)
     out = Path(given.output) if given.output else None
     into_folder = out and (os.path.isdir(out) or given.output.endswith(("/", os.sep)))
@@ -29,24 +29,28 @@ def run(job: Job, given: Namespace, workers: Workers) -> int:
 
 
 def _save_one(
-    out: Path | None, sharing: Sharing, force: bool, loaded: Loaded, workers: Workers
+    out: Path | None,
+    sharing: ExportOptions,
+    force: bool,
+    document: LoadedDocument,
+    workers: Workers,
 ) -> Saved:
     middle = 0.3 if sharing.redact else 0
-    with workers.part(0, middle):
-        redactor = loaded.redactor(sharing, workers)
-    target = out or loaded.default_target(redactor)
-    with workers.part(middle, 1):
-        loaded.save(target, workers, sharing, redactor, force)
-    return Saved.of(loaded, target)
+    with workers.progress_range(0, middle):
+        redactor = document.redactor(sharing, workers)
+    target = out or document.default_target(redactor)
+    with workers.progress_range(middle, 1):
+        document.save(target, workers, sharing, redactor, force)
+    return Saved.of(document, target)
 
 
-def run_merge(job: Job, given: Namespace, workers: Workers) -> int:
+def run_merge(job: Run, given: Namespace, workers: Workers) -> int:
     sharing = options.sharing(given)
     outcomes = job.merge(Path(given.output), sharing, given.force, workers)
     return _finish(terminal.reported(job, outcomes), sharing)
 
 
-def _finish(outcomes: list[Outcome[Saved]], sharing: Sharing) -> int:
+def _finish(outcomes: list[Outcome[Saved]], sharing: ExportOptions) -> int:
     saved = [outcome.result for outcome in outcomes if outcome.result]
     if len(outcomes) > 1:
         rows = [
@@ -69,5 +73,5 @@ def _finish(outcomes: list[Outcome[Saved]], sharing: Sharing) -> int:
     for target in dict.fromkeys(result.target for result in saved):
         say(f"Saved {target}")
     if saved and sharing.scrubs:
-        complain(STILL_TELLS)
+        complain(REDACTION_CAVEAT)
     return terminal.FAILED if terminal.failed(outcomes) else 0

@@ -9,7 +9,7 @@ from viewer.base.errors import TracemendError
 from viewer.base.formatting import parse_duration
 from viewer.reading import MAX_TEXT
 from viewer.version import __version__
-from viewer.writing.options import Sharing
+from viewer.writing.options import ExportOptions
 
 
 def parser() -> argparse.ArgumentParser:
@@ -83,11 +83,11 @@ def steps(given: argparse.Namespace) -> StepRange | None:
     return StepRange(given.steps[0], given.steps[1], given.step_label) if given.steps else None
 
 
-def sharing(given: argparse.Namespace) -> Sharing:
+def sharing(given: argparse.Namespace) -> ExportOptions:
     if given.steps and given.time:
         raise TracemendError("Give either --steps or --time.")
     words = tuple(given.redact_text)
-    return Sharing(steps(given), given.time, given.drop_python, given.redact, words)
+    return ExportOptions(steps(given), given.time, given.drop_python, given.redact, words)
 
 
 def _steps(text: str) -> tuple[int, int]:

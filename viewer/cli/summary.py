@@ -9,18 +9,20 @@ from viewer.analysis.summary import SnapshotSummary, Table, TraceSummary, summar
 from viewer.base.workers import Workers
 from viewer.cli import options, terminal
 from viewer.cli.terminal import say
-from viewer.core.document import Loaded
-from viewer.core.run import Job, Outcome
+from viewer.core.document import LoadedDocument
+from viewer.core.run import Outcome, Run
 
 _Summary = TraceSummary | SnapshotSummary
 _ROWS_IN_JSON, _ROWS_PRINTED = 100, 10
 
 
-def _summarize(steps: StepRange | None, pattern: str, loaded: Loaded, _: Workers) -> _Summary:
-    return summarize(loaded.review.repaired, steps, pattern)
+def _summarize(
+    steps: StepRange | None, pattern: str, document: LoadedDocument, _: Workers
+) -> _Summary:
+    return summarize(document.checked.repaired, steps, pattern)
 
 
-def run(job: Job, given: Namespace, workers: Workers) -> int:
+def run(job: Run, given: Namespace, workers: Workers) -> int:
     task = partial(_summarize, options.steps(given), given.communication)
     outcomes = terminal.reported(job, job.each(task, workers))
     if given.json:
@@ -90,7 +92,7 @@ def _as_json(outcome: Outcome[_Summary]) -> dict[str, Any]:
             for k in summary.kernels[:_ROWS_IN_JSON]
         ],
         "ops": [
-            {"name": op.name, "count": op.calls, "device_ns": op.total, "direct_ns": op.own}
+            {"name": op.name, "count": op.calls, "device_ns": op.total, "direct_ns": op.self_time}
             for op in summary.ops[:_ROWS_IN_JSON]
         ],
         "idle_gaps": [

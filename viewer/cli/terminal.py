@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Self, TypeVar
 
 from viewer.base.formatting import printable
-from viewer.core.run import Job, Outcome
+from viewer.core.run import Outcome, Run
 
 Result = TypeVar("Result")
 
@@ -70,15 +70,15 @@ def say_table(rows: Sequence[Sequence[str]], numeric: Sequence[bool]) -> None:
         )
 
 
-def reported(job: Job, outcomes: Iterable[Outcome[Result]]) -> list[Outcome[Result]]:
+def reported(job: Run, outcomes: Iterable[Outcome[Result]]) -> list[Outcome[Result]]:
     """Tell of failures and passed-over files as they come, and return all but the latter."""
     kept: list[Outcome[Result]] = []
     settled: list[Outcome[Any]] = list(job.settled)
     for source in (settled, outcomes):
         for outcome in source:
             if outcome.error:
-                complain(f"{outcome.path}: {'passed over. ' * outcome.passed_over}{outcome.error}")
-            if not outcome.passed_over:
+                complain(f"{outcome.path}: {'passed over. ' * outcome.skipped}{outcome.error}")
+            if not outcome.skipped:
                 kept.append(outcome)
     if not kept:
         complain("tracemend: There is no trace or snapshot here.")

@@ -12,9 +12,9 @@ from viewer.base.workers import Workers
 from viewer.model.source import Content
 from viewer.privacy import scan
 from viewer.privacy.redact import Redactor
-from viewer.rules.findings import Choices, Review, Severity
+from viewer.rules.findings import CheckResult, RepairOptions, Severity
 from viewer.writing import output
-from viewer.writing.options import Sharing
+from viewer.writing.options import ExportOptions
 from viewer.writing.snapshot_file import save_snapshot
 from viewer.writing.trace_file import trace_pieces
 
@@ -33,46 +33,46 @@ class Finding:
 
 
 @dataclass(frozen=True, eq=False)
-class Loaded:
+class LoadedDocument:
     """What the window and the commands work with. `Document` is its public face."""
 
     path: Path
     content: Content
-    review: Review
+    checked: CheckResult
 
     @classmethod
     def read(
         cls,
         path: Path,
         workers: Workers,
-        choices: Choices = Choices(),  # noqa: B008
+        repairs: RepairOptions = RepairOptions(),  # noqa: B008
         max_text: int = reading.MAX_TEXT,
     ) -> Self:
         try:
-            with workers.part(0, 0.85):
+            with workers.progress_range(0, 0.85):
                 content, trace = reading.read(path, workers, max_text)
-            with workers.part(0.85, 1):
-                return cls(path, content, rules.review(trace, choices, workers.progress))
+            with workers.progress_range(0.85, 1):
+                return cls(path, content, rules.review(trace, repairs, workers.progress))
         except MemoryError:
             raise TracemendError("There is not enough memory to open it.") from None
 
-    def choosing(self, choices: Choices, workers: Workers) -> "Loaded":
-        if choices == self.review.choices:
+    def with_repairs(self, repairs: RepairOptions, workers: Workers) -> "LoadedDocument":
+        if repairs == self.checked.repairs:
             return self
-        review = rules.review(self.review.original, choices, workers.progress)
-        return Loaded(self.path, self.content, review)
+        checked = rules.review(self.checked.original, repairs, workers.progress)
+        return LoadedDocument(self.path, self.content, checked)
 
     @property
     def kind(self) -> Literal["trace", "snapshot"]:
-        return "snapshot" if self.review.original.memory else "trace"
+        return "snapshot" if self.checked.original.memory else "trace"
 
     @property
     def event_count(self) -> int:
-        trace = self.review.original
+        trace = self.checked.original
         return trace.memory.entries if trace.memory else len(trace)
 
     def header(self, key: str) -> object:
-        source = self.review.original.source
+        source = self.checked.original.source
         return source.header.get(key) if source else None
 
     @property
@@ -85,21 +85,26 @@ class Loaded:
 
     def counts(self) -> dict[str, int]:
         counts: dict[str, int] = {}
-        for group in self.review.groups:
+        for group in self.checked.groups:
             counts[group.rule.id] = counts.get(group.rule.id, 0) + len(group)
         return counts
 
     def findings(self, per_rule: int) -> list[Finding]:
-        trace = self.review.original
+        trace = self.checked.original
         findings: list[Finding] = []
         listed: dict[str, int] = {}
-        for group in self.review.groups:
+        for group in self.checked.groups:
             rule = group.rule.id
             room = max(min(per_rule, 1), per_rule - listed.get(rule, 0))
             listed[rule] = listed.get(rule, 0) + len(group)
             findings += [
                 Finding(
-                    rule, group.severity, group.message(trace, n), group.grade.label, offset, line
+                    rule,
+                    group.severity,
+                    group.message(trace, n),
+                    group.applicability.label,
+                    offset,
+                    line,
                 )
                 for n, offset, line in group.places(trace, room)
             ]
@@ -111,21 +116,21 @@ class Loaded:
             return self.path.parent / RANKS_FOLDER / name.removesuffix(".tmp")
         return self.path.with_name(output.fixed_name(name))
 
-    def survey(self, workers: Workers, words: Iterable[str] = ()) -> scan.Survey:
-        return scan.survey(self.content, self.review.original, workers, list(words))
+    def scan(self, workers: Workers, words: Iterable[str] = ()) -> scan.ScanResult:
+        return scan.scan(self.content, self.checked.original, workers, list(words))
 
-    def redactor(self, sharing: Sharing, workers: Workers) -> Redactor | None:
+    def redactor(self, sharing: ExportOptions, workers: Workers) -> Redactor | None:
         if not sharing.scrubs:
             return None
         return scan.redactor_for(
-            [self.survey(workers)] if sharing.redact else [], sharing.redact, sharing.words
+            [self.scan(workers)] if sharing.redact else [], sharing.redact, sharing.words
         )
 
     def save(
         self,
         target: Path,
         workers: Workers,
-        sharing: Sharing = Sharing(),  # noqa: B008
+        sharing: ExportOptions = ExportOptions(),  # noqa: B008
         redactor: Redactor | None = None,
         overwrite: bool = False,
     ) -> None:
@@ -133,31 +138,31 @@ class Loaded:
         output.ensure_writable(target, [Path(original.path)], overwrite)
         original.ensure_unchanged()
         if self.kind == "snapshot":
-            save_snapshot(self.content, self.review, sharing, redactor, target, workers)
+            save_snapshot(self.content, self.checked, sharing, redactor, target, workers)
         else:
-            pieces = trace_pieces(self.review, sharing, redactor, workers)
+            pieces = trace_pieces(self.checked, sharing, redactor, workers)
             output.write(target, pieces, original.ensure_unchanged)
 
 
-def choices_from(also: Iterable[str], skip: Iterable[str]) -> Choices:
-    choices = Choices(frozenset(also), frozenset(skip))
-    for rule in sorted(choices.also | choices.skip):
+def repair_options(also: Iterable[str], skip: Iterable[str]) -> RepairOptions:
+    repairs = RepairOptions(frozenset(also), frozenset(skip))
+    for rule in sorted(repairs.also | repairs.skip):
         if rule not in rules.RULES:
             known = ", ".join(rule.id for rule in rules.RULES.values() if rule.can_skip)
             raise TracemendError(f"There is no rule {rule!r}; the rules are {known}.")
-        if rule in choices.skip and not rules.RULES[rule].can_skip:
+        if rule in repairs.skip and not rules.RULES[rule].can_skip:
             raise TracemendError(f"{rule} cannot be skipped: the copy would not be valid JSON.")
-        if rule in choices.skip and rule in choices.also:
+        if rule in repairs.skip and rule in repairs.also:
             raise TracemendError(f"{rule} is both asked for and skipped.")
-    return choices
+    return repairs
 
 
 class Document:
     """A trace or snapshot opened by `viewer.open`."""
 
-    def __init__(self, loaded: Loaded, parallel: bool) -> None:
-        self._loaded, self._parallel = loaded, parallel
-        self.path, self.kind, self.events = loaded.path, loaded.kind, loaded.event_count
+    def __init__(self, document: LoadedDocument, parallel: bool) -> None:
+        self._loaded, self._parallel = document, parallel
+        self.path, self.kind, self.events = document.path, document.kind, document.event_count
 
     def __enter__(self) -> Self:
         return self
@@ -187,12 +192,12 @@ class Document:
         """Save a repaired copy, and return where it is."""
         target = self._loaded.default_target() if path is None else Path(path)
         with Workers(parallel=self._parallel) as workers:
-            loaded = self._loaded.choosing(choices_from(also, skip), workers)
-            loaded.save(target, workers, overwrite=force)
+            document = self._loaded.with_repairs(repair_options(also, skip), workers)
+            document.save(target, workers, overwrite=force)
         return target
 
 
 def open(path: str | PathLike[str], *, parallel: bool = False) -> Document:
     """Read and check a file. With `parallel`, the script needs an `if __name__ == "__main__"`."""
     with Workers(parallel=parallel) as workers:
-        return Document(Loaded.read(Path(path), workers), parallel)
+        return Document(LoadedDocument.read(Path(path), workers), parallel)

@@ -14,14 +14,14 @@ from viewer.analysis.collectives import Call, calls_of
 from viewer.analysis.device_time import DeviceTime, device_times, work_of
 from viewer.base.errors import NotATrace, TracemendError, reason
 from viewer.base.workers import Workers, core_count
-from viewer.core.document import RANKS_FOLDER, Loaded
+from viewer.core.document import RANKS_FOLDER, LoadedDocument
 from viewer.privacy import scan
 from viewer.privacy.redact import Redactor
 from viewer.reading import MAX_TEXT
-from viewer.rules.findings import Choices, Review
+from viewer.rules.findings import CheckResult, RepairOptions
 from viewer.writing import output
 from viewer.writing.merge import Merger
-from viewer.writing.options import Sharing
+from viewer.writing.options import ExportOptions
 
 Result = TypeVar("Result")
 
@@ -39,19 +39,19 @@ class Outcome(Generic[Result]):
     path: Path
     result: Result | None = None
     error: str | None = None
-    passed_over: bool = False  # then `error` says why, and it is no failure
+    skipped: bool = False  # then `error` says why, and it is no failure
 
 
 @dataclass
-class Job:
+class Run:
     inputs: list[Input] = field(default_factory=list)
     settled: list[Outcome[None]] = field(default_factory=list)  # known without reading a file
     has_folder: bool = False
-    choices: Choices = field(default_factory=Choices)
+    repairs: RepairOptions = field(default_factory=RepairOptions)
     max_text: int = MAX_TEXT
 
     @classmethod
-    def of(cls, paths: Sequence[Path]) -> "Job":
+    def of(cls, paths: Sequence[Path]) -> "Run":
         job = cls()
         for path in dict.fromkeys(paths):
             if os.path.isdir(path):
@@ -73,17 +73,17 @@ class Job:
         for path in files:
             if path.name in copies:
                 why = f"It is the repaired copy of {copies[path.name]}."
-                self.settled.append(Outcome(path, error=why, passed_over=True))
+                self.settled.append(Outcome(path, error=why, skipped=True))
             else:
                 self.inputs.append(Input(path, False))
         if not files:
             self.settled.append(Outcome(folder, error="The folder holds no files."))
 
     def each(
-        self, task: Callable[[Loaded, Workers], Result], workers: Workers
+        self, task: Callable[[LoadedDocument, Workers], Result], workers: Workers
     ) -> Iterator[Outcome[Result]]:
         """Read each file and run the task on it. One that fails does not stop the others."""
-        run = partial(_run, task, self.choices, self.max_text)
+        run = partial(_run, task, self.repairs, self.max_text)
         sizes = [text_size(entry.path) for entry in self.inputs]
         total = sum(sizes) or 1
         done = 0
@@ -96,11 +96,11 @@ class Job:
                     yield outcome
         for index in range(done, len(sizes)):
             before = sum(sizes[:index])
-            with workers.part(before / total, (before + sizes[index]) / total):
+            with workers.progress_range(before / total, (before + sizes[index]) / total):
                 outcome = run(self.inputs[index], workers)
             yield outcome
 
-    def redactor(self, sharing: Sharing, workers: Workers) -> Redactor | None:
+    def redactor(self, sharing: ExportOptions, workers: Workers) -> Redactor | None:
         """One for all files, so that a name has the same replacement throughout."""
         if not sharing.scrubs:
             return None
@@ -110,11 +110,11 @@ class Job:
         )
 
     def save_all(
-        self, folder: Path | None, sharing: Sharing, overwrite: bool, workers: Workers
+        self, folder: Path | None, sharing: ExportOptions, overwrite: bool, workers: Workers
     ) -> Iterator["Outcome[Saved]"]:
         """Into a folder under their own names; without one, each where it belongs."""
         middle = 0.45 if sharing.redact else 0
-        with workers.part(0, middle):
+        with workers.progress_range(0, middle):
             redactor = self.redactor(sharing, workers)
         targets: dict[Path, Path] = {}
         for path, named in self.inputs:
@@ -125,42 +125,44 @@ class Job:
             if count > 1:
                 raise TracemendError(f"{count} inputs would all be saved as {target}.")
         task = partial(_save, targets, self.paths, sharing, redactor, overwrite)
-        with workers.part(middle, 1):
+        with workers.progress_range(middle, 1):
             yield from self.each(task, workers)
 
     def merge(
-        self, target: Path, sharing: Sharing, overwrite: bool, workers: Workers
+        self, target: Path, sharing: ExportOptions, overwrite: bool, workers: Workers
     ) -> list["Outcome[Saved]"]:
         """Files that cannot be read are left out and reported."""
         output.ensure_writable(target, self.paths, overwrite)
         middle = 0.3 if sharing.redact else 0
-        with workers.part(0, middle):
+        with workers.progress_range(0, middle):
             redactor = self.redactor(sharing, workers)
         outcomes: list[Outcome[Saved]] = []
 
-        def ranks() -> Iterator[tuple[str, Review]]:
+        def ranks() -> Iterator[tuple[str, CheckResult]]:
             names: list[str] = []
             for index, entry in enumerate(self.inputs):
                 first, length = index / len(self.inputs), 1 / len(self.inputs)
                 try:
-                    with workers.part(first, first + length / 2):
-                        loaded = Loaded.read(entry.path, workers, self.choices, self.max_text)
-                    if loaded.kind == "snapshot":
+                    with workers.progress_range(first, first + length / 2):
+                        document = LoadedDocument.read(
+                            entry.path, workers, self.repairs, self.max_text
+                        )
+                    if document.kind == "snapshot":
                         raise NotATrace("It is a memory snapshot, which cannot be merged.")
                 except TracemendError as error:
                     outcomes.append(_failure(entry, error))
                     continue
-                names.append(unique_rank_name(rank_of(loaded), index, names))
-                with workers.part(first + length / 2, first + length):
-                    yield names[-1], loaded.review
-                loaded.content.original.ensure_unchanged()
-                loaded.content.close()
-                outcomes.append(Outcome(entry.path, Saved.of(loaded, target)))
+                names.append(unique_rank_name(rank_of(document), index, names))
+                with workers.progress_range(first + length / 2, first + length):
+                    yield names[-1], document.checked
+                document.content.original.ensure_unchanged()
+                document.content.close()
+                outcomes.append(Outcome(entry.path, Saved.of(document, target)))
             if not names:
                 reasons = " ".join(f"{o.path.name}: {o.error}" for o in outcomes[:3])
                 raise TracemendError(f"There is no trace to merge. {reasons}".strip())
 
-        with workers.part(middle, 1):
+        with workers.progress_range(middle, 1):
             output.write(target, Merger(sharing, redactor, workers).pieces(ranks()))
         return outcomes
 
@@ -177,17 +179,19 @@ class Saved:
     on_request: list[str]  # the rules whose opt-in repair was not asked for
 
     @classmethod
-    def of(cls, loaded: Loaded, target: Path) -> "Saved":
+    def of(cls, document: LoadedDocument, target: Path) -> "Saved":
         counts: dict[bool, Counter[str]] = {True: Counter(), False: Counter()}
-        groups = loaded.review.groups
+        groups = document.checked.groups
         for group in groups:
             counts[group.repaired][group.rule.id] += len(group)
-        offered = [g.rule.id for g in groups if not g.repaired and g.grade.label == "opt-in"]
+        offered = [
+            g.rule.id for g in groups if not g.repaired and g.applicability.label == "opt-in"
+        ]
         return cls(target, counts[True], counts[False], offered)
 
 
 @dataclass(frozen=True)
-class Digest:
+class RankSummary:
     """The little that stays in memory of a rank that is not on show."""
 
     rank: int | None
@@ -197,17 +201,17 @@ class Digest:
     calls: list[Call]
 
 
-def digest(loaded: Loaded, _: Workers) -> Digest:
-    trace, host = loaded.review.repaired, loaded.header("host_name")
+def digest(document: LoadedDocument, _: Workers) -> RankSummary:
+    trace, host = document.checked.repaired, document.header("host_name")
     devices = device_times(trace, work_of(trace))
-    return Digest(
-        rank_of(loaded), str(host) if host else None, loaded.counts(), devices, calls_of(trace)
+    return RankSummary(
+        rank_of(document), str(host) if host else None, document.counts(), devices, calls_of(trace)
     )
 
 
-def rank_of(loaded: Loaded) -> int | None:
-    found = re.search(r"rank[-_]?(\d{1,9})", loaded.path.name, re.I)
-    return loaded.rank if loaded.rank is not None or not found else int(found[1])
+def rank_of(document: LoadedDocument) -> int | None:
+    found = re.search(r"rank[-_]?(\d{1,9})", document.path.name, re.I)
+    return document.rank if document.rank is not None or not found else int(found[1])
 
 
 def unique_rank_name(rank: int | None, index: int, taken: Sequence[str]) -> str:
@@ -216,32 +220,32 @@ def unique_rank_name(rank: int | None, index: int, taken: Sequence[str]) -> str:
 
 
 def _run(
-    task: Callable[[Loaded, Workers], Result],
-    choices: Choices,
+    task: Callable[[LoadedDocument, Workers], Result],
+    repairs: RepairOptions,
     max_text: int,
     entry: Input,
     workers: Workers | None = None,
 ) -> Outcome[Result]:
     workers = workers or Workers()
     try:
-        with workers.part(0, 0.7):
-            loaded = Loaded.read(entry.path, workers, choices, max_text)
+        with workers.progress_range(0, 0.7):
+            document = LoadedDocument.read(entry.path, workers, repairs, max_text)
         try:
-            with workers.part(0.7, 1):
-                return Outcome(entry.path, task(loaded, workers))
+            with workers.progress_range(0.7, 1):
+                return Outcome(entry.path, task(document, workers))
         finally:
-            loaded.content.close()
+            document.content.close()
     except TracemendError as error:
         return _failure(entry, error)
 
 
 def _failure(entry: Input, error: TracemendError) -> Outcome[Result]:
     stray = isinstance(error, NotATrace) and not _TRACE_NAME.search(entry.path.name)
-    return Outcome(entry.path, error=str(error), passed_over=stray and not entry.named)
+    return Outcome(entry.path, error=str(error), skipped=stray and not entry.named)
 
 
-def _survey(loaded: Loaded, workers: Workers) -> scan.Survey:
-    found = loaded.survey(workers)
+def _survey(document: LoadedDocument, workers: Workers) -> scan.ScanResult:
+    found = document.scan(workers)
     found.strings.clear()
     return found
 
@@ -249,16 +253,16 @@ def _survey(loaded: Loaded, workers: Workers) -> scan.Survey:
 def _save(
     targets: dict[Path, Path],
     inputs: list[Path],
-    sharing: Sharing,
+    sharing: ExportOptions,
     redactor: Redactor | None,
     overwrite: bool,
-    loaded: Loaded,
+    document: LoadedDocument,
     workers: Workers,
 ) -> Saved:
-    target = targets.get(loaded.path) or loaded.default_target(redactor)
+    target = targets.get(document.path) or document.default_target(redactor)
     output.ensure_writable(target, inputs, overwrite)
-    loaded.save(target, workers, sharing, redactor, overwrite)
-    return Saved.of(loaded, target)
+    document.save(target, workers, sharing, redactor, overwrite)
+    return Saved.of(document, target)
 
 
 def _natural(path: Path) -> list[tuple[int, str]]:

@@ -3,7 +3,7 @@
 import re
 from typing import Final
 
-from viewer.base.arrays import Array
+from viewer.base.arrays import Codes, Mask
 
 
 class Phase:
@@ -104,21 +104,21 @@ def role_of(category: str, name: str) -> int:
     return ROLES.get(category, Role.UNKNOWN)
 
 
-def is_work(roles: Array) -> Array:
-    work: Array = (roles == Role.KERNEL) | (roles == Role.COPY)
+def is_work(roles: Codes) -> Mask:
+    work: Mask = (roles == Role.KERNEL) | (roles == Role.COPY)
     return work
 
 
-def is_host(roles: Array) -> Array:
+def is_host(roles: Codes) -> Mask:
     return (roles >= Role.OP) & (roles <= Role.LAUNCH)
 
 
-def is_device(roles: Array) -> Array:
+def is_device(roles: Codes) -> Mask:
     return (roles >= Role.KERNEL) & (roles <= Role.DEVICE_ANNOTATION)
 
 
-class Link:
-    """Codes of the `link_kind` column: what the number in the `link` column is."""
+class IdKind:
+    """Codes of the `id_kind` column: what the number in the `link_id` column is."""
 
     NONE: Final = 0
     OWN_ID: Final = 1  # External id, Ev Idx or Python id

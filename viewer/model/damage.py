@@ -10,7 +10,7 @@ import numpy as np
 from viewer.base.arrays import Array
 
 
-class Kind(IntEnum):
+class DamageKind(IntEnum):
     CUT_OFF = 0
     LOST_TEXT = 1
     DAMAGED_GZIP = 2
@@ -40,7 +40,7 @@ class Patch(NamedTuple):
     start: int
     end: int
     text: bytes
-    kind: Kind
+    kind: DamageKind
     event: int = -1
 
     def moved(self, distance: int, event: int = -1) -> "Patch":

@@ -6,26 +6,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from viewer.base.arrays import Array, no_events
+from viewer.base.arrays import Array, EventIds, no_events
 
 # A flow event to write on slice `on`, right after the event `after`.
 NEW_FLOW = np.dtype([("after", np.int64), ("on", np.int64), ("id", np.int64), ("starts", np.bool_)])
 
 
-class Note(NamedTuple):
+class EstimateTag(NamedTuple):
     """Events whose `args` will say that a time is an estimate."""
 
-    events: Array
+    events: EventIds
     text: str
 
 
 @dataclass(frozen=True)
 class Edits:
-    notes: tuple[Note, ...] = ()
+    estimates: tuple[EstimateTag, ...] = ()
     # Events placed by guesswork. Where they collide with measured ones, they give way.
-    guessed: Array = field(default_factory=no_events)
+    guessed: EventIds = field(default_factory=no_events)
     # Events whose numbers lose their quotes.
-    unquoted: Array = field(default_factory=no_events)
+    unquoted: EventIds = field(default_factory=no_events)
     # New JSON text for members of `args`; None takes one out.
     args: Mapping[int, Mapping[str, bytes | None]] = field(default_factory=dict)
     flows: Array = field(default_factory=lambda: np.empty(0, NEW_FLOW))

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from viewer.base.arrays import Array, compound_key, groups, lookup, repeated
+from viewer.base.arrays import Array, EventIds, Mask, compound_key, group_by, lookup, repeated
 from viewer.model import nesting
-from viewer.model.categories import Link, Phase, Role, is_work
+from viewer.model.categories import IdKind, Phase, Role, is_work
 from viewer.model.trace import Trace
 
 
@@ -16,16 +16,16 @@ class Arrows:
 
     start: Array
     end: Array
-    contested: Array  # whether another start has the same id
+    contested: Mask  # whether another start has the same id
 
 
 @dataclass(frozen=True)
 class Links:
-    slice_of: Array  # for each flow event its slice; -1 for any other event, or if it has none
-    launch_of: Array  # for each device event its launch call, or -1
+    slice_of: EventIds  # for each flow event its slice; -1 for any other event, or if it has none
+    launch_of: EventIds  # for each device event its launch call, or -1
     arrows: Arrows
 
-    def flows_on(self, slices: Array) -> Array:
+    def flows_on(self, slices: EventIds) -> EventIds:
         chosen = np.zeros(len(self.slice_of) + 1, bool)  # the last entry stands for -1
         chosen[slices] = True
         return np.flatnonzero(chosen[self.slice_of])
@@ -38,7 +38,7 @@ class Links:
 
 def links_of(trace: Trace) -> Links:
     if "links" not in trace.derived:
-        flows = trace.sound(trace.is_flow())
+        flows = trace.valid_indexes(trace.is_flow())
         slice_of = _bind(trace, flows)
         arrows = _arrows(trace, flows)
         trace.derived["links"] = Links(slice_of, _launches(trace, slice_of, arrows), arrows)
@@ -46,10 +46,10 @@ def links_of(trace: Trace) -> Links:
     return links
 
 
-def _bind(trace: Trace, flows: Array) -> Array:
+def _bind(trace: Trace, flows: EventIds) -> EventIds:
     slice_of = np.full(len(trace), -1, np.int32)
     is_slice = trace.is_slice()
-    is_slice[trace.doubtful] = False
+    is_slice[trace.excluded] = False
     # Kineto writes a flow event right after its slice.
     before = (flows - 1).clip(min=0)
     adjacent = is_slice[before] & (trace.ts[before] == trace.ts[flows])
@@ -62,19 +62,19 @@ def _bind(trace: Trace, flows: Array) -> Array:
     wanted = np.zeros(len(trace.tracks), bool)
     wanted[trace.track[flows]] = True
     slices = np.flatnonzero(is_slice & wanted[trace.track])
-    correlated = slices[trace.link_kind[slices] == Link.CORRELATION]
+    correlated = slices[trace.id_kind[slices] == IdKind.CORRELATION]
 
-    def key(events: Array) -> Array:
-        return compound_key(trace.ts[events] + trace.link[events], trace.track[events])
+    def key(events: EventIds) -> Array:
+        return compound_key(trace.ts[events] + trace.link_id[events], trace.track[events])
 
     same_id = lookup(key(correlated), correlated, key(flows))
-    matches = (same_id >= 0) & (trace.link[same_id] == trace.link[flows])
+    matches = (same_id >= 0) & (trace.link_id[same_id] == trace.link_id[flows])
     matches &= trace.role[flows] == Role.LAUNCH_FLOW
     slice_of[flows[matches]] = same_id[matches]
     flows = flows[~matches]
 
-    flows_by_track = dict(groups(trace.track[flows], flows))
-    for track, row in groups(trace.track[slices], slices):
+    flows_by_track = dict(group_by(trace.track[flows], flows))
+    for track, row in group_by(trace.track[slices], slices):
         if (on_row := flows_by_track.get(track)) is not None:
             row = nesting.outer_first(row, trace.ts, trace.dur)
             found = nesting.innermost(trace.ts[row], trace.end(row), trace.ts[on_row])
@@ -82,9 +82,9 @@ def _bind(trace: Trace, flows: Array) -> Array:
     return slice_of
 
 
-def _arrows(trace: Trace, flows: Array) -> Arrows:
+def _arrows(trace: Trace, flows: EventIds) -> Arrows:
     """Pair flow events as Perfetto does, by id, category and name."""
-    keys = compound_key(trace.link[flows], trace.category[flows], trace.name[flows])
+    keys = compound_key(trace.link_id[flows], trace.category[flows], trace.name[flows])
     phases = trace.phase[flows]
     is_start = phases == Phase.FLOW_START
     starts, ends, start_keys = flows[is_start], flows[~is_start], keys[is_start]
@@ -99,15 +99,15 @@ def _arrows(trace: Trace, flows: Array) -> Arrows:
     return Arrows(begins, ends, repeated(start_keys)[found])
 
 
-def _launches(trace: Trace, slice_of: Array, arrows: Arrows) -> Array:
+def _launches(trace: Trace, slice_of: EventIds, arrows: Arrows) -> EventIds:
     launch_of = np.full(len(trace), -1, np.int32)
     on_device = (trace.role >= Role.KERNEL) & (trace.role <= Role.SYNC)
-    correlated = trace.is_slice() & (trace.link_kind >= Link.CORRELATION)
-    calls = trace.sound(correlated & (trace.role == Role.LAUNCH))
-    work = trace.sound(correlated & on_device)
-    shared = repeated(trace.link[calls])
+    correlated = trace.is_slice() & (trace.id_kind >= IdKind.CORRELATION)
+    calls = trace.valid_indexes(correlated & (trace.role == Role.LAUNCH))
+    work = trace.valid_indexes(correlated & on_device)
+    shared = repeated(trace.link_id[calls])
     single = calls[~shared]
-    launch_of[work] = lookup(trace.link[single], single, trace.link[work])
+    launch_of[work] = lookup(trace.link_id[single], single, trace.link_id[work])
 
     # Flow events decide where there is no correlation, or where several calls have it.
     source, target = slice_of[arrows.start], slice_of[arrows.end]
@@ -115,7 +115,7 @@ def _launches(trace: Trace, slice_of: Array, arrows: Arrows) -> Array:
     source, target = source[usable], target[usable]
     usable = on_device[target] & ~on_device[source] & (launch_of[target] < 0)
     usable &= ~(correlated[source] & correlated[target]) | (
-        trace.link[source] == trace.link[target]
+        trace.link_id[source] == trace.link_id[target]
     )
     launch_of[target[usable]] = source[usable]
 
@@ -125,11 +125,11 @@ def _launches(trace: Trace, slice_of: Array, arrows: Arrows) -> Array:
     return launch_of
 
 
-def _nearest_call(trace: Trace, calls: Array, work: Array) -> Array:
+def _nearest_call(trace: Trace, calls: EventIds, work: EventIds) -> EventIds:
     """Of its document's calls with its correlation: the last before the work, else the first."""
     events = np.concatenate([calls, work])
-    source = trace.text
-    keys = compound_key(trace.link[events], source.chunks["document"][source.chunk_of(events)])
+    source = trace.json_source
+    keys = compound_key(trace.link_id[events], source.chunks["document"][source.chunk_of(events)])
     order = np.lexsort((trace.ts[events], keys))
     is_call, keys = order < len(calls), keys[order]
     latest = np.maximum.accumulate(np.where(is_call, np.arange(len(order)), 0))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from viewer.base.arrays import Array
+from viewer.base.arrays import Array, EventIds, Times
 
 
 class Frame(NamedTuple):
@@ -15,7 +15,7 @@ class Frame(NamedTuple):
         return f"{self.filename}({self.line}): {self.name}"
 
 
-class Mark(NamedTuple):
+class AnnotationEdge(NamedTuple):
     """The start or end of an annotation, where the snapshot has it."""
 
     device: int
@@ -30,13 +30,13 @@ class Mark(NamedTuple):
 class DeviceMemory:
     index: int
     active: bool  # whether the allocator did anything on it
-    times: Array  # of the curves' steps; the first is the state before the history
+    times: Times  # of the curves' steps; the first is the state before the history
     allocated: Array
     reserved: Array
-    allocations: Array  # events, in the order they were made
+    allocations: EventIds  # events, in the order they were made
     born: Array  # for each of them, the step of the curves that first includes it
     freed: Array  # and the first that no longer does
-    out_of_memory: Array  # events
+    out_of_memory: EventIds  # events
 
     @property
     def name(self) -> str:
@@ -51,12 +51,12 @@ class Memory:
     stack_starts: Array  # where each stack begins in `stack_frames`, and where the last ends
     stack_frames: Array  # indexes into `frames`, innermost first
     frames: list[Frame]
-    marks: tuple[Mark, ...]
+    annotation_edges: tuple[AnnotationEdge, ...]
     entries: int
     has_clock: bool  # without one, the axis counts entries
-    # Repairs: the marks to take out, and those of them that move to another device.
-    dropped: frozenset[Mark] = frozenset()
-    adopted: tuple[tuple[Mark, int], ...] = ()
+    # Repairs: the edges to take out, and those of them that move to another device.
+    dropped: frozenset[AnnotationEdge] = frozenset()
+    adopted: tuple[tuple[AnnotationEdge, int], ...] = ()
 
     def stack_of(self, event: int) -> list[Frame]:
         first, stop = self.stack_starts[self.stack[event] :][:2]

@@ -6,13 +6,13 @@ import random
 
 import numpy as np
 
-from viewer.base.arrays import Array, groups
+from viewer.base.arrays import Array, EventIds, Mask, Times, group_by
 
 _BLOCK = 1 << 14
 _ROWS_TRIED_FOR_NESTING = 8
 
 
-def outer_first(events: Array, ts: Array, dur: Array) -> Array:
+def outer_first(events: EventIds, ts: Times, dur: Times) -> EventIds:
     """Events by start, the longer first among equals: a parent precedes its children."""
     events = events[np.argsort(ts[events], kind="stable")]
     starts = ts[events]
@@ -25,7 +25,7 @@ def outer_first(events: Array, ts: Array, dur: Array) -> Array:
     return events
 
 
-def depths(starts: Array, ends: Array) -> Array:
+def depths(starts: Times, ends: Times) -> Array:
     """How many slices are open around each one. Holds where none cross."""
     lasting = ends > starts
     opened: Array = np.cumsum(lasting) - lasting
@@ -33,7 +33,7 @@ def depths(starts: Array, ends: Array) -> Array:
     return result
 
 
-def crossing(starts: Array, ends: Array, counted: Array | None = None) -> Array:
+def crossing(starts: Times, ends: Times, counted: Mask | None = None) -> Mask:
     """Which slices cross another (of those `counted`). None may have length zero."""
     result = np.zeros(len(starts), bool)
     if not (ends[:-1] > starts[1:]).any():
@@ -50,7 +50,7 @@ def crossing(starts: Array, ends: Array, counted: Array | None = None) -> Array:
     return result
 
 
-def _crossing(starts: Array, ends: Array, counted: Array | None) -> Array:
+def _crossing(starts: Times, ends: Times, counted: Mask | None) -> Mask:
     """A slice crosses nothing if the same slices are open before it starts and after it ends.
 
     Running sums of random weights compare those sets for all slices at once.
@@ -63,7 +63,7 @@ def _crossing(starts: Array, ends: Array, counted: Array | None) -> Array:
     order = np.argsort(np.concatenate([ends[::-1], starts]), kind="stable")
     open_after = np.empty(2 * count, np.uint64)
     open_after[order] = np.concatenate([-weights[::-1], weights])[order].cumsum()
-    differs: Array = open_after[count:] - weights != open_after[count - 1 :: -1]
+    differs: Mask = open_after[count:] - weights != open_after[count - 1 :: -1]
     return differs
 
 
@@ -72,7 +72,7 @@ def _weights(bits: int) -> Array:
     return np.frombuffer(random.Random(0).randbytes(8 << bits), np.uint64)
 
 
-def later_of_crossing(starts: Array, ends: Array) -> Array:
+def later_of_crossing(starts: Times, ends: Times) -> Mask:
     """The slices to take away so that the rest nest, keeping the earlier of two that cross."""
     leaving = np.zeros(len(starts), bool)
     suspects = np.flatnonzero(ends > starts)
@@ -94,7 +94,7 @@ def _place(open_ends: list[int], start: int, end: int) -> bool:
     return True
 
 
-def spread(starts: Array, ends: Array) -> Array:
+def spread(starts: Times, ends: Times) -> Array:
     """A row number for each slice, such that none cross within a row."""
     stacks: list[list[int]] = [[] for _ in range(_ROWS_TRIED_FOR_NESTING)]
     busy_until: list[tuple[int, int]] = []  # further rows take one slice at a time
@@ -109,7 +109,7 @@ def spread(starts: Array, ends: Array) -> Array:
     return np.array(rows, np.int64)
 
 
-def lanes(starts: Array, ends: Array) -> Array:
+def lanes(starts: Times, ends: Times) -> Array:
     """A lane for each slice such that none overlap: its depth, with crossing ones below."""
     leaving = later_of_crossing(starts, ends)
     if not leaving.any():
@@ -117,25 +117,25 @@ def lanes(starts: Array, ends: Array) -> Array:
     rows = np.zeros(len(starts), np.int64)
     rows[leaving] = 1 + spread(starts[leaving], ends[leaving])
     result, used = np.zeros(len(starts), np.int64), 0
-    for _, row in groups(rows, np.arange(len(starts))):
+    for _, row in group_by(rows, np.arange(len(starts))):
         result[row] = used + (depths(starts[row], ends[row]) if len(row) > 1 else 0)
         used = int(result[row].max()) + 1
     return result
 
 
-def parents(starts: Array, ends: Array) -> Array:
+def parents(starts: Times, ends: Times) -> Array:
     """The slice directly around each one, or -1. One that crosses another has none."""
     staying = np.flatnonzero(~later_of_crossing(starts, ends))
     result = np.full(len(starts), -1, np.int64)
     above = None
-    for _, level in groups(depths(starts[staying], ends[staying]), staying):
+    for _, level in group_by(depths(starts[staying], ends[staying]), staying):
         if above is not None:
             result[level] = above[np.searchsorted(above, level) - 1]
         above = level
     return result
 
 
-def innermost(starts: Array, ends: Array, times: Array) -> Array:
+def innermost(starts: Times, ends: Times, times: Times) -> Array:
     """The innermost slice that is open at each time, or -1."""
     found = np.searchsorted(starts, times, "right") - 1
     parent = None

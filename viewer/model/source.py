@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from viewer.base import jsontext, tempfiles
-from viewer.base.arrays import Array, groups
+from viewer.base.arrays import Array, EventIds, group_by
 from viewer.base.errors import TracemendError, reason
 from viewer.model.damage import Damage
 
@@ -121,7 +121,7 @@ class ChunkText(NamedTuple):
 @dataclass(frozen=True)
 class Source:
     content: Content
-    frame: bytes  # the mended document without its events
+    envelope: bytes  # the mended document without its events
     chunks: Array
     damage: Damage
     _recent: dict[int, tuple[bytes, list[tuple[int, int]]]] = field(default_factory=dict)
@@ -129,7 +129,7 @@ class Source:
     @cached_property
     def header(self) -> dict[str, Any]:
         """The top-level keys, from before and after the events."""
-        document = jsontext.loads(self.frame)
+        document = jsontext.loads(self.envelope)
         return document if isinstance(document, dict) else {}
 
     @cached_property
@@ -139,7 +139,7 @@ class Source:
         earlier = b'"rule": "several-documents"' in record or b'"merged": ' in record
         return earlier or bool(self.chunks["document"].any())
 
-    def chunk_of(self, events: Array) -> Array:
+    def chunk_of(self, events: EventIds) -> Array:
         return np.searchsorted(self.chunks["first_event"], events, "right") - 1
 
     def chunk_text(self, index: int) -> ChunkText:
@@ -157,9 +157,9 @@ class Source:
             found = self._recent[index] = text, chunk.spans(text)
         return found
 
-    def texts(self, events: Array) -> Iterator[tuple[int, bytes]]:
+    def texts(self, events: EventIds) -> Iterator[tuple[int, bytes]]:
         """Events with their mended text, chunk by chunk."""
-        for index, inside in groups(self.chunk_of(events), events):
+        for index, inside in group_by(self.chunk_of(events), events):
             text, spans = self._split(index)
             first = int(self.chunks["first_event"][index])
             for event in inside.tolist():
@@ -168,10 +168,10 @@ class Source:
     def text(self, event: int) -> bytes:
         return next(self.texts(np.array([event])))[1]
 
-    def spans(self, events: Array) -> Array:
+    def spans(self, events: EventIds) -> Array:
         """The start and end of each event in the file."""
         result = np.zeros((len(events), 2), np.int64)
-        for index, places in groups(self.chunk_of(events), np.arange(len(events))):
+        for index, places in group_by(self.chunk_of(events), np.arange(len(events))):
             spans = self._split(index)[1]
             local = events[places] - self.chunks["first_event"][index]
             mended = np.array([spans[entry] for entry in local.tolist()])
@@ -184,7 +184,7 @@ class Source:
         """The line, from 1, of each byte offset."""
         result = np.zeros(len(offsets), np.int64)
         chunks = np.searchsorted(self.chunks["start"], offsets, "right") - 1
-        for index, places in groups(chunks, np.arange(len(offsets))):
+        for index, places in group_by(chunks, np.arange(len(offsets))):
             position, line = (0, 1) if index < 0 else self.chunks[["start", "line"]][index].item()
             for place in places[np.argsort(offsets[places])].tolist():
                 line += count_lines(self.content.plain, position, int(offsets[place]))

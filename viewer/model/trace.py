@@ -1,8 +1,9 @@
 """A trace as columns, one row for each entry of its event array."""
 
+import dataclasses
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
 from typing import Any, Final, NamedTuple
@@ -10,9 +11,9 @@ from typing import Any, Final, NamedTuple
 import numpy as np
 
 from viewer.base import jsontext
-from viewer.base.arrays import Array, no_events
+from viewer.base.arrays import Array, Codes, EventIds, Mask, Times, no_events
 from viewer.model.categories import DEVICE_LABEL, Phase, Role
-from viewer.model.edits import Edits, Note
+from viewer.model.edits import Edits, EstimateTag
 from viewer.model.memory import Memory
 from viewer.model.source import Source
 
@@ -87,7 +88,7 @@ class Series(NamedTuple):
 
     pid: Id
     name: str
-    events: Array
+    events: EventIds
     values: Array
     memory_of: str | None = None  # the device, where the values are bytes
 
@@ -96,15 +97,15 @@ class Series(NamedTuple):
 class Trace:
     """Immutable: a repair makes a new Trace that shares the columns it leaves alone."""
 
-    phase: Array
-    role: Array
+    phase: Codes
+    role: Codes
     name: Array  # indexes `strings`
     category: Array  # indexes `strings`
     track: Array  # indexes `tracks`
-    ts: Array  # nanoseconds after `base`
-    dur: Array  # nanoseconds; a begin event has the time until its end event
-    link: Array
-    link_kind: Array
+    ts: Times  # nanoseconds after `base`
+    dur: Times  # nanoseconds; a begin event has the time until its end event
+    link_id: Array
+    id_kind: Codes
     strings: list[str]
     tracks: list[Track]
     processes: Mapping[Id, Process]
@@ -113,7 +114,7 @@ class Trace:
     pairs: Array = field(default_factory=lambda: np.empty((0, 2), np.int64))  # begin, end
     flaws: Array = field(default_factory=lambda: np.empty((0, 2), np.int64))  # event, Flaw
     # Events with a known defect that was left in. Later checks pass them over.
-    doubtful: Array = field(default_factory=no_events)
+    excluded: EventIds = field(default_factory=no_events)
     edits: Edits = field(default_factory=Edits)
     source: Source | None = None  # None in a snapshot
     memory: Memory | None = None  # None in a trace
@@ -124,26 +125,26 @@ class Trace:
         return len(self.ts)
 
     @property
-    def text(self) -> Source:
+    def json_source(self) -> Source:
         assert self.source, "a snapshot has no text"
         return self.source
 
-    def sound(self, mask: Array) -> Array:
-        """The indexes of the events in `mask`, less the doubtful ones."""
-        mask[self.doubtful] = False
+    def valid_indexes(self, mask: Mask) -> EventIds:
+        """The indexes of the events in `mask`, less the excluded ones."""
+        mask[self.excluded] = False
         return np.flatnonzero(mask)
 
-    def is_slice(self) -> Array:
+    def is_slice(self) -> Mask:
         return self.phase <= Phase.BEGIN
 
-    def is_flow(self) -> Array:
+    def is_flow(self) -> Mask:
         return (self.phase >= Phase.FLOW_START) & (self.phase <= Phase.FLOW_END)
 
-    def is_timed(self) -> Array:
+    def is_timed(self) -> Mask:
         return self.phase < Phase.METADATA
 
-    def end(self, events: Array) -> Array:
-        ends: Array = self.ts[events] + self.dur[events].clip(min=0)
+    def end(self, events: EventIds) -> Times:
+        ends: Times = self.ts[events] + self.dur[events].clip(min=0)
         return ends
 
     def name_of(self, event: int) -> str:
@@ -179,7 +180,7 @@ class Trace:
         """First start and last end. The profiler's own markers can lie far out, so do not count."""
         mask = self.is_timed()
         mask[self.pairs[:, 1]] = False  # their begin events stand for them
-        mask[self.doubtful] = False
+        mask[self.excluded] = False
         if without is not None:
             mask[without] = False
         real = mask & ~((self.role == Role.PROFILER) & (self.phase == Phase.INSTANT))
@@ -194,18 +195,18 @@ class Trace:
             int(ends.max(where=mask, initial=-MAX_TIME)),
         )
 
-    def but(self, **fields: Any) -> "Trace":
+    def replace(self, **fields: Any) -> "Trace":
         fields.setdefault("derived", {})
-        return replace(self, **fields)
+        return dataclasses.replace(self, **fields)
 
-    def with_values(self, events: Array, **columns: Any) -> "Trace":
+    def with_values(self, events: EventIds, **columns: Any) -> "Trace":
         """A copy in which `events` have new values in the named columns."""
         if not len(events):
             return self
         changed = {name: getattr(self, name).copy() for name in columns}
         for name, values in columns.items():
             changed[name][events] = values
-        return self.but(**changed)
+        return self.replace(**changed)
 
     def with_ends_following(self) -> "Trace":
         """Bring end events in line with begin events that were moved, shortened or removed."""
@@ -220,17 +221,17 @@ class Trace:
             phase=np.where(self.phase[begins] == Phase.REMOVED, Phase.REMOVED, self.phase[ends]),
         )
 
-    def without(self, events: Array) -> "Trace":
+    def without(self, events: EventIds) -> "Trace":
         return self.with_values(events, phase=Phase.REMOVED)
 
     def with_edits(self, **fields: Any) -> "Trace":
-        return replace(self, edits=replace(self.edits, **fields))
+        return dataclasses.replace(self, edits=dataclasses.replace(self.edits, **fields))
 
-    def with_guess(self, events: Array, note: str) -> "Trace":
+    def with_guess(self, events: EventIds, tag: str) -> "Trace":
         return self.with_edits(
-            notes=(*self.edits.notes, Note(events, note)),
+            estimates=(*self.edits.estimates, EstimateTag(events, tag)),
             guessed=np.union1d(self.edits.guessed, events),
         )
 
-    def doubting(self, events: Array) -> "Trace":
-        return self.but(doubtful=np.union1d(self.doubtful, events)) if len(events) else self
+    def excluding(self, events: EventIds) -> "Trace":
+        return self.replace(excluded=np.union1d(self.excluded, events)) if len(events) else self

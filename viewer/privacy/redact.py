@@ -10,7 +10,7 @@ import numpy as np
 from viewer.base import jsontext
 from viewer.model.categories import ROLES
 
-STILL_TELLS = (
+REDACTION_CAVEAT = (
     "Labels, op and kernel names, shapes, times, addresses and hardware are kept, "
     "and still describe your model."
 )
@@ -103,7 +103,7 @@ class Redactor:
     def __call__(self, text: bytes, _count: int = 0) -> bytes:
         """Scrub every string of some JSON text."""
         patches = []
-        for start, end in telling_strings(text, [*self.names, *self.words]):
+        for start, end in candidate_strings(text, [*self.names, *self.words]):
             key = text[start:end], text[end : end + 8].lstrip().startswith(b":")
             new = self._cache.get(key)
             if new is None:
@@ -135,7 +135,7 @@ def _shortened(found: re.Match[str]) -> str:
     return "~" if _HOME.search(path) else re.split(r"[/\\]", path)[-1] or "…/"
 
 
-def telling_strings(text: bytes, words: Iterable[str]) -> Iterator[tuple[int, int]]:
+def candidate_strings(text: bytes, words: Iterable[str]) -> Iterator[tuple[int, int]]:
     """The spans of the strings with a slash, an escape, a letter beyond ASCII or one of `words`."""
     letters = np.frombuffer(text, np.uint8)
     telling = letters == ord("/")

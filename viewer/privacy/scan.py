@@ -61,25 +61,25 @@ class Exposed(NamedTuple):
 
 
 @dataclass
-class Survey:
+class ScanResult:
     names: dict[str, str] = field(default_factory=dict)  # each with its kind: host, user or job
     labels: dict[str, str] = field(default_factory=dict)
     keys: dict[str, str] = field(default_factory=dict)  # those that will go, with their values
     strings: Counter[str] = field(default_factory=Counter)
 
-    def add(self, other: "Survey") -> None:
+    def add(self, other: "ScanResult") -> None:
         self.names |= other.names
         self.labels |= other.labels
         self.keys |= other.keys
         self.strings += other.strings
 
 
-def survey(content: Content, trace: Trace, workers: Workers, words: Sequence[str] = ()) -> Survey:
+def scan(content: Content, trace: Trace, workers: Workers, words: Sequence[str] = ()) -> ScanResult:
     """`strings` has those with a path or with one of `words`."""
-    found = Survey()
+    found = ScanResult()
     in_args: set[tuple[str, str]] = set()
     if trace.source is None:
-        header, found.strings = workers.apart(_snapshot_strings, content.plain)
+        header, found.strings = workers.run_in_process(_snapshot_strings, content.plain)
     else:
         header, source = trace.source.header, trace.source
         found.strings.update(text for _, text in _strings(header))
@@ -114,7 +114,7 @@ def survey(content: Content, trace: Trace, workers: Workers, words: Sequence[str
     return found
 
 
-def _find_labels(trace: Trace, found: Survey) -> None:
+def _find_labels(trace: Trace, found: ScanResult) -> None:
     for process in trace.processes.values():
         if not _PLAIN_PROCESS.fullmatch(process.name):
             found.labels[process.name] = f"{process.rank}: process" if process.rank else "process"
@@ -137,7 +137,7 @@ def _chunk_strings(
     named = set()
     for chunk in job[0]:
         text = chunk.read()
-        counts.update(text[start:end] for start, end in redact.telling_strings(text, job[1]))
+        counts.update(text[start:end] for start, end in redact.candidate_strings(text, job[1]))
         if b'"host' in text or b'"user' in text:
             named.update(_NAME_IN_ARGS.findall(text))
     pairs = {(key.decode(), jsontext.loads(value)) for key, value in named}
@@ -179,7 +179,9 @@ def _strings(root: Any) -> Iterator[tuple[str, str]]:
                 pending.append((str(key), value))
 
 
-def redactor_for(surveys: Iterable[Survey], identity: bool, own_words: Iterable[str]) -> Redactor:
+def redactor_for(
+    surveys: Iterable[ScanResult], identity: bool, own_words: Iterable[str]
+) -> Redactor:
     names: dict[str, str] = {}
     labels: dict[str, str] = {}
     counts: Counter[str] = Counter()
@@ -193,7 +195,7 @@ def redactor_for(surveys: Iterable[Survey], identity: bool, own_words: Iterable[
     return Redactor(identity, names, words, labels)
 
 
-def exposed(found: Survey, redactor: Redactor) -> list[Exposed]:
+def exposed(found: ScanResult, redactor: Redactor) -> list[Exposed]:
     """`found` must have been surveyed with the redactor's names and words."""
     uses: Counter[str] = Counter()
     paths: Counter[str] = Counter()

@@ -14,13 +14,13 @@ __all__ = ["MAX_TEXT", "read"]
 
 def read(path: Path, workers: Workers, max_text: int = MAX_TEXT) -> tuple[Content, Trace]:
     """Read a trace or a snapshot, told apart by content."""
-    with workers.part(0, 0.2):
+    with workers.progress_range(0, 0.2):
         content = decode(path, workers, max_text)
     try:
-        with workers.part(0.2 if content.scratch else 0, 1):
+        with workers.progress_range(0.2 if content.scratch else 0, 1):
             if is_pickle(content.plain.read(0, 2)):
                 workers.progress("Reading the snapshot", 0.1)
-                return content, workers.apart(read_snapshot, content.plain)
+                return content, workers.run_in_process(read_snapshot, content.plain)
             return content, read_trace(content, workers)
     except BaseException:
         content.close()

@@ -8,8 +8,8 @@ from viewer.analysis.steps import StepRange
 from viewer.analysis.summary import Table, summarize
 from viewer.base import formatting
 from viewer.model.trace import Trace
-from viewer.privacy.redact import STILL_TELLS, Redactor
-from viewer.rules.findings import Grade, Group, Review
+from viewer.privacy.redact import REDACTION_CAVEAT, Redactor
+from viewer.rules.findings import Applicability, CheckResult, FindingGroup
 from viewer.version import __version__
 
 _ROWS, _EXAMPLES = 15, 5
@@ -35,25 +35,25 @@ th, .faint { color: var(--faint); font-weight: normal; }
 
 
 def report(
-    files: Sequence[tuple[str, Review]],
+    files: Sequence[tuple[str, CheckResult]],
     picture: bytes,
     redactor: Redactor | None,
     steps: StepRange | None = None,
 ) -> bytes:
     names = [redactor.file_name(name) if redactor else name for name, _ in files]
     title = _text(names[0] if len(names) == 1 else f"{len(names)} ranks")
-    privacy = f" Redacted. {STILL_TELLS}" if redactor else ""
+    privacy = f" Redacted. {REDACTION_CAVEAT}" if redactor else ""
     image = base64.b64encode(picture).decode()
     parts = [
         f"{_HEAD}<title>{title}</title></head><body><h1>{title}</h1>",
         f'<p class="faint">Report by Tracemend {__version__}.{privacy}</p>',
         f'<img alt="The timeline" src="data:image/png;base64,{image}">',
     ]
-    for name, (_, review) in zip(names, files, strict=True):
+    for name, (_, checked) in zip(names, files, strict=True):
         of = f" of {_text(name)}" * (len(files) > 1)
-        trace = _redacted(review.repaired, redactor)
+        trace = _redacted(checked.repaired, redactor)
         parts.append(f"<h2>Findings and repairs{of}</h2>")
-        parts += [part for group in review.groups for part in _group(group, trace)] or [
+        parts += [part for group in checked.groups for part in _group(group, trace)] or [
             "<p>None.</p>"
         ]
         summary = summarize(trace, None if trace.memory else steps)
@@ -74,23 +74,23 @@ def _redacted(trace: Trace, redactor: Redactor | None) -> Trace:
         for pid, process in trace.processes.items()
     }
     strings = [redactor.scrub(text) for text in trace.strings]
-    return trace.but(strings=strings, processes=processes, derived=trace.derived)
+    return trace.replace(strings=strings, processes=processes, derived=trace.derived)
 
 
 def _text(text: str) -> str:
     return html.escape(formatting.printable(text))
 
 
-def _group(group: Group, trace: Trace) -> Iterator[str]:
+def _group(group: FindingGroup, trace: Trace) -> Iterator[str]:
     rule = group.rule
     state = (
         "repaired"
         if group.repaired
         else "no repair"
-        if group.grade is Grade.NONE
+        if group.applicability is Applicability.NONE
         else "not repaired"
     )
-    yield f'<div class="finding {"" if rule.is_note else group.severity}">'
+    yield f'<div class="finding {"" if rule.compatibility_only else group.severity}">'
     yield f'<h3>{rule.title} <span class="faint">{len(group):,} × {rule.id}, {state}</span></h3>'
     yield f"<p>{_text(rule.problem)}</p><p><b>Repair:</b> {_text(rule.remedy)}</p><ul>"
     for number, _, line in group.places(trace, _EXAMPLES):

@@ -19,7 +19,7 @@ from viewer.rules import (
     text_damage,
     unmatched_begin_end,
 )
-from viewer.rules.findings import Choices, Grade, Group, Review
+from viewer.rules.findings import Applicability, CheckResult, FindingGroup, RepairOptions
 
 # Each rule sees the trace as those before it left it, and none can undo an earlier one's work.
 # That is why one cause gives one finding, and why a second repair finds nothing to do.
@@ -41,8 +41,8 @@ RULES = {rule.id: rule for rule in (*TRACE_RULES, *SNAPSHOT_RULES)}
 
 
 def review(
-    original: Trace, choices: Choices, progress: Callable[[str, float], None] | None = None
-) -> Review:
+    original: Trace, repairs: RepairOptions, progress: Callable[[str, float], None] | None = None
+) -> CheckResult:
     """Run every check, and apply the chosen repairs."""
     trace = original
     groups = []
@@ -53,17 +53,19 @@ def review(
         found = rule.check(trace)
         if found is None or not len(found.events):
             continue
-        grades = np.broadcast_to(found.grades, found.events.shape)
-        chosen = np.array([choices.repairs(rule, grade) for grade in Grade])[grades]
-        for grade in (Grade.SAFE, Grade.OPT_IN, Grade.NONE):
-            if len(indexes := np.flatnonzero(grades == grade)):
-                groups.append(Group(rule, grade, choices.repairs(rule, grade), found, indexes))
+        applicability = np.broadcast_to(found.applicability, found.events.shape)
+        chosen = np.array(
+            [repairs.include(rule, applicability) for applicability in Applicability]
+        )[applicability]
+        for kind in (Applicability.SAFE, Applicability.OPT_IN, Applicability.NONE):
+            if len(indexes := np.flatnonzero(applicability == kind)):
+                groups.append(FindingGroup(rule, kind, repairs.include(rule, kind), found, indexes))
         before = trace
         if chosen.any():
             trace = found.repair(chosen)
-        if rule.spoils:
-            trace = trace.doubting(found.events[~chosen])
+        if rule.masks_events:
+            trace = trace.excluding(found.events[~chosen])
         if before is not original and before.derived is not trace.derived:
             before.derived.clear()  # the findings keep `before` alive, but not its links
-    groups.sort(key=lambda group: (group.rule.is_note, group.severity != "error"))
-    return Review(original, trace, choices, tuple(groups))
+    groups.sort(key=lambda group: (group.rule.compatibility_only, group.severity != "error"))
+    return CheckResult(original, trace, repairs, tuple(groups))

@@ -1,18 +1,18 @@
 import numpy as np
 
 from viewer.base import formatting
-from viewer.base.arrays import Array
+from viewer.base.arrays import Mask
 from viewer.model.trace import DAY, Trace
-from viewer.rules.findings import Found, Rule
+from viewer.rules.findings import Rule, RuleHits
 from viewer.rules.naming import named
 
 _HOUR = DAY // 24  # a 32-bit count of microseconds wraps after 72 minutes
 
 
-def check(trace: Trace) -> Found | None:
+def check(trace: Trace) -> RuleHits | None:
     timed = trace.is_timed()
-    negative = trace.sound((trace.dur < 0) & timed)
-    long = trace.sound((trace.dur > _HOUR) & timed)
+    negative = trace.valid_indexes((trace.dur < 0) & timed)
+    long = trace.valid_indexes((trace.dur > _HOUR) & timed)
     if not len(negative) and not len(long):
         return None
     start, end = trace.extent(without=long)
@@ -25,12 +25,12 @@ def check(trace: Trace) -> Found | None:
         length = formatting.duration(int(trace.dur[events[index]]))
         return f"{named(named_in, events[index])} has a duration of {length}."
 
-    def repair(_: Array) -> Trace:
+    def repair(_: Mask) -> Trace:
         to_the_end = (trace.extent(without=runaway)[1] - trace.ts[events]).clip(min=0)
         mended = trace.with_values(events, dur=np.where(trace.dur[events] < 0, 0, to_the_end))
         return mended.with_ends_following().with_guess(events, "duration estimated (bad-duration)")
 
-    return Found(events, describe, repair)
+    return RuleHits(events, describe, repair)
 
 
 RULE = Rule(
@@ -42,5 +42,5 @@ RULE = Rule(
     remedy="A negative duration becomes 0, and an absurd one ends with the last sound event. The "
     "event's args say that the time is an estimate.",
     check=check,
-    spoils=True,
+    masks_events=True,
 )

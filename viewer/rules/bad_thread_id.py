@@ -1,10 +1,10 @@
 import numpy as np
 
 from viewer.base import formatting, jsontext
-from viewer.base.arrays import Array
+from viewer.base.arrays import Mask
 from viewer.model.categories import Phase
 from viewer.model.trace import Id, Trace
-from viewer.rules.findings import Found, Rule
+from viewer.rules.findings import Rule, RuleHits
 from viewer.rules.thread_ids import MAX_THREAD_ID, FreeIds
 
 
@@ -12,7 +12,7 @@ def is_bad(tid: Id) -> bool:
     return isinstance(tid, int | float) and not -1 <= tid <= MAX_THREAD_ID
 
 
-def check(trace: Trace) -> Found | None:
+def check(trace: Trace) -> RuleHits | None:
     bad = np.array([is_bad(track.tid) for track in trace.tracks], bool)
     if not bad.any():
         return None
@@ -24,7 +24,7 @@ def check(trace: Trace) -> Found | None:
         events = formatting.counted(int(counts[index]), "event")
         return f"The thread id {trace.tracks[rows[index]].tid} ({events}) does not fit 32 bits."
 
-    def repair(_: Array) -> Trace:
+    def repair(_: Mask) -> Trace:
         free, tracks = FreeIds(trace), list(trace.tracks)
         for row in rows.tolist():
             old = tracks[row]
@@ -32,7 +32,7 @@ def check(trace: Trace) -> Found | None:
             name = f"{old.name.strip() or 'thread'} (was tid {old.tid})"
             tracks.append(old._replace(tid=free.take(int(min(abs(old.tid), 2**64))), name=name))
         new_rows = len(trace.tracks) + np.searchsorted(rows, trace.track[affected])
-        moved = trace.with_values(affected, track=new_rows).but(tracks=tracks)
+        moved = trace.with_values(affected, track=new_rows).replace(tracks=tracks)
         names = {
             event: {"name": jsontext.dumps(moved.track_of(event).name)}
             for event in affected[trace.phase[affected] == Phase.METADATA].tolist()
@@ -40,7 +40,7 @@ def check(trace: Trace) -> Found | None:
         }
         return moved.with_edits(args={**trace.edits.args, **names})
 
-    return Found(affected[first], describe, repair)
+    return RuleHits(affected[first], describe, repair)
 
 
 RULE = Rule(
@@ -53,5 +53,5 @@ RULE = Rule(
     remedy="The thread gets a free id, its absolute value where possible. The row's name keeps the "
     "old one.",
     check=check,
-    is_note=True,
+    compatibility_only=True,
 )

@@ -1,11 +1,11 @@
 import numpy as np
 
-from viewer.base.arrays import Array, among, lookup, repeated
-from viewer.model.categories import Link, Role
+from viewer.base.arrays import Codes, EventIds, Mask, among, lookup, repeated
+from viewer.model.categories import IdKind, Role
 from viewer.model.edits import NEW_FLOW
 from viewer.model.links import Links, links_of
 from viewer.model.trace import Trace
-from viewer.rules.findings import Found, Grade, Rule
+from viewer.rules.findings import Applicability, Rule, RuleHits
 from viewer.rules.naming import named
 
 _FAULTS = (
@@ -16,11 +16,11 @@ _FAULTS = (
 _MISSING, _SHARED, _REVERSED, _SOUND = range(4)
 
 
-def check(trace: Trace) -> Found | None:
+def check(trace: Trace) -> RuleHits | None:
     links = links_of(trace)
     work, launch = links.launched_work(trace)
-    correlated = (trace.link_kind[work] == Link.CORRELATION) & (
-        trace.link[work] == trace.link[launch]
+    correlated = (trace.id_kind[work] == IdKind.CORRELATION) & (
+        trace.link_id[work] == trace.link_id[launch]
     )
     work, launch = work[correlated], launch[correlated]
     arrow_state = _arrow_states(trace, links)
@@ -33,26 +33,28 @@ def check(trace: Trace) -> Found | None:
     work = work[broken][first]
     faults = state[work]
     # A repair that moved the work onto its launch's start leaves the order in the file to mend.
-    moved = np.concatenate([work[:0], *(note.events for note in trace.edits.notes)])
-    grades = np.where((faults == _REVERSED) & among(work, moved), Grade.KNOCK_ON, Grade.SAFE)
+    moved = np.concatenate([work[:0], *(estimate.events for estimate in trace.edits.estimates)])
+    applicability = np.where(
+        (faults == _REVERSED) & among(work, moved), Applicability.KNOCK_ON, Applicability.SAFE
+    )
 
     def describe(trace: Trace, index: int) -> str:
         return (
             f"{named(trace, launches[index])} {_FAULTS[faults[index]]} {named(trace, work[index])}."
         )
 
-    def repair(chosen: Array) -> Trace:
+    def repair(chosen: Mask) -> Trace:
         return _rebuilt(trace, links, launches[chosen], arrow_state == _SOUND)
 
-    return Found(launches, describe, repair, grades)
+    return RuleHits(launches, describe, repair, applicability)
 
 
-def _arrow_states(trace: Trace, links: Links) -> Array:
+def _arrow_states(trace: Trace, links: Links) -> Codes:
     start, end = links.arrows.start, links.arrows.end
     source, target = links.slice_of[start], links.slice_of[end]
     right = (source >= 0) & (target >= 0) & (links.launch_of[target] >= 0)
     right &= (
-        trace.link[source] == trace.link[target]
+        trace.link_id[source] == trace.link_id[target]
     )  # a driver call may stand for its runtime call
     right &= (trace.role[source] == Role.LAUNCH) | (links.launch_of[target] == source)
     # Perfetto needs the start first: by time, then by place in the file. Work that itself
@@ -67,19 +69,19 @@ def _arrow_states(trace: Trace, links: Links) -> Array:
     return states.astype(np.uint8)
 
 
-def _rebuilt(trace: Trace, links: Links, launches: Array, sound_arrows: Array) -> Trace:
+def _rebuilt(trace: Trace, links: Links, launches: EventIds, sound_arrows: Mask) -> Trace:
     """Replace the launch flows of these calls, and of all that they launched."""
     launched = np.flatnonzero(among(links.launch_of, launches) & trace.is_slice())
-    flows = trace.sound(trace.is_flow() & (trace.role == Role.LAUNCH_FLOW))
+    flows = trace.valid_indexes(trace.is_flow() & (trace.role == Role.LAUNCH_FLOW))
     in_use = np.r_[links.arrows.start[sound_arrows], links.arrows.end[sound_arrows]]
     stale = among(links.slice_of[flows], np.r_[launches, launched])
-    stale |= among(trace.link[flows], trace.link[launches]) & ~among(flows, in_use)
+    stale |= among(trace.link_id[flows], trace.link_id[launches]) & ~among(flows, in_use)
 
-    ids = trace.link[launches]
+    ids = trace.link_id[launches]
     remaining = np.flatnonzero(trace.is_flow())
-    taken = trace.link[remaining[~among(remaining, flows[stale])]]
+    taken = trace.link_id[remaining[~among(remaining, flows[stale])]]
     clashing = among(ids, taken) | repeated(ids) | (ids < 0)
-    used = np.r_[taken, trace.link[trace.link_kind == Link.CORRELATION]]
+    used = np.r_[taken, trace.link_id[trace.id_kind == IdKind.CORRELATION]]
     ids[clashing] = used.max(where=used < 1 << 53, initial=0) + 1 + np.arange(clashing.sum())
 
     new = np.zeros(len(launches) + len(launched), NEW_FLOW)
@@ -89,7 +91,7 @@ def _rebuilt(trace: Trace, links: Links, launches: Array, sound_arrows: Array) -
     new["after"] = np.r_[launches, np.where(same_time, np.maximum(launched, owner), launched)]
     new["id"] = np.r_[ids, lookup(launches, ids, owner)]
     new["starts"][: len(launches)] = True
-    mended = trace.without(flows[stale]).but(derived=trace.derived)
+    mended = trace.without(flows[stale]).replace(derived=trace.derived)
     return mended.with_edits(flows=new[np.argsort(new["after"], kind="stable")])
 
 
@@ -104,5 +106,5 @@ RULE = Rule(
     "cudaGraphLaunch, and scripts that shrink traces drop flow events.",
     remedy="The flow events are written anew from the correlation.",
     check=check,
-    is_note=True,
+    compatibility_only=True,
 )

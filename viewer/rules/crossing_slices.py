@@ -2,36 +2,36 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from viewer.base.arrays import Array, groups, in_threads, no_events
+from viewer.base.arrays import Array, EventIds, group_by, in_threads, no_events
 from viewer.model import nesting
 from viewer.model.categories import Role
-from viewer.model.edits import Note
+from viewer.model.edits import EstimateTag
 from viewer.model.links import links_of
 from viewer.model.trace import Id, Trace, Track
-from viewer.rules.findings import Found, Grade, Rule
+from viewer.rules.findings import Applicability, Rule, RuleHits
 from viewer.rules.naming import named
 from viewer.rules.thread_ids import FreeIds
 
 _SPARE_ROW_OFFSET = 1_000_000  # what Kineto adds to a stream's id for its sync records
 
 
-def check(trace: Trace) -> Found | None:
-    slices = trace.sound(trace.is_slice() & (trace.dur > 0))
-    rows = groups(_rows_in_perfetto(trace)[trace.track[slices]], slices)
+def check(trace: Trace) -> RuleHits | None:
+    slices = trace.valid_indexes(trace.is_slice() & (trace.dur > 0))
+    rows = group_by(_rows_in_perfetto(trace)[trace.track[slices]], slices)
     crowded = [row for _, row in rows if len(row) > 1]
     by_row = in_threads(lambda row: list(_leaving(trace, row)), crowded, len(slices))
     found = [some for leaving in by_row for some in leaving]
     events = np.concatenate([no_events(), *(some for some, _ in found)])
     if not len(events):
         return None
-    grades = np.concatenate([np.full(len(some), grade) for some, grade in found])
+    applicability = np.concatenate([np.full(len(some), kind) for some, kind in found])
     order = np.argsort(events)
-    events, grades = events[order], grades[order]
+    events, applicability = events[order], applicability[order]
 
     def describe(trace: Trace, index: int) -> str:
         return f"{named(trace, events[index])} overlaps another slice of its row without nesting."
 
-    return Found(events, describe, lambda chosen: _moved(trace, events[chosen]), grades)
+    return RuleHits(events, describe, lambda chosen: _moved(trace, events[chosen]), applicability)
 
 
 def _rows_in_perfetto(trace: Trace) -> Array:
@@ -40,26 +40,29 @@ def _rows_in_perfetto(trace: Trace) -> Array:
     return np.array([rows.setdefault(key, len(rows)) for key in keys], np.int32)
 
 
-def _leaving(trace: Trace, row: Array) -> Iterator[tuple[Array, Grade]]:
+def _leaving(trace: Trace, row: EventIds) -> Iterator[tuple[Array, Applicability]]:
     """The slices that must leave a row: estimates first, then frames and syncs, then the later."""
     row = nesting.outer_first(row, trace.ts, trace.dur)
     row = row[nesting.crossing(trace.ts[row], trace.end(row))]
     if not len(row):
         return
     guessed = np.isin(row, trace.edits.guessed)
-    yield row[guessed], Grade.KNOCK_ON
+    yield row[guessed], Applicability.KNOCK_ON
     row = row[~guessed]
     starts, ends = trace.ts[row], trace.end(row)
     light = (trace.role[row] == Role.PYTHON) | (trace.role[row] == Role.SYNC)
     in_the_way = light & nesting.crossing(starts, ends, counted=~light)
-    yield row[in_the_way], Grade.SAFE
-    for rest, grade in ((light & ~in_the_way, Grade.SAFE), (~light, Grade.OPT_IN)):
-        yield row[rest][nesting.later_of_crossing(starts[rest], ends[rest])], grade
+    yield row[in_the_way], Applicability.SAFE
+    for rest, applicability in (
+        (light & ~in_the_way, Applicability.SAFE),
+        (~light, Applicability.OPT_IN),
+    ):
+        yield row[rest][nesting.later_of_crossing(starts[rest], ends[rest])], applicability
 
 
-def _moved(trace: Trace, events: Array) -> Trace:
+def _moved(trace: Trace, events: EventIds) -> Trace:
     free, tracks, track = FreeIds(trace), list(trace.tracks), trace.track.copy()
-    for home, row in groups(trace.track[events], events):
+    for home, row in group_by(trace.track[events], events):
         row = nesting.outer_first(row, trace.ts, trace.dur)
         spare = nesting.spread(trace.ts[row], trace.end(row))
         track[row] = len(tracks) + spare
@@ -72,10 +75,10 @@ def _moved(trace: Trace, events: Array) -> Trace:
     links = links_of(trace)
     flows = links.flows_on(events)
     track[flows] = track[links.slice_of[flows]]
-    moved = trace.but(track=track, tracks=tracks).with_ends_following()
-    gave_way = Note(np.intersect1d(events, trace.edits.guessed), "moved to a further row")
-    moved = moved.but(derived=trace.derived)  # flow ends moved with their slices
-    return moved.with_edits(notes=(*trace.edits.notes, gave_way))
+    moved = trace.replace(track=track, tracks=tracks).with_ends_following()
+    gave_way = EstimateTag(np.intersect1d(events, trace.edits.guessed), "moved to a further row")
+    moved = moved.replace(derived=trace.derived)  # flow ends moved with their slices
+    return moved.with_edits(estimates=(*trace.edits.estimates, gave_way))
 
 
 RULE = Rule(
@@ -91,5 +94,5 @@ RULE = Rule(
     "changes. Python frames and sync records move by default. Other slices move only on request, "
     "because Holistic Trace Analysis ties kernels to annotations by their row.",
     check=check,
-    is_note=True,
+    compatibility_only=True,
 )

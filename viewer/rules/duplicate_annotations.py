@@ -3,32 +3,32 @@ from dataclasses import replace
 
 import numpy as np
 
-from viewer.base.arrays import Array
-from viewer.model.memory import Mark
+from viewer.base.arrays import Mask
+from viewer.model.memory import AnnotationEdge
 from viewer.model.trace import Trace
-from viewer.rules.findings import Found, Grade, Rule
+from viewer.rules.findings import Applicability, Rule, RuleHits
 from viewer.rules.naming import named
 
 _TOLERANCE_US = 5000  # each copy reads the clock itself
 
 
-def check(trace: Trace) -> Found | None:
+def check(trace: Trace) -> RuleHits | None:
     memory = trace.memory
     assert memory
-    marks: defaultdict[int, list[Mark]] = defaultdict(list)
-    for mark in memory.marks:
-        if mark.position >= 0:
-            marks[mark.device].append(mark)
-    holders = _devices_with_copies(marks)
+    edges: defaultdict[int, list[AnnotationEdge]] = defaultdict(list)
+    for edge in memory.annotation_edges:
+        if edge.position >= 0:
+            edges[edge.device].append(edge)
+    holders = _devices_with_copies(edges)
     if not holders:
         return None
     active = [device.index for device in memory.devices if device.active]
     keepers = [device for device in holders if device in active] if active else holders[:1]
-    dropped = [mark for device in holders if device not in keepers for mark in marks[device]]
-    shared = [mark for device in keepers[1:] for mark in marks[device]]
-    devices = {mark.event: mark.device for mark in dropped + shared}
+    dropped = [edge for device in holders if device not in keepers for edge in edges[device]]
+    shared = [edge for device in keepers[1:] for edge in edges[device]]
+    devices = {edge.event: edge.device for edge in dropped + shared}
     events = np.array(list(devices), np.int64)
-    removable = np.arange(len(events)) < len({mark.event for mark in dropped})
+    removable = np.arange(len(events)) < len({edge.event for edge in dropped})
 
     def describe(trace: Trace, index: int) -> str:
         what = f"{named(trace, events[index])} on GPU {devices[events[index]]}"
@@ -36,44 +36,46 @@ def check(trace: Trace) -> Found | None:
             return f"{what} is a copy; that device is idle."
         return f"{what} is on other active devices too; its owner is unknown."
 
-    def repair(_: Array) -> Trace:
-        orphans: list[Mark] = []  # those that survive only on idle devices
+    def repair(_: Mask) -> Trace:
+        orphans: list[AnnotationEdge] = []  # those that survive only on idle devices
         for device in (device for device in holders if device not in keepers):
-            kept = {mark for keeper in keepers for mark in _copies(marks[device], marks[keeper])}
-            rest = [mark for mark in marks[device] if mark not in kept]
+            kept = {edge for keeper in keepers for edge in _copies(edges[device], edges[keeper])}
+            rest = [edge for edge in edges[device] if edge not in kept]
             known = set(_copies(rest, orphans))
-            orphans += [mark for mark in rest if mark not in known]
+            orphans += [edge for edge in rest if edge not in known]
         owner = (active or keepers)[0] if len(active) <= 1 else -1
-        adopted = tuple((mark, owner) for mark in orphans)
+        adopted = tuple((edge, owner) for edge in orphans)
         home = next(i for i, t in enumerate(trace.tracks) if t.pid == (active or keepers)[0])
-        moved = np.array(sorted({mark.event for mark in orphans}), np.int64)
+        moved = np.array(sorted({edge.event for edge in orphans}), np.int64)
         preview = trace.without(np.setdiff1d(events[removable], moved))
         preview = preview.with_values(moved, track=home)
-        return preview.but(memory=replace(memory, dropped=frozenset(dropped), adopted=adopted))
+        return preview.replace(memory=replace(memory, dropped=frozenset(dropped), adopted=adopted))
 
-    return Found(events, describe, repair, np.where(removable, Grade.SAFE, Grade.NONE))
+    return RuleHits(
+        events, describe, repair, np.where(removable, Applicability.SAFE, Applicability.NONE)
+    )
 
 
-def _devices_with_copies(marks: dict[int, list[Mark]]) -> list[int]:
+def _devices_with_copies(edges: dict[int, list[AnnotationEdge]]) -> list[int]:
     """The device with the most annotations, and those that mostly repeat it."""
-    fullest, *others = sorted(marks, key=lambda device: (-len(marks[device]), device)) or [0]
-    copying = [d for d in others if 2 * len(_copies(marks[d], marks[fullest])) > len(marks[d])]
+    fullest, *others = sorted(edges, key=lambda device: (-len(edges[device]), device)) or [0]
+    copying = [d for d in others if 2 * len(_copies(edges[d], edges[fullest])) > len(edges[d])]
     return [fullest, *copying] if copying else []
 
 
-def _copies(marks: list[Mark], originals: list[Mark]) -> list[Mark]:
-    """The marks that have a twin. They align from the end, as a ring buffer loses its start."""
+def _copies(edges: list[AnnotationEdge], originals: list[AnnotationEdge]) -> list[AnnotationEdge]:
+    """The edges that have a twin. They align from the end, as a ring buffer loses its start."""
     twins: defaultdict[tuple[str, str], list[int | None]] = defaultdict(list)
     for original in originals:
         twins[original.label, original.stage].append(original.time_us)
     found = []
-    for mark in reversed(marks):
-        times = twins[mark.label, mark.stage]
-        while times and _apart(mark.time_us, times[-1]) > _TOLERANCE_US:
+    for edge in reversed(edges):
+        times = twins[edge.label, edge.stage]
+        while times and _apart(edge.time_us, times[-1]) > _TOLERANCE_US:
             times.pop()
-        if times and _apart(mark.time_us, times[-1]) >= -_TOLERANCE_US:
+        if times and _apart(edge.time_us, times[-1]) >= -_TOLERANCE_US:
             times.pop()
-            found.append(mark)
+            found.append(edge)
     return found
 
 

@@ -4,42 +4,44 @@ import json
 import numpy as np
 
 from viewer.base import jsontext
-from viewer.base.arrays import Array, among, compound_key, repeated
-from viewer.model.categories import Link, Phase
+from viewer.base.arrays import Array, EventIds, among, compound_key, repeated
+from viewer.model.categories import IdKind, Phase
 from viewer.model.trace import Trace
-from viewer.rules.findings import Found, Grade, Rule
+from viewer.rules.findings import Applicability, Rule, RuleHits
 from viewer.rules.naming import named
 
 
-def check(trace: Trace) -> Found | None:
+def check(trace: Trace) -> RuleHits | None:
     identified = (trace.phase == Phase.COMPLETE) | (trace.phase == Phase.INSTANT)
-    identified &= trace.link_kind != Link.NONE
-    identified[trace.doubtful] = False
-    twins = repeated(compound_key(trace.ts, trace.link)[identified])
+    identified &= trace.id_kind != IdKind.NONE
+    identified[trace.excluded] = False
+    twins = repeated(compound_key(trace.ts, trace.link_id)[identified])
     if not twins.any():
         return None
     repeats, firsts = _repeats(trace, np.flatnonzero(identified)[twins])
-    flows = trace.sound(trace.is_flow())
+    flows = trace.valid_indexes(trace.is_flow())
     places = (compound_key(trace.ts[events], trace.track[events]) for events in (flows, repeats))
     repeated_flows, first_flows = _repeats(trace, flows[among(*places)])
     surplus = np.r_[repeats, repeated_flows]
     # If the repeats stay, later repairs must leave the first alone too, or they would differ.
     events = np.r_[surplus, firsts, first_flows]
-    grades = np.where(np.arange(len(events)) < len(repeats), Grade.SAFE, Grade.WITH_OTHERS)
+    applicability = np.where(
+        np.arange(len(events)) < len(repeats), Applicability.SAFE, Applicability.WITH_OTHERS
+    )
 
     def describe(trace: Trace, index: int) -> str:
         return f"{named(trace, events[index])} repeats an earlier event exactly."
 
-    return Found(events, describe, lambda _: trace.without(surplus), grades)
+    return RuleHits(events, describe, lambda _: trace.without(surplus), applicability)
 
 
-def _repeats(trace: Trace, events: Array) -> tuple[Array, Array]:
+def _repeats(trace: Trace, events: EventIds) -> tuple[Array, Array]:
     """Events that equal an earlier one, and those. Columns pick suspects; their text decides."""
-    columns = trace.ts, trace.link, trace.dur, trace.name, trace.track, trace.phase
+    columns = trace.ts, trace.link_id, trace.dur, trace.name, trace.track, trace.phase
     events = events[repeated(compound_key(*(column[events] for column in columns)))]
     seen: dict[bytes, int] = {}
     pairs = []
-    for event, text in trace.text.texts(events):
+    for event, text in trace.json_source.texts(events):
         content = json.dumps(jsontext.loads(text) | {"ts": int(trace.ts[event])}, sort_keys=True)
         digest = hashlib.blake2b(content.encode(), digest_size=16).digest()
         if (first := seen.setdefault(digest, event)) != event:
@@ -57,5 +59,5 @@ RULE = Rule(
     cause="An activity buffer was processed twice, or overlapping traces were joined.",
     remedy="The first is kept. The repeats and their flow ends are removed.",
     check=check,
-    spoils=True,
+    masks_events=True,
 )

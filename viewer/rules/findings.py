@@ -7,13 +7,13 @@ from typing import Literal
 
 import numpy as np
 
-from viewer.base.arrays import Array
+from viewer.base.arrays import Array, EventIds
 from viewer.model.trace import Trace
 
 Severity = Literal["error", "warning"]
 
 
-class Grade(IntEnum):
+class Applicability(IntEnum):
     SAFE = 0
     OPT_IN = 1
     NONE = 2
@@ -26,14 +26,14 @@ class Grade(IntEnum):
 
 
 @dataclass(frozen=True)
-class Found:
+class RuleHits:
     """A check's result, one entry for each finding."""
 
-    events: Array  # -1 where it belongs to no event
+    events: EventIds  # -1 where it belongs to no event
     # The message for one finding. It takes names from the trace given, which may be redacted.
     describe: Callable[[Trace, int], str]
     repair: Callable[[Array], Trace]  # takes a mask of the findings to repair
-    grades: Array | Grade = Grade.SAFE
+    applicability: Array | Applicability = Applicability.SAFE
     patches: Array | None = None  # for text damage, indexes into Source.damage
 
 
@@ -45,35 +45,37 @@ class Rule:
     problem: str
     cause: str
     remedy: str
-    check: Callable[[Trace], Found | None]
+    check: Callable[[Trace], RuleHits | None]
     # Whether an unrepaired event would mislead later checks, which then pass it over.
-    spoils: bool = False
+    masks_events: bool = False
     # Whether the file is fine as it is, and only other viewers would lose something.
-    is_note: bool = False
+    compatibility_only: bool = False
     can_skip: bool = True
 
 
 @dataclass(frozen=True)
-class Choices:
+class RepairOptions:
     """Safe repairs are on unless skipped, and opt-in ones off unless named in `also`."""
 
     also: frozenset[str] = frozenset()
     skip: frozenset[str] = frozenset()
 
-    def repairs(self, rule: Rule, grade: Grade) -> bool:
-        if grade in (Grade.SAFE, Grade.WITH_OTHERS):
+    def include(self, rule: Rule, applicability: Applicability) -> bool:
+        if applicability in (Applicability.SAFE, Applicability.WITH_OTHERS):
             return rule.id not in self.skip or not rule.can_skip
-        return grade is Grade.KNOCK_ON or (grade is Grade.OPT_IN and rule.id in self.also)
+        return applicability is Applicability.KNOCK_ON or (
+            applicability is Applicability.OPT_IN and rule.id in self.also
+        )
 
 
 @dataclass(frozen=True, eq=False)
-class Group:
-    """The findings of one rule that have one grade."""
+class FindingGroup:
+    """The findings of one rule that have one applicability."""
 
     rule: Rule
-    grade: Grade
+    applicability: Applicability
     repaired: bool
-    found: Found
+    found: RuleHits
     indexes: Array  # into `found`
 
     def __len__(self) -> int:
@@ -81,11 +83,11 @@ class Group:
 
     @property
     def severity(self) -> Severity:
-        return "warning" if self.grade is Grade.NONE else self.rule.severity
+        return "warning" if self.applicability is Applicability.NONE else self.rule.severity
 
     @property
-    def events(self) -> Array:
-        events: Array = self.found.events[self.indexes]
+    def events(self) -> EventIds:
+        events: EventIds = self.found.events[self.indexes]
         return events
 
     def event(self, number: int) -> int:
@@ -96,7 +98,7 @@ class Group:
 
     def spans(self, trace: Trace, numbers: Array) -> Array:
         """Where in the file these findings start and end."""
-        indexes, source = self.indexes[numbers], trace.text
+        indexes, source = self.indexes[numbers], trace.json_source
         if self.found.patches is None:
             return source.spans(self.found.events[indexes])
         patches = self.found.patches[indexes]
@@ -113,8 +115,8 @@ class Group:
 
 
 @dataclass(frozen=True)
-class Review:
+class CheckResult:
     original: Trace
     repaired: Trace
-    choices: Choices
-    groups: tuple[Group, ...]
+    repairs: RepairOptions
+    groups: tuple[FindingGroup, ...]

@@ -2,12 +2,12 @@ import numpy as np
 
 from viewer.base import formatting
 from viewer.model.trace import BASE_STEP, EXACT_BELOW, MAX_TIME, Trace
-from viewer.rules.findings import Found, Grade, Rule
+from viewer.rules.findings import Applicability, Rule, RuleHits
 
 
-def check(trace: Trace) -> Found | None:
+def check(trace: Trace) -> RuleHits | None:
     timed = trace.is_timed()
-    timed[trace.doubtful] = False
+    timed[trace.excluded] = False
     large = np.flatnonzero(timed & (trace.ts >= EXACT_BELOW * 1000))
     imprecise = large[trace.ts[large] % 1000 != 0]
     if not len(imprecise):
@@ -16,11 +16,11 @@ def check(trace: Trace) -> Found | None:
     earliest = int(trace.ts.min(where=timed & (trace.ts != 0), initial=MAX_TIME))
     moved = max(earliest, 0) // BASE_STEP * BASE_STEP
     helps = trace.ts[imprecise].max() - moved < EXACT_BELOW * 1000
-    return Found(
+    return RuleHits(
         imprecise[:1],
         lambda *_: f"Too many digits for a double in {count}.",
         lambda _: trace.with_edits(rebase=moved),
-        Grade.SAFE if helps else Grade.NONE,
+        Applicability.SAFE if helps else Applicability.NONE,
     )
 
 
@@ -34,5 +34,5 @@ RULE = Rule(
     remedy="A multiple of 7,889,238 s moves from every timestamp into baseTimeNanoseconds, as "
     "newer Kineto does it. Wall times stay exactly the same, and all ranks get the same base.",
     check=check,
-    is_note=True,
+    compatibility_only=True,
 )

@@ -1,10 +1,10 @@
 import numpy as np
 
 from viewer.base import jsontext
-from viewer.base.arrays import Array, among, compound_key
-from viewer.model.categories import Link, Role
+from viewer.base.arrays import EventIds, Mask, among, compound_key
+from viewer.model.categories import IdKind, Role
 from viewer.model.trace import Flaw, Trace
-from viewer.rules.findings import Found, Rule
+from viewer.rules.findings import Rule, RuleHits
 from viewer.rules.naming import named
 
 _MESSAGES = {
@@ -19,37 +19,37 @@ _MESSAGES = {
 }
 
 
-def check(trace: Trace) -> Found:
+def check(trace: Trace) -> RuleHits:
     events, flaws = trace.flaws.T
 
     def describe(trace: Trace, index: int) -> str:
         return _MESSAGES[Flaw(flaws[index])].format(named(trace, events[index]))
 
-    def repair(_: Array) -> Trace:
+    def repair(_: Mask) -> Trace:
         values, emptied = _counter_values(trace, events[flaws == Flaw.COUNTER_VALUE])
         unusable = events[flaws < Flaw.QUOTED_NUMBER]
         aside = np.concatenate([unusable, _flows_of(trace, unusable), np.array(emptied, np.int64)])
         readable = events[flaws >= Flaw.QUOTED_NUMBER]
         return trace.without(aside).with_edits(unquoted=readable, args=values)
 
-    return Found(events, describe, repair)
+    return RuleHits(events, describe, repair)
 
 
-def _flows_of(trace: Trace, unusable: Array) -> Array:
+def _flows_of(trace: Trace, unusable: EventIds) -> EventIds:
     """Left behind, they would attach to some other slice."""
-    owners = unusable[trace.link_kind[unusable] == Link.CORRELATION]
+    owners = unusable[trace.id_kind[unusable] == IdKind.CORRELATION]
     flows = np.flatnonzero(trace.is_flow() & (trace.role == Role.LAUNCH_FLOW) & bool(len(owners)))
-    keys = [compound_key(trace.link[events], trace.track[events]) for events in (flows, owners)]
+    keys = [compound_key(trace.link_id[events], trace.track[events]) for events in (flows, owners)]
     return flows[among(*keys)]
 
 
 def _counter_values(
-    trace: Trace, counters: Array
+    trace: Trace, counters: EventIds
 ) -> tuple[dict[int, dict[str, bytes | None]], list[int]]:
     """New text for each value that is no number, and the events that have no value left."""
     changes: dict[int, dict[str, bytes | None]] = {}
     emptied = []
-    for event, text in trace.text.texts(counters):
+    for event, text in trace.json_source.texts(counters):
         args = jsontext.loads(text)["args"]
         changes[event] = {
             key: jsontext.number_text(value)
@@ -71,5 +71,5 @@ RULE = Rule(
     remedy="A number in quotes is read as a number. Anything else is set aside, with its flow "
     "ends, and its text goes into the repair record.",
     check=check,
-    spoils=True,
+    masks_events=True,
 )

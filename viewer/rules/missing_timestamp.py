@@ -1,19 +1,19 @@
 import numpy as np
 
 from viewer.base import formatting
-from viewer.base.arrays import Array, compound_key, lookup
-from viewer.model.categories import Link, Phase, Role, is_device
+from viewer.base.arrays import EventIds, Mask, compound_key, lookup
+from viewer.model.categories import IdKind, Phase, Role, is_device
 from viewer.model.links import links_of
 from viewer.model.trace import DAY, MAX_TIME, Trace
-from viewer.rules.findings import Found, Grade, Rule
+from viewer.rules.findings import Applicability, Rule, RuleHits
 from viewer.rules.naming import named
 
 _SECOND = 10**9
 
 
-def check(trace: Trace) -> Found | None:
+def check(trace: Trace) -> RuleHits | None:
     timed = trace.is_timed()
-    timed[trace.doubtful] = timed[trace.pairs[:, 1]] = False
+    timed[trace.excluded] = timed[trace.pairs[:, 1]] = False
     first = trace.ts.min(where=timed, initial=MAX_TIME)
     if first > 0 and trace.ts.max(where=timed, initial=0) - first < DAY:
         return None
@@ -21,7 +21,7 @@ def check(trace: Trace) -> Found | None:
     if not len(events):
         return None
     owner = links_of(trace).slice_of[events]
-    grades = np.where(np.isin(owner, events), Grade.WITH_OTHERS, Grade.SAFE)
+    applicability = np.where(np.isin(owner, events), Applicability.WITH_OTHERS, Applicability.SAFE)
     start, end = trace.extent(without=events)
 
     def describe(named_in: Trace, index: int) -> str:
@@ -32,14 +32,14 @@ def check(trace: Trace) -> Found | None:
         )
         return f"{named(named_in, event)} {fault}."
 
-    return Found(events, describe, lambda _: _placed(trace, events, start, end), grades)
+    return RuleHits(events, describe, lambda _: _placed(trace, events, start, end), applicability)
 
 
-def _astray(trace: Trace, events: Array) -> Array:
+def _astray(trace: Trace, events: EventIds) -> EventIds:
     ts = trace.ts[events]
     if not ts.any():
         return events[:0]
-    astray: Array = ts == 0
+    astray: Mask = ts == 0
     astray[~astray] = _in_a_stray_cluster(trace, events[~astray])
     first, last = int(ts[~astray].min()), int(ts[~astray].max())
     zero, on_device = ts == 0, is_device(trace.role[events])
@@ -54,7 +54,7 @@ def _astray(trace: Trace, events: Array) -> Array:
     return events[astray]
 
 
-def _in_a_stray_cluster(trace: Trace, events: Array) -> Array:
+def _in_a_stray_cluster(trace: Trace, events: EventIds) -> Mask:
     """Split time where nothing starts for a day. The host's main cluster is the trace."""
     hours = trace.ts[events] // (DAY // 24)
     if hours.max() - hours.min() <= 24:
@@ -63,13 +63,13 @@ def _in_a_stray_cluster(trace: Trace, events: Array) -> Array:
     cluster = np.searchsorted(used[1:][np.diff(used) > 24], hours, "right")
     on_host = ~is_device(trace.role[events]) & ~trace.is_flow()[events]
     sizes = np.bincount(cluster, weights=np.where(on_host, 1, 1e-9))
-    sound = sizes >= (1 if trace.text.joins_recordings else max(10, sizes.max() / 5))
+    sound = sizes >= (1 if trace.json_source.joins_recordings else max(10, sizes.max() / 5))
     sound[sizes.argmax()] = True
-    stray: Array = ~sound[cluster]
+    stray: Mask = ~sound[cluster]
     return stray
 
 
-def _placed(trace: Trace, events: Array, start: int, end: int) -> Trace:
+def _placed(trace: Trace, events: EventIds, start: int, end: int) -> Trace:
     links = links_of(trace)
     is_flow = trace.is_flow()[events]
     flows, events = events[is_flow], events[~is_flow]
@@ -83,13 +83,13 @@ def _placed(trace: Trace, events: Array, start: int, end: int) -> Trace:
     dur = np.where(true_end, (old_ends - ts).clip(min=0), trace.dur[events])
     placed = placed.with_values(events, ts=ts, dur=dur)
 
-    slices = np.flatnonzero(trace.is_slice() & (trace.link_kind == Link.CORRELATION))
-    keys = [compound_key(trace.link[some], trace.track[some]) for some in (slices, flows)]
+    slices = np.flatnonzero(trace.is_slice() & (trace.id_kind == IdKind.CORRELATION))
+    keys = [compound_key(trace.link_id[some], trace.track[some]) for some in (slices, flows)]
     same_id = np.where(trace.role[flows] == Role.LAUNCH_FLOW, lookup(keys[0], slices, keys[1]), -1)
     owner = np.where(links.slice_of[flows] >= 0, links.slice_of[flows], same_id)
     placed = placed.with_values(flows, ts=np.where(owner >= 0, placed.ts[owner], start))
-    noted = events[trace.phase[events] != Phase.COUNTER]  # its args must all be numbers
-    return placed.with_ends_following().with_guess(noted, "start estimated (missing-timestamp)")
+    tagged = events[trace.phase[events] != Phase.COUNTER]  # its args must all be numbers
+    return placed.with_ends_following().with_guess(tagged, "start estimated (missing-timestamp)")
 
 
 RULE = Rule(
@@ -102,5 +102,5 @@ RULE = Rule(
     remedy="The event goes to the end of its launch call, or else to the start of the trace. Its "
     "args say that the time is an estimate.",
     check=check,
-    spoils=True,
+    masks_events=True,
 )

@@ -1,16 +1,16 @@
 import numpy as np
 
 from viewer.base import formatting
-from viewer.base.arrays import Array
+from viewer.base.arrays import Mask
 from viewer.model.categories import Phase, is_host
-from viewer.model.edits import Note
+from viewer.model.edits import EstimateTag
 from viewer.model.links import links_of
 from viewer.model.trace import Trace
-from viewer.rules.findings import Found, Grade, Rule
+from viewer.rules.findings import Applicability, Rule, RuleHits
 from viewer.rules.naming import named
 
 
-def check(trace: Trace) -> Found | None:
+def check(trace: Trace) -> RuleHits | None:
     work, launch = links_of(trace).launched_work(trace)
     early = trace.ts[work] < trace.ts[launch]
     if not early.any():
@@ -26,25 +26,26 @@ def check(trace: Trace) -> Found | None:
         before = formatting.duration(int(lead[index]))
         return f"{named(trace, work[index])} starts {before} before {named(trace, launch[index])}."
 
-    def repair(chosen: Array) -> Trace:
+    def repair(chosen: Mask) -> Trace:
         process = trace.process_of_track
         offsets = np.zeros(process.max() + 1, np.int64)
         np.maximum.at(offsets, process[trace.track[work[chosen]]], lead[chosen])
         shift = (offsets[process] * movable)[trace.track]
-        events = trace.sound((shift > 0) & trace.is_timed())
-        noted = events[np.isin(trace.phase[events], (Phase.COMPLETE, Phase.BEGIN, Phase.INSTANT))]
-        notes = tuple(
-            Note(
-                noted[shift[noted] == by], f"moved {formatting.microseconds(by)} us (out-of-order)"
+        events = trace.valid_indexes((shift > 0) & trace.is_timed())
+        tagged = events[np.isin(trace.phase[events], (Phase.COMPLETE, Phase.BEGIN, Phase.INSTANT))]
+        tags = tuple(
+            EstimateTag(
+                tagged[shift[tagged] == by],
+                f"moved {formatting.microseconds(by)} us (out-of-order)",
             )
             for by in np.unique(offsets[offsets > 0]).tolist()
         )
         moved = trace.with_values(events, ts=trace.ts[events] + shift[events])
-        moved = moved.but(derived=trace.derived)  # flow ends moved with their slices
-        return moved.with_edits(notes=trace.edits.notes + notes)
+        moved = moved.replace(derived=trace.derived)  # flow ends moved with their slices
+        return moved.with_edits(estimates=trace.edits.estimates + tags)
 
-    grades = np.where(movable[trace.track[work]], Grade.OPT_IN, Grade.NONE)
-    return Found(work, describe, repair, grades)
+    applicability = np.where(movable[trace.track[work]], Applicability.OPT_IN, Applicability.NONE)
+    return RuleHits(work, describe, repair, applicability)
 
 
 RULE = Rule(

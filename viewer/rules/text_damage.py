@@ -6,15 +6,15 @@ One parser finds and mends all of these while it reads, so each rule is only its
 import numpy as np
 
 from viewer.base import formatting
-from viewer.model.damage import Kind
+from viewer.model.damage import DamageKind
 from viewer.model.trace import Trace
-from viewer.rules.findings import Found, Rule
+from viewer.rules.findings import Rule, RuleHits
 from viewer.rules.naming import named
 
 
-def _rule(kind: Kind, title: str, has: str, *, problem: str, cause: str, remedy: str) -> Rule:
-    def check(trace: Trace) -> Found:
-        damage = trace.text.damage
+def _rule(kind: DamageKind, title: str, has: str, *, problem: str, cause: str, remedy: str) -> Rule:
+    def check(trace: Trace) -> RuleHits:
+        damage = trace.json_source.damage
         patches = np.flatnonzero(damage.kind == kind)
         events = damage.event[patches]
 
@@ -25,17 +25,17 @@ def _rule(kind: Kind, title: str, has: str, *, problem: str, cause: str, remedy:
                 it=named(trace, event) if event >= 0 else "The text outside the events",
                 lost=formatting.size(lost),
                 ending=f"; its last {formatting.size(lost)} cannot be used" if lost else "",
-                gzip=trace.text.content.gzip_fault,
+                gzip=trace.json_source.content.gzip_fault,
             )
 
-        return Found(events, describe, lambda _: trace, patches=patches)
+        return RuleHits(events, describe, lambda _: trace, patches=patches)
 
     return Rule(kind.rule_id, title, "error", problem, cause, remedy, check, can_skip=False)
 
 
 RULES = (
     _rule(
-        Kind.CUT_OFF,
+        DamageKind.CUT_OFF,
         "Cut-off file",
         "The file stops before its end{ending}.",
         problem="The text stops before the document ends. Whatever came later is not in the file.",
@@ -44,7 +44,7 @@ RULES = (
         remedy="Every whole event is kept and the document is closed.",
     ),
     _rule(
-        Kind.LOST_TEXT,
+        DamageKind.LOST_TEXT,
         "Unreadable text",
         "{lost} of text cannot be read.",
         problem="A stretch of the file is overwritten, filled with NUL bytes or beyond mending.",
@@ -52,7 +52,7 @@ RULES = (
         remedy="The stretch is left out. Every whole event before and after it is kept.",
     ),
     _rule(
-        Kind.DAMAGED_GZIP,
+        DamageKind.DAMAGED_GZIP,
         "Damaged gzip",
         "{gzip}",
         problem="The compressed data is cut off, corrupt or followed by other bytes.",
@@ -61,7 +61,7 @@ RULES = (
         "wrong in ways that no check can see.",
     ),
     _rule(
-        Kind.SEVERAL_DOCUMENTS,
+        DamageKind.SEVERAL_DOCUMENTS,
         "Several traces in one file",
         "Another trace begins here.",
         problem="Whole traces follow each other. Other viewers show only the first, without a "
@@ -70,7 +70,7 @@ RULES = (
         remedy="They become one trace, with the header and the time base of the first.",
     ),
     _rule(
-        Kind.SHORTENED_LIST,
+        DamageKind.SHORTENED_LIST,
         "List cut short with ...",
         "{it} has a list with a bare ... in it.",
         problem="A list holds three bare dots, which JSON does not allow.",
@@ -79,7 +79,7 @@ RULES = (
         "dots stand for were never recorded.",
     ),
     _rule(
-        Kind.NESTED_QUOTED_LIST,
+        DamageKind.NESTED_QUOTED_LIST,
         "Quoted list in a quoted list",
         "{it} has a quoted list inside a quoted list.",
         problem="The quotes of an inner list end the string that holds the outer one.",
@@ -87,7 +87,7 @@ RULES = (
         remedy="The inner quotes are removed.",
     ),
     _rule(
-        Kind.UNESCAPED_QUOTE,
+        DamageKind.UNESCAPED_QUOTE,
         "Unescaped quotes",
         "{it} has an unescaped quote in a string.",
         problem="A quote inside a string ends it too early.",
@@ -95,7 +95,7 @@ RULES = (
         remedy="The quotes are escaped, so the text reads as it was written.",
     ),
     _rule(
-        Kind.MANGLED_QUOTE,
+        DamageKind.MANGLED_QUOTE,
         "Mangled quotes",
         '{it} has /" where an escaped quote was meant.',
         problem="A slash stands before a quote in place of a backslash, so the string ends too "
@@ -104,7 +104,7 @@ RULES = (
         remedy="Slash and quote become an escaped quote again.",
     ),
     _rule(
-        Kind.CONTROL_CHARACTER,
+        DamageKind.CONTROL_CHARACTER,
         "Control characters",
         "{it} has a raw control character in a string.",
         problem="A string holds a raw newline, tab or other control character.",
@@ -112,7 +112,7 @@ RULES = (
         remedy="The characters are escaped and kept.",
     ),
     _rule(
-        Kind.INVALID_ESCAPE,
+        DamageKind.INVALID_ESCAPE,
         "Stray backslashes",
         "{it} has a backslash that escapes nothing.",
         problem="A string holds a backslash that starts no JSON escape.",
@@ -120,7 +120,7 @@ RULES = (
         remedy="Every backslash in that string is kept as a backslash, also before n and t.",
     ),
     _rule(
-        Kind.INVALID_UTF8,
+        DamageKind.INVALID_UTF8,
         "Invalid UTF-8",
         "{it} has bytes that are not UTF-8.",
         problem="A string holds bytes that are no characters.",
@@ -128,7 +128,7 @@ RULES = (
         remedy="Those bytes become the replacement character U+FFFD.",
     ),
     _rule(
-        Kind.MISSING_VALUE,
+        DamageKind.MISSING_VALUE,
         "Missing values",
         "{it} has a key with no value.",
         problem="Nothing follows a colon.",
@@ -136,7 +136,7 @@ RULES = (
         remedy="The value becomes null.",
     ),
     _rule(
-        Kind.PYTHON_LITERAL,
+        DamageKind.PYTHON_LITERAL,
         "Python literals",
         "{it} has True, False or None.",
         problem="A value is spelled as in Python, not as in JSON.",
@@ -144,7 +144,7 @@ RULES = (
         remedy="They become true, false and null.",
     ),
     _rule(
-        Kind.BARE_WORD,
+        DamageKind.BARE_WORD,
         "Bare words",
         "{it} has a value that is neither a number nor in quotes.",
         problem="A value such as inf, nan, N/A or 0x7f16 has no quotes.",
@@ -152,7 +152,7 @@ RULES = (
         remedy="The value is put in quotes as written.",
     ),
     _rule(
-        Kind.MISPRINTED_NUMBER,
+        DamageKind.MISPRINTED_NUMBER,
         "Misprinted numbers",
         "{it} has a misprinted number.",
         problem="A number has a decimal comma, or a second minus sign as in -1.-500.",
@@ -161,7 +161,7 @@ RULES = (
         remedy="The number is spelled as JSON, with the same value.",
     ),
     _rule(
-        Kind.MISPLACED_COMMA,
+        DamageKind.MISPLACED_COMMA,
         "Misplaced commas",
         "{it} has a comma too many or too few.",
         problem="A comma is missing or doubled, or comes before a closing bracket.",
@@ -169,7 +169,7 @@ RULES = (
         remedy="The comma is added or removed.",
     ),
     _rule(
-        Kind.UNQUOTED_KEY,
+        DamageKind.UNQUOTED_KEY,
         "Half-quoted keys",
         "{it} has a key without its first quote.",
         problem="A key lacks its opening quote.",

@@ -1,28 +1,28 @@
-from viewer.base.arrays import Array
+from viewer.base.arrays import Mask
 from viewer.model.categories import Phase
 from viewer.model.trace import Trace
-from viewer.rules.findings import Found, Rule
+from viewer.rules.findings import Rule, RuleHits
 from viewer.rules.naming import named
 
 
-def check(trace: Trace) -> Found:
+def check(trace: Trace) -> RuleHits:
     unpaired = (trace.phase == Phase.BEGIN) | (trace.phase == Phase.END)
     unpaired[trace.pairs.ravel()] = False
-    events = trace.sound(unpaired)
+    events = trace.valid_indexes(unpaired)
     begins = trace.phase[events] == Phase.BEGIN
 
     def describe(trace: Trace, index: int) -> str:
         fault = "begins but never ends" if begins[index] else "ends but never began"
         return f"{named(trace, events[index])} {fault}."
 
-    def repair(_: Array) -> Trace:
+    def repair(_: Mask) -> Trace:
         unended = events[begins]
         mended = trace.without(events[~begins])
         lengths = (mended.extent()[1] - trace.ts[unended]).clip(min=0)
         mended = mended.with_values(unended, phase=Phase.COMPLETE, dur=lengths)
         return mended.with_guess(unended, "end estimated (unmatched-begin-end)")
 
-    return Found(events, describe, repair)
+    return RuleHits(events, describe, repair)
 
 
 RULE = Rule(
@@ -34,5 +34,5 @@ RULE = Rule(
     remedy="A lone begin becomes a slice that ends with the trace, and its args say so. A lone end "
     "is set aside.",
     check=check,
-    spoils=True,
+    masks_events=True,
 )

@@ -4,7 +4,7 @@ from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QFrame, QLabel, QWidget
 
 from viewer.base import formatting
-from viewer.rules.findings import Grade, Group
+from viewer.rules.findings import Applicability, FindingGroup
 from viewer.ui import widgets
 from viewer.ui.session import Session
 from viewer.ui.theme import theme, themes
@@ -12,18 +12,20 @@ from viewer.ui.timeline.canvas import badge_image
 from viewer.view.trace_view import Badge
 
 
-def verdict(groups: tuple[Group, ...]) -> tuple[Badge, str]:
-    problems = [group for group in groups if not group.rule.is_note]
-    notes = len({group.rule.id for group in groups if group.rule.is_note})
+def verdict(groups: tuple[FindingGroup, ...]) -> tuple[Badge, str]:
+    problems = [group for group in groups if not group.rule.compatibility_only]
+    notes = len({group.rule.id for group in groups if group.rule.compatibility_only})
     noted = f"{formatting.counted(notes, 'kind')} of note on what other viewers would lose"
     if not problems:
         return (
-            (Badge.NOTE, f"No damage; {noted}") if notes else (Badge.REPAIRED, "No problems found")
+            (Badge.COMPATIBILITY, f"No damage; {noted}")
+            if notes
+            else (Badge.REPAIRED, "No problems found")
         )
     kinds = len({group.rule.id for group in problems})
     stuck, optional = (
-        len({g.rule.id for g in problems if g.grade is grade})
-        for grade in (Grade.NONE, Grade.OPT_IN)
+        len({g.rule.id for g in problems if g.applicability is applicability})
+        for applicability in (Applicability.NONE, Applicability.OPT_IN)
     )
     outlook = f"{'all' if kinds > 1 else 'it'} can be repaired"
     if stuck:
@@ -47,14 +49,16 @@ class Banner(QWidget):
         themes().changed.connect(self._show)
 
     def _show(self) -> None:
-        sheet = self._session.current
+        view = self._session.current
         badge, text = (
-            verdict(sheet.loaded.review.groups) if sheet else (Badge.NOTE, "No rank is shown")
+            verdict(view.document.checked.groups)
+            if view
+            else (Badge.COMPATIBILITY, "No rank is shown")
         )
         self._icon.setPixmap(
             QPixmap.fromImage(badge_image(badge, theme(), self.devicePixelRatioF()))
         )
-        self.text.setText(f"{sheet.name}: {text}" if sheet and sheet.name else text)
+        self.text.setText(f"{view.name}: {text}" if view and view.name else text)
         self.text.setToolTip(widgets.tooltip(text))
 
 

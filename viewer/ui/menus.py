@@ -79,10 +79,10 @@ class Menus:
     def _view(self) -> None:
         space, add = self._window.workspace, self._add
         timeline, menu = space.timeline, self._menu("&View")
-        add("Zoom In", "W", partial(timeline.view.move_by, 1, 0))
-        add("Zoom Out", "S", partial(timeline.view.move_by, -1, 0))
-        add("Pan Left", "A", partial(timeline.view.move_by, 0, -1))
-        add("Pan Right", "D", partial(timeline.view.move_by, 0, 1))
+        add("Zoom In", "W", partial(timeline.chart.move_by, 1, 0))
+        add("Zoom Out", "S", partial(timeline.chart.move_by, -1, 0))
+        add("Pan Left", "A", partial(timeline.chart.move_by, 0, -1))
+        add("Pan Right", "D", partial(timeline.chart.move_by, 0, 1))
         add("Focus the Selection", "F", timeline.focus)
         add("Show the Whole Trace", "0", timeline.fit)
         menu.addSeparator()
@@ -92,8 +92,8 @@ class Menus:
         add("Filter Rows", "Ctrl+P", space.row_filter.take_focus)
         add("Pin or Unpin Row", "Shift+T", timeline.pin)
         add("Fold or Unfold Row", "C", timeline.fold)
-        add("Fold All Groups", "-", partial(timeline.fold_groups, True))
-        add("Unfold All Groups", "+ =", partial(timeline.fold_groups, False))
+        add("Fold All Groups", "-", partial(timeline.fold_sections, True))
+        add("Unfold All Groups", "+ =", partial(timeline.fold_sections, False))
         menu.addSeparator()
         add("Show or Hide Panels", "Q", lambda: space.drawer.setVisible(space.drawer.isHidden()))
         add(

@@ -8,10 +8,10 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 
 from viewer.base.workers import Workers
-from viewer.core.document import Loaded
-from viewer.core.run import Digest, Job, Outcome, digest, text_size, unique_rank_name
+from viewer.core.document import LoadedDocument
+from viewer.core.run import Outcome, RankSummary, Run, digest, text_size, unique_rank_name
 from viewer.ui.session import Session
-from viewer.view.trace_view import Sheet
+from viewer.view.trace_view import TraceView
 
 _SHOWN_AT_FIRST = 4
 _BYTES_AT_FIRST = 2 << 30
@@ -22,13 +22,13 @@ class Rank:
     path: Path
     size: int = 0
     name: str = ""
-    digest: Digest | None = None
+    digest: RankSummary | None = None
     error: str | None = None
-    passed_over: bool = False
+    skipped: bool = False
     ticked: bool = False
 
 
-class Library(QObject):
+class RunLoader(QObject):
     opening = Signal(str)
     opened = Signal(list)  # the paths asked for
     ranks_changed = Signal()
@@ -37,7 +37,7 @@ class Library(QObject):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._session = session
-        self.job: Job | None = None  # None while a single file is open
+        self.job: Run | None = None  # None while a single file is open
         self.ranks: list[Rank] = []
         self._choosing_for_user = False
 
@@ -48,14 +48,14 @@ class Library(QObject):
             self._open_job(paths)
 
     def _open_file(self, path: Path) -> None:
-        def read(workers: Workers) -> Sheet:
-            with workers.part(0, 0.9):
-                loaded = Loaded.read(path, workers)
+        def read(workers: Workers) -> TraceView:
+            with workers.progress_range(0, 0.9):
+                document = LoadedDocument.read(path, workers)
             workers.progress("Laying out", 0.9)
-            return Sheet.build("", loaded, shows_repairs=False)
+            return TraceView.build("", document, shows_repairs=False)
 
-        def show(sheet: Sheet) -> None:
-            self._replace(None, [], [sheet])
+        def show(view: TraceView) -> None:
+            self._replace(None, [], [view])
             self.opened.emit([path])
 
         tasks = self._session.tasks
@@ -68,14 +68,14 @@ class Library(QObject):
         )
         self.opening.emit(path.name)
 
-    def _replace(self, job: Job | None, ranks: list[Rank], sheets: list[Sheet]) -> None:
+    def _replace(self, job: Run | None, ranks: list[Rank], views: list[TraceView]) -> None:
         self._session.tasks.drop("open", "ranks", "rank")
         self.job, self.ranks = job, ranks
         self.ranks_changed.emit()
-        self._session.start_over(sheets)
+        self._session.start_over(views)
 
     def _open_job(self, paths: list[Path]) -> None:
-        job, tasks = Job.of(paths), self._session.tasks
+        job, tasks = Run.of(paths), self._session.tasks
         if not job.inputs:
             tasks.failed.emit(" ".join(f"{o.path.name}: {o.error}" for o in job.settled))
             return
@@ -83,7 +83,7 @@ class Library(QObject):
         for rank in ranks.values():
             with contextlib.suppress(OSError):
                 rank.size = rank.path.stat().st_size
-        settled = [Rank(o.path, error=o.error, passed_over=o.passed_over) for o in job.settled]
+        settled = [Rank(o.path, error=o.error, skipped=o.skipped) for o in job.settled]
         self._replace(job, [*ranks.values(), *settled], [])
         self._choosing_for_user = True
 
@@ -101,21 +101,19 @@ class Library(QObject):
         )
         self.opened.emit(paths)
 
-    def _checked(self, job: Job, rank: Rank, outcome: Outcome[Digest]) -> None:
+    def _checked(self, job: Run, rank: Rank, outcome: Outcome[RankSummary]) -> None:
         if job is not self.job:
             return
-        rank.digest, rank.error, rank.passed_over = (
+        rank.digest, rank.error, rank.skipped = (
             outcome.result,
             outcome.error,
-            outcome.passed_over,
+            outcome.skipped,
         )
         if rank.digest:
             taken = [other.name for other in self.ranks if other.name]
             rank.name = unique_rank_name(rank.digest.rank, len(taken), taken)
         # Ranks in their order, then what is being read, what failed, and what is no trace.
-        self.ranks.sort(
-            key=lambda r: (r.passed_over, bool(r.error), not r.name, len(r.name), r.name)
-        )
+        self.ranks.sort(key=lambda r: (r.skipped, bool(r.error), not r.name, len(r.name), r.name))
         if rank.digest:
             shown = [other for other in self.ranks if other.ticked]
             fits = sum(text_size(other.path) for other in (*shown, rank)) < _BYTES_AT_FIRST
@@ -124,31 +122,33 @@ class Library(QObject):
                 self._load_next()
         self.ranks_changed.emit()
 
-    def sheet_of(self, rank: Rank) -> Sheet | None:
-        return next((s for s in self._session.sheets if s.loaded.path == rank.path), None)
+    def view_of(self, rank: Rank) -> TraceView | None:
+        return next((s for s in self._session.views if s.document.path == rank.path), None)
 
     def tick(self, rank: Rank, shown: bool) -> None:
         self._choosing_for_user, rank.ticked = False, shown
         self._show(None)
         self._load_next()
 
-    def _show(self, new: Sheet | None) -> None:
-        sheets = {sheet.loaded.path: sheet for sheet in (*self._session.sheets, new) if sheet}
-        self._session.show([sheets[r.path] for r in self.ranks if r.ticked and r.path in sheets])
+    def _show(self, new: TraceView | None) -> None:
+        views = {view.document.path: view for view in (*self._session.views, new) if view}
+        self._session.show([views[r.path] for r in self.ranks if r.ticked and r.path in views])
         self.ranks_changed.emit()
 
     def _load_next(self) -> None:
         session = self._session
-        rank = next((r for r in self.ranks if r.ticked and not self.sheet_of(r)), None)
+        rank = next((r for r in self.ranks if r.ticked and not self.view_of(r)), None)
         if rank is None or session.tasks.busy("rank"):
             return
-        choices, shows_repairs = session.choices, session.shows_repairs
+        repairs, shows_repairs = session.repairs, session.shows_repairs
 
-        def read(workers: Workers) -> Sheet:
-            return Sheet.build(rank.name, Loaded.read(rank.path, workers, choices), shows_repairs)
+        def read(workers: Workers) -> TraceView:
+            return TraceView.build(
+                rank.name, LoadedDocument.read(rank.path, workers, repairs), shows_repairs
+            )
 
-        def show(sheet: Sheet) -> None:
-            self._show(sheet)
+        def show(view: TraceView) -> None:
+            self._show(view)
             if self._choosing_for_user:
                 self.rank_arrived.emit()
             self._load_next()

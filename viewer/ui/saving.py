@@ -14,17 +14,17 @@ from viewer.base import formatting
 from viewer.base.errors import TracemendError
 from viewer.base.workers import Workers
 from viewer.core.document import RANKS_FOLDER
-from viewer.core.run import Job, Outcome, Saved
+from viewer.core.run import Outcome, Run, Saved
 from viewer.privacy.redact import Redactor
 from viewer.reports.html_report import report
 from viewer.ui import resources, widgets
-from viewer.ui.run_loader import Library
+from viewer.ui.run_loader import RunLoader
 from viewer.ui.session import Session
 from viewer.ui.share_dialog import ShareDialog
 from viewer.writing import output
-from viewer.writing.options import Sharing
+from viewer.writing.options import ExportOptions
 
-_AS_IT_IS = Sharing()
+_AS_IT_IS = ExportOptions()
 
 
 class Saving(QObject):
@@ -34,11 +34,11 @@ class Saving(QObject):
         self,
         parent: QWidget,
         session: Session,
-        library: Library,
+        loader: RunLoader,
         draw: Callable[[Callable[[str], str]], QImage],
     ) -> None:
         super().__init__(parent)
-        self._window, self._session, self._library, self._draw = parent, session, library, draw
+        self._window, self._session, self._loader, self._draw = parent, session, loader, draw
         self._started = 0
         self.dialog: ShareDialog | None = None
 
@@ -67,23 +67,25 @@ class Saving(QObject):
                 place.rmdir()
         return Path(name) if name else None
 
-    def save(self, sharing: Sharing = _AS_IT_IS, redactor: Redactor | None = None) -> None:
+    def save(self, sharing: ExportOptions = _AS_IT_IS, redactor: Redactor | None = None) -> None:
         if job := self._job():
             self._save_all(job, sharing)
-        elif sheet := self._session.current:
-            loaded, choices = sheet.loaded, self._session.choices
-            if target := self._ask("Save Repaired As", loaded.default_target(redactor)):
+        elif view := self._session.current:
+            document, repairs = view.document, self._session.repairs
+            if target := self._ask("Save Repaired As", document.default_target(redactor)):
 
                 def work(workers: Workers) -> str:
-                    loaded.choosing(choices, workers).save(target, workers, sharing, redactor, True)
+                    document.with_repairs(repairs, workers).save(
+                        target, workers, sharing, redactor, True
+                    )
                     return f"Saved {target} ({formatting.size(target.stat().st_size)})."
 
                 self._start(work)
 
-    def _job(self) -> Job | None:
-        return self._library.job and replace(self._library.job, choices=self._session.choices)
+    def _job(self) -> Run | None:
+        return self._loader.job and replace(self._loader.job, repairs=self._session.repairs)
 
-    def _save_all(self, job: Job, sharing: Sharing) -> None:
+    def _save_all(self, job: Run, sharing: ExportOptions) -> None:
         folder = self._ask("Save All Repaired", job.paths[0].parent / RANKS_FOLDER, folder=True)
         if folder is None:
             return
@@ -94,7 +96,7 @@ class Saving(QObject):
                 lambda w: _tally(list(job.save_all(folder, sharing, bool(existing), w)), folder)
             )
 
-    def merge(self, sharing: Sharing = _AS_IT_IS) -> None:
+    def merge(self, sharing: ExportOptions = _AS_IT_IS) -> None:
         if job := self._job():
             suggestion = job.paths[0].parent.with_name("merged.pt.trace.json.gz")
             if target := self._ask("Merge Ranks Into", suggestion):
@@ -104,7 +106,7 @@ class Saving(QObject):
 
     def share(self) -> None:
         if self._session.current:
-            dialog = self.dialog = ShareDialog(self._window, self._session, self._library)
+            dialog = self.dialog = ShareDialog(self._window, self._session, self._loader)
             dialog.save_requested.connect(self.save)
             dialog.merge_requested.connect(self.merge)
             dialog.picture_requested.connect(self.save_picture)
@@ -127,11 +129,11 @@ class Saving(QObject):
         )
 
     def _export(self, title: str, name: str, content: Callable[[], bytes]) -> None:
-        sheets = self._session.sheets
-        if sheets and (target := self._ask(title, sheets[0].loaded.path.with_name(name))):
+        views = self._session.views
+        if views and (target := self._ask(title, views[0].document.path.with_name(name))):
 
             def work(_: Workers) -> str:
-                output.ensure_writable(target, [sheet.loaded.path for sheet in sheets], True)
+                output.ensure_writable(target, [view.document.path for view in views], True)
                 output.write(target, [content()])
                 return f"Saved {target}."
 
@@ -141,8 +143,8 @@ class Saving(QObject):
         picture = self._png()
         self._export("Save Picture", "timeline.png", lambda: picture)
 
-    def export_report(self, sharing: Sharing = _AS_IT_IS) -> None:
-        files = [(sheet.loaded.path.name, sheet.loaded.review) for sheet in self._session.sheets]
+    def export_report(self, sharing: ExportOptions = _AS_IT_IS) -> None:
+        files = [(view.document.path.name, view.document.checked) for view in self._session.views]
         picture, redactor = self._png(), self._session.redactor
         self._export(
             "Export Report", "report.html", lambda: report(files, picture, redactor, sharing.steps)
@@ -151,7 +153,7 @@ class Saving(QObject):
 
 def _tally(outcomes: list[Outcome[Saved]], where: Path) -> str:
     saved = f"Saved {formatting.counted(sum(bool(o.result) for o in outcomes), 'rank')} in {where}."
-    failures = [f"{o.path.name}: {o.error}" for o in outcomes if o.error and not o.passed_over]
+    failures = [f"{o.path.name}: {o.error}" for o in outcomes if o.error and not o.skipped]
     if failures:
         raise TracemendError(f"{saved} {len(failures)} failed. {' '.join(failures[:3])}")
     return saved

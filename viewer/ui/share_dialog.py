@@ -11,15 +11,15 @@ from viewer.base import formatting
 from viewer.base.workers import Workers
 from viewer.core.run import USUAL_COMPRESSION
 from viewer.privacy import scan
-from viewer.privacy.redact import STILL_TELLS, Redactor
+from viewer.privacy.redact import REDACTION_CAVEAT, Redactor
 from viewer.ui import widgets
 from viewer.ui.panels.summary import StepChooser
-from viewer.ui.run_loader import Library
+from viewer.ui.run_loader import RunLoader
 from viewer.ui.session import Session
 from viewer.ui.widgets import STRETCH
 from viewer.ui.widgets.table_view import TableView
 from viewer.writing import trim
-from viewer.writing.options import Sharing
+from viewer.writing.options import ExportOptions
 
 _COLUMNS = Column("Found"), Column("Category"), Column("Times", "count"), Column("Becomes")
 
@@ -30,17 +30,17 @@ class _Preview(NamedTuple):
 
 
 class ShareDialog(QDialog):
-    save_requested = Signal(object, object)  # Sharing, Redactor
+    save_requested = Signal(object, object)  # ExportOptions, Redactor
     merge_requested = Signal(object)
     picture_requested = Signal()
     report_requested = Signal(object)
 
-    def __init__(self, parent: QWidget, session: Session, library: Library) -> None:
+    def __init__(self, parent: QWidget, session: Session, loader: RunLoader) -> None:
         super().__init__(parent)
         assert session.current
-        self._session, self._sheet, self._job = session, session.current, library.job
-        self._surveys: dict[object, scan.Survey] = {}
-        trace = self._sheet.loaded.review.repaired
+        self._session, self._view, self._job = session, session.current, loader.job
+        self._surveys: dict[object, scan.ScanResult] = {}
+        trace = self._view.document.checked.repaired
         self.setWindowTitle("Prepare to Share")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.resize(900, 600)
@@ -75,7 +75,7 @@ class ShareDialog(QDialog):
                 self.table,
                 self.redact,
                 self.words,
-                widgets.label(STILL_TELLS, faint=True, wrap=True),
+                widgets.label(REDACTION_CAVEAT, faint=True, wrap=True),
                 _heading("Trim"),
                 widgets.row(self.steps, self.selected, self.drop_python, STRETCH, gap=18),
                 self.estimate,
@@ -96,14 +96,16 @@ class ShareDialog(QDialog):
         self._survey()
         self._estimate()
 
-    def sharing(self) -> Sharing:
+    def sharing(self) -> ExportOptions:
         area, time = self._session.area, None
         if area and self.selected.isChecked():
-            origin = self._sheet.scene.start + self._sheet.offset
+            origin = self._view.scene.start + self._view.offset
             time = max(0, area.start - origin), area.end - origin
         words = tuple(filter(None, map(str.strip, self.words.text().split(","))))
         steps = None if time else self.steps.steps()
-        return Sharing(steps, time, self.drop_python.isChecked(), self.redact.isChecked(), words)
+        return ExportOptions(
+            steps, time, self.drop_python.isChecked(), self.redact.isChecked(), words
+        )
 
     def _allow_output(self, allowed: bool) -> None:
         """Nothing may be written until the redaction matches what the dialog says."""
@@ -119,19 +121,19 @@ class ShareDialog(QDialog):
 
     def _survey(self) -> None:
         sharing, known = self.sharing(), self._surveys
-        files = [sheet.loaded for sheet in self._session.sheets]
+        files = [view.document for view in self._session.views]
 
         def work(workers: Workers) -> _Preview:
-            for loaded in files:
-                if loaded not in known:
-                    known[loaded] = loaded.survey(workers)
+            for document in files:
+                if document not in known:
+                    known[document] = document.scan(workers)
             redactor = scan.redactor_for(
-                [known[loaded] for loaded in files], sharing.redact, sharing.words
+                [known[document] for document in files], sharing.redact, sharing.words
             )
-            everything = scan.Survey()
-            for loaded in files:
-                words = [*known[loaded].names, *sharing.words]
-                everything.add(loaded.survey(workers, words) if words else known[loaded])
+            everything = scan.ScanResult()
+            for document in files:
+                words = [*known[document].names, *sharing.words]
+                everything.add(document.scan(workers, words) if words else known[document])
             return _Preview(redactor, scan.exposed(everything, redactor))
 
         def show(preview: _Preview) -> None:
@@ -146,14 +148,14 @@ class ShareDialog(QDialog):
         self._session.tasks.start("survey", work, show, stage="Looking", failed=self._title.setText)
 
     def _estimate(self) -> None:
-        sharing, loaded = self.sharing(), self._sheet.loaded
+        sharing, document = self.sharing(), self._view.document
         self.steps.setEnabled(not self.selected.isChecked())
 
         def work(_: Workers) -> str:
-            review, content = loaded.review, loaded.content
-            if review.original.memory:
+            checked, content = document.checked, document.content
+            if checked.original.memory:
                 return f"The copy will have at most about {formatting.size(content.plain.size)}."
-            size = trim.estimated_size(review.original, trim.trimmed(review.repaired, sharing))
+            size = trim.estimated_size(checked.original, trim.trimmed(checked.repaired, sharing))
             usual = 1 / USUAL_COMPRESSION
             packed = content.original.size / content.plain.size if content.scratch else usual
             plain, whole, gzipped = map(formatting.size, (size, content.plain.size, size * packed))

@@ -11,7 +11,7 @@ from viewer.base import formatting
 from viewer.ui import resources, settings, widgets
 from viewer.ui.banner import MessageBar
 from viewer.ui.menus import Menus
-from viewer.ui.run_loader import Library
+from viewer.ui.run_loader import RunLoader
 from viewer.ui.session import Session
 from viewer.ui.theme import themes
 from viewer.ui.welcome import Progress, Welcome
@@ -26,10 +26,10 @@ class Window(QMainWindow):
         themes()
         super().__init__()
         self.session = session = Session(self)
-        self.library = Library(session)
+        self.loader = RunLoader(session)
         self.message = MessageBar()
         self.welcome = Welcome(session.tasks)
-        self.workspace = Workspace(session, self.library)
+        self.workspace = Workspace(session, self.loader)
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(self.workspace)
@@ -59,8 +59,8 @@ class Window(QMainWindow):
         self.welcome.browse.connect(self.browse)
         self.welcome.browse_folder.connect(self.browse_folder)
         self.welcome.chosen.connect(self.open)
-        self.library.opening.connect(self.welcome.show_opening)
-        self.library.opened.connect(self._opened)
+        self.loader.opening.connect(self.welcome.show_opening)
+        self.loader.opened.connect(self._opened)
         self.menus.recent.aboutToShow.connect(self._show_recent)
         self.workspace.saving.saved.connect(self.message.inform)
         session.tasks.failed.connect(self.message.complain)
@@ -72,7 +72,7 @@ class Window(QMainWindow):
 
     def open(self, paths: list[Path]) -> None:
         self.message.hide()
-        self.library.open([path.absolute() for path in paths])
+        self.loader.open([path.absolute() for path in paths])
 
     def browse(self) -> None:
         names, _ = QFileDialog.getOpenFileNames(self, "Open", self._last_folder(), _FILTERS)
@@ -94,7 +94,7 @@ class Window(QMainWindow):
         self.statusBar().show()
         self._pages.setCurrentWidget(self.workspace)
         self.workspace.timeline.setFocus()
-        self.menus.enable(has_file=True, is_job=self.library.job is not None)
+        self.menus.enable(has_file=True, is_job=self.loader.job is not None)
         if len(paths) == 1 and resources.FOLDER not in paths[0].parents:
             recent = dict.fromkeys([paths[0], *_recent()])
             settings.store("recent", [str(path) for path in recent][:_RECENT])
@@ -110,11 +110,11 @@ class Window(QMainWindow):
 
     def _show_facts(self) -> None:
         facts = []
-        if sheet := self.session.current:
+        if view := self.session.current:
             facts = [
-                formatting.printable(sheet.loaded.path.name, 80),
-                formatting.counted(sheet.loaded.event_count, "event"),
-                formatting.size(sheet.loaded.content.plain.size),
+                formatting.printable(view.document.path.name, 80),
+                formatting.counted(view.document.event_count, "event"),
+                formatting.size(view.document.content.plain.size),
             ]
         self._facts.setText(" " + "  ·  ".join(facts))
 
@@ -138,8 +138,8 @@ class Window(QMainWindow):
         if self._pages.currentWidget() is self.workspace:
             self.workspace.remember()
         self.session.tasks.shut_down()
-        for sheet in self.session.sheets:
-            sheet.loaded.content.close()
+        for view in self.session.views:
+            view.document.content.close()
         settings.flush()
 
 

@@ -13,7 +13,7 @@ from viewer.ui.panels.ranks import RanksPanel
 from viewer.ui.panels.search import Field, SearchPanel
 from viewer.ui.panels.selection import SelectionPanel
 from viewer.ui.panels.summary import SummaryPanel
-from viewer.ui.run_loader import Library
+from viewer.ui.run_loader import RunLoader
 from viewer.ui.saving import Saving
 from viewer.ui.session import Session
 from viewer.ui.timeline.timeline import Timeline
@@ -21,18 +21,18 @@ from viewer.ui.widgets.table_view import TableView
 
 
 class Workspace(QWidget):
-    def __init__(self, session: Session, library: Library) -> None:
+    def __init__(self, session: Session, loader: RunLoader) -> None:
         super().__init__()
-        self._session, self._library = session, library
+        self._session, self._loader = session, loader
         self.timeline = Timeline(session)
-        self.saving = Saving(self, session, library, self.timeline.view.image)
+        self.saving = Saving(self, session, loader, self.timeline.chart.image)
         self.banner = Banner(session)
-        self.ranks = RanksPanel(session, library)
+        self.ranks = RanksPanel(session, loader)
         self.details = DetailsPanel(session)
         self.findings = FindingsPanel(session)
         self.summary = SummaryPanel(session)
         self.memory = MemoryPanel(session)
-        self.collectives = CollectivesPanel(session, library)
+        self.collectives = CollectivesPanel(session, loader)
         self.search = SearchPanel(session)
         self.selection = SelectionPanel(session)
         self.drawer = QTabWidget(documentMode=True)
@@ -45,7 +45,7 @@ class Workspace(QWidget):
         self.original.setToolTip("The trace as it is in the file (O)")
         self.repaired.setToolTip("The trace with the ticked repairs (O)")
         self.flows.setToolTip("Show the arrows of all that is in view (X)")
-        self.flows.setChecked(self.timeline.view.picture.all_flows)
+        self.flows.setChecked(self.timeline.chart.item.all_flows)
         self.save = widgets.button("Save Repaired As…", self.saving.save, primary=True)
         self.share = widgets.button("Share…", self.saving.share)
         switch = widgets.row(self.original, self.repaired, gap=2)
@@ -71,13 +71,13 @@ class Workspace(QWidget):
         self.row_filter.textChanged.connect(timeline.filter_rows)
         self.row_filter.entered.connect(lambda: timeline.setFocus())
         timeline.filter_changed.connect(self._filter_changed)
-        timeline.view.moment_chosen.connect(self.memory.show_moment)
+        timeline.chart.moment_chosen.connect(self.memory.show_moment)
         self.search.searched.connect(lambda: self.bring_up(self.search))
         self.selection.area_added_up.connect(lambda: self.bring_up(self.selection))
         session.current_changed.connect(self._offer_panels)
-        session.sheets_changed.connect(self._show_switch)
+        session.views_changed.connect(self._show_switch)
         session.opened.connect(self._arrive)
-        self._library.rank_arrived.connect(self._arrive)
+        self._loader.rank_arrived.connect(self._arrive)
 
     def _filter_changed(self, text: str) -> None:
         if text != self.row_filter.text().strip():
@@ -85,8 +85,8 @@ class Workspace(QWidget):
                 self.row_filter.setText(text)
 
     def _offer_panels(self) -> None:
-        sheet, is_job = self._session.current, self._library.job is not None
-        is_snapshot = bool(sheet and sheet.trace.memory)
+        view, is_job = self._session.current, self._loader.job is not None
+        is_snapshot = bool(view and view.trace.memory)
         offered = {
             self.summary: not is_snapshot,
             self.memory: is_snapshot,
@@ -94,23 +94,25 @@ class Workspace(QWidget):
         }
         for panel, shown in offered.items():
             self.drawer.setTabVisible(self.drawer.indexOf(panel), shown)
-        count = sum(sheet.loaded.counts().values()) if sheet else 0
+        count = sum(view.document.counts().values()) if view else 0
         self.drawer.setTabText(0, f"Findings ({count:,})" if count else "Findings")
         self.ranks.setVisible(is_job)
-        self.share.setEnabled(bool(sheet))
+        self.share.setEnabled(bool(view))
         self.flows.setVisible(not is_snapshot)
         self.save.setText("Save All Repaired…" if is_job else "Save Repaired As…")
 
     def _arrive(self) -> None:
         """Open the panel that says the most about this file."""
-        sheet = self._session.current
-        if sheet and any(not group.rule.is_note for group in sheet.loaded.review.groups):
+        view = self._session.current
+        if view and any(
+            not group.rule.compatibility_only for group in view.document.checked.groups
+        ):
             self.drawer.setCurrentWidget(self.findings)
             self.drawer.show()
-        elif sheet and sheet.trace.memory:
+        elif view and view.trace.memory:
             self.drawer.setCurrentWidget(self.memory)
         else:
-            self.drawer.setCurrentWidget(self.collectives if self._library.job else self.summary)
+            self.drawer.setCurrentWidget(self.collectives if self._loader.job else self.summary)
         self.timeline.setFocus()
         self.timeline.arrive()
         QTimer.singleShot(0, self.timeline, self.timeline.arrive)  # again, once sizes have settled
@@ -120,7 +122,7 @@ class Workspace(QWidget):
         self.repaired.setChecked(self._session.shows_repairs)
 
     def show_repairs(self, shown: bool) -> None:
-        self._session.review(self._session.choices, shown)
+        self._session.review(self._session.repairs, shown)
         self._show_switch()
 
     def bring_up(self, panel: QWidget) -> None:

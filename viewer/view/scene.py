@@ -9,9 +9,9 @@ import numpy as np
 
 from viewer.analysis.device_time import device_name
 from viewer.analysis.lanes import Band, Lanes
-from viewer.analysis.launch_graph import Causes
+from viewer.analysis.launch_graph import LaunchGraph
 from viewer.analysis.steps import steps_of
-from viewer.base.arrays import Array, union
+from viewer.base.arrays import Array, EventIds, Times, union
 from viewer.model.categories import Role, is_device, is_host, is_work
 from viewer.model.memory import DeviceMemory
 from viewer.model.trace import Id, Series, Trace, titled
@@ -29,9 +29,9 @@ SHADES = 8  # how many colours each kind of event has
 
 class Curve(NamedTuple):
     name: str
-    times: Array
+    times: Times
     values: Array
-    events: Array | None = None
+    events: EventIds | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,14 +41,14 @@ class RowSpec:
     title: str
     detail: str = ""
     on_device: bool = False
-    stack: int | None = None
+    lane_group: int | None = None
     curves: tuple[Curve, ...] = ()  # back to front
     in_bytes: bool = False
     memory: DeviceMemory | None = None
 
 
 @dataclass(eq=False)
-class GroupSpec:
+class SectionSpec:
     title: str
     order: tuple[int, float]  # hosts, then devices, then the profiler's own rows
     rows: list[RowSpec] = field(default_factory=list)
@@ -63,50 +63,63 @@ class Scene:
         self.trace = trace
         self.start, self.end = extent[0], max(extent[1], extent[0] + 1000)
         self.lanes = Lanes(trace)
-        self.causes = Causes(self.lanes)
+        self.launches = LaunchGraph(self.lanes)
         self.steps = steps_of(trace)
         # By name, so that an op has the same colour in every trace.
         hashes = [zlib.crc32(text.rstrip("0123456789").encode()) for text in trace.strings]
         self.shade = (np.array(hashes) % SHADES).astype(np.uint8)
-        self.groups = self._groups()
+        self.sections = self._sections()
         self.activity = self._activity()
 
-    def _groups(self) -> list[GroupSpec]:
+    def _sections(self) -> list[SectionSpec]:
         trace = self.trace
         roles: dict[Id, set[int]] = {}
-        for stack in self.lanes.stacks:
-            found = np.flatnonzero(np.bincount(trace.role[stack.all.events])).tolist()
-            roles.setdefault(trace.tracks[stack.track].pid, set()).update(found)
-        groups: dict[object, GroupSpec] = {}
+        for lane_group in self.lanes.lane_groups:
+            found = np.flatnonzero(np.bincount(trace.role[lane_group.all.events])).tolist()
+            roles.setdefault(trace.tracks[lane_group.track].pid, set()).update(found)
+        sections: dict[object, SectionSpec] = {}
 
-        def group_of(pid: Id) -> GroupSpec:
+        def section_of(pid: Id) -> SectionSpec:
             kind, title = self._title(pid, roles.get(pid, set()))
             order = kind, trace.processes[pid].sort_index
-            return groups.setdefault(title if kind == 2 else pid, GroupSpec(title, order))
+            return sections.setdefault(title if kind == 2 else pid, SectionSpec(title, order))
 
         def place(index: int) -> tuple[object, ...]:
-            stack = self.lanes.stacks[index]
-            track = trace.tracks[stack.track]
+            lane_group = self.lanes.lane_groups[index]
+            track = trace.tracks[lane_group.track]
             number = track.tid if isinstance(track.tid, int) else 0
-            return track.tid != track.pid, track.sort_index, abs(number), stack.track, stack.band
+            return (
+                track.tid != track.pid,
+                track.sort_index,
+                abs(number),
+                lane_group.track,
+                lane_group.band,
+            )
 
-        for index in sorted(range(len(self.lanes.stacks)), key=place):
-            stack = self.lanes.stacks[index]
-            track = trace.tracks[stack.track]
-            if roles[track.pid] == {Role.PROFILER} and not len(stack.between(self.start, self.end)):
+        for index in sorted(range(len(self.lanes.lane_groups)), key=place):
+            lane_group = self.lanes.lane_groups[index]
+            track = trace.tracks[lane_group.track]
+            if roles[track.pid] == {Role.PROFILER} and not len(
+                lane_group.between(self.start, self.end)
+            ):
                 continue  # such as "Record Window End", which lies past the last event
-            group = group_of(track.pid)
-            title, detail = track.title, "" if trace.memory else _BAND_NAMES.get(stack.band, "")
-            if group.order[0] == 2:
-                first = trace.name_of(stack.all.events[0])
+            section = section_of(track.pid)
+            title, detail = (
+                track.title,
+                "" if trace.memory else _BAND_NAMES.get(lane_group.band, ""),
+            )
+            if section.order[0] == 2:
+                first = trace.name_of(lane_group.all.events[0])
                 title, detail = (
-                    first if stack.band == Band.INSTANTS else _PROFILER_ROWS.get(track.pid, title),
+                    first
+                    if lane_group.band == Band.INSTANTS
+                    else _PROFILER_ROWS.get(track.pid, title),
                     "",
                 )
-            elif group.is_device and not track.name.strip() and isinstance(track.tid, int):
+            elif section.is_device and not track.name.strip() and isinstance(track.tid, int):
                 title = f"stream {track.tid}" if track.tid >= 0 else "no stream"
-            on_device = bool(is_device(trace.role[stack.all.events[0]]))
-            group.rows.append(RowSpec(title, detail, on_device, stack=index))
+            on_device = bool(is_device(trace.role[lane_group.all.events[0]]))
+            section.rows.append(RowSpec(title, detail, on_device, lane_group=index))
 
         for device in trace.memory.devices if trace.memory else ():
             if device.active:
@@ -114,7 +127,7 @@ class Scene:
                     Curve("reserved", device.times, device.reserved),
                     Curve("allocated", device.times, device.allocated),
                 )
-                group_of(device.index).rows.append(
+                section_of(device.index).rows.append(
                     RowSpec("Memory", curves=curves, in_bytes=True, memory=device)
                 )
         memory: dict[str, list[Curve]] = {}
@@ -123,14 +136,14 @@ class Scene:
                 if series.memory_of:
                     memory.setdefault(series.memory_of, []).insert(0, curve)
                 else:
-                    group_of(series.pid).rows.append(RowSpec(series.name, curves=(curve,)))
+                    section_of(series.pid).rows.append(RowSpec(series.name, curves=(curve,)))
         for owner, both in memory.items():
             home = next(
-                (g for g in groups.values() if re.match(rf"{re.escape(owner)}\b", g.title)), None
+                (g for g in sections.values() if re.match(rf"{re.escape(owner)}\b", g.title)), None
             )
-            home = home or groups.setdefault(owner, GroupSpec(owner, (1, np.inf)))
+            home = home or sections.setdefault(owner, SectionSpec(owner, (1, np.inf)))
             home.rows.append(RowSpec("memory", curves=tuple(both), in_bytes=True))
-        return sorted(groups.values(), key=lambda group: group.order)
+        return sorted(sections.values(), key=lambda section: section.order)
 
     def _title(self, pid: Id, roles: set[int]) -> tuple[int, str]:
         process, present = self.trace.processes[pid], np.array(list(roles), np.uint8)
@@ -185,7 +198,7 @@ class Scene:
 _PROFILER_ROWS: dict[Id, str] = {-1: "overhead", "Spans": "recording"}
 
 
-def highest(times: Array, values: Array, edges: Array) -> Array:
+def highest(times: Times, values: Array, edges: Times) -> Array:
     """The top of a step curve between each pair of edges; 0 before its first step."""
     at = times.searchsorted(edges, "right") - 1
     first = max(int(at[0]), 0)

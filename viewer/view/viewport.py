@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from viewer.base.arrays import Array
+from viewer.base.arrays import Array, Times
 
 _SHORTEST = 20
 _FAR = 1e6  # pixels; Qt cannot draw much further out
@@ -25,7 +25,7 @@ class Viewport:
     def x(self, time: int) -> float:
         return self.left + max(-_FAR, min(_FAR, (time - self.start) * self.width / self.span))
 
-    def xs(self, times: Array, offset: int) -> Array:
+    def xs(self, times: Times, offset: int) -> Array:
         result: Array = ((times - (self.start - offset)) * (self.width / self.span)).clip(
             -_FAR, _FAR
         )
@@ -34,7 +34,7 @@ class Viewport:
     def time(self, x: float) -> int:
         return self.start + round((x - self.left) * self.span / self.width)
 
-    def edges(self, columns: int, offset: int) -> Array:
+    def edges(self, columns: int, offset: int) -> Times:
         """The time at which each pixel column begins, and the last one ends."""
         return (np.arange(columns + 1) * (self.span / columns)).astype(np.int64) + (
             self.start - offset

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from viewer.base import formatting, jsontext
-from viewer.base.arrays import Array, no_events
+from viewer.base.arrays import Array, EventIds, no_events
 from viewer.model.categories import Phase
 from viewer.model.trace import NO_TIME, Trace, Track
 from viewer.writing.splice import Batch, ChunkEdit, EventEdit, Transform, shifted_event
@@ -15,10 +15,10 @@ _BATCH_BYTES = 2 << 20
 _FLOW = b'{"ph": "%b", "id": %d, "pid": %b, "tid": %b, "ts": %b, "cat": "ac2g", "name": "ac2g"%b}'
 
 
-class Plan:
+class EditPlan:
     def __init__(self, original: Trace, final: Trace) -> None:
         self._original, self._final = original, final
-        self._source, edits = original.text, final.edits
+        self._source, edits = original.json_source, final.edits
         self._kept = final.phase != Phase.REMOVED
 
         def changed(column: str) -> Array:
@@ -92,7 +92,7 @@ class Plan:
         final = self._final
         edits: defaultdict[int, EventEdit] = defaultdict(EventEdit)
 
-        def kept(events: Array) -> list[int]:
+        def kept(events: EventIds) -> list[int]:
             some = _within(events, first, stop) if len(events) else events
             return some[self._kept[some]].tolist() if len(some) else []
 
@@ -109,9 +109,9 @@ class Plan:
             edits[event].members["tid"] = jsontext.dumps(final.track_of(event).tid)
         for event in kept(self._args):
             edits[event].args |= final.edits.args[event]
-        for note in final.edits.notes:
-            for event in kept(note.events):
-                edits[event].notes.append(note.text)
+        for estimate in final.edits.estimates:
+            for event in kept(estimate.events):
+                edits[event].estimates.append(estimate.text)
         flows = self._flows[slice(*self._flows_after.searchsorted([first, stop]))]
         for after, on, flow_id, starts in flows.tolist():
             edits[after].followers.append(self._flow(on, flow_id, starts))
@@ -132,7 +132,7 @@ def metadata(track: Track, name: str, args: dict[str, object]) -> bytes:
     )
 
 
-def _within(events: Array, first: int, stop: int) -> Array:
+def _within(events: EventIds, first: int, stop: int) -> EventIds:
     return events[slice(*events.searchsorted([first, stop]))]
 
 

@@ -12,13 +12,13 @@ from viewer.analysis.device_time import device_name, work_of
 from viewer.base import jsontext
 from viewer.base.errors import TracemendError
 from viewer.base.workers import Workers
-from viewer.model.categories import Link, Phase
+from viewer.model.categories import IdKind, Phase
 from viewer.model.trace import BASE_STEP, DAY, EXACT_BELOW, Id, Trace, Track, titled
 from viewer.privacy.redact import Redactor
-from viewer.rules.findings import Review
+from viewer.rules.findings import CheckResult
 from viewer.writing import record, trace_file
-from viewer.writing.edit_plan import Plan, metadata
-from viewer.writing.options import Sharing
+from viewer.writing.edit_plan import EditPlan, metadata
+from viewer.writing.options import ExportOptions
 from viewer.writing.splice import Transform
 
 _VALUE = b"(" + jsontext.STRING + rb"|[-\w.+]++)"
@@ -86,15 +86,15 @@ class _Renumber:
 
 
 class Merger:
-    def __init__(self, sharing: Sharing, redactor: Redactor | None, workers: Workers) -> None:
-        self._sharing, self._redactor, self._workers = sharing, redactor, workers
+    def __init__(self, options: ExportOptions, redactor: Redactor | None, workers: Workers) -> None:
+        self._sharing, self._redactor, self._workers = options, redactor, workers
         self._base = self._offset = 0
         self._next_pid = _FIRST_PID
-        self._frame = b""
+        self._envelope = b""
         self._record: record.Record = {"version": record.VERSION, "repairs": [], "warnings": []}
         self._merged: list[Any] = []
 
-    def pieces(self, ranks: Iterable[tuple[str, Review]]) -> Iterator[bytes]:
+    def pieces(self, ranks: Iterable[tuple[str, CheckResult]]) -> Iterator[bytes]:
         """Takes each rank with its name, such as "rank 3"."""
         yield from trace_file.without_last_comma(self._head_and_events(ranks))
         entry = record.extended(
@@ -102,32 +102,32 @@ class Merger:
             {"warnings": [], "merged": self._merged, "shared": self._sharing.described()},
         )
         assert entry
-        yield trace_file.frame_around(self._frame, self._base, entry, self._redactor)[1]
+        yield trace_file.envelope_around(self._envelope, self._base, entry, self._redactor)[1]
 
-    def _head_and_events(self, ranks: Iterable[tuple[str, Review]]) -> Iterator[bytes]:
-        for name, review in ranks:
-            if review.original.source is None:
+    def _head_and_events(self, ranks: Iterable[tuple[str, CheckResult]]) -> Iterator[bytes]:
+        for name, checked in ranks:
+            if checked.original.source is None:
                 raise TracemendError("Memory snapshots cannot be merged.")
-            trace = trace_file.final_trace(review, self._sharing, self._redactor)
+            trace = trace_file.final_trace(checked, self._sharing, self._redactor)
             start, end = (trace.base + time for time in trace.extent())
             if not self._merged:
                 self._base = max(start - DAY, 0) // BASE_STEP * BASE_STEP
-                self._frame = _shared_frame(trace)
-                head = trace_file.frame_around(self._frame, self._base, {}, self._redactor)[0]
+                self._envelope = _shared_envelope(trace)
+                head = trace_file.envelope_around(self._envelope, self._base, {}, self._redactor)[0]
                 yield head + b"\n  "
             if end > start and not (
                 start - self._base >= 0 and end - self._base < EXACT_BELOW * 1000
             ):
-                file = Path(trace.text.content.original.path).name
+                file = Path(trace.json_source.content.original.path).name
                 raise TracemendError(
                     f"{file} was recorded days before or months after the first file."
                 )
-            self._note(name, review)
-            yield from self._events(name, review.original, trace)
+            self._add_to_record(name, checked)
+            yield from self._events(name, checked.original, trace)
 
-    def _note(self, name: str, review: Review) -> None:
-        earlier = review.original.text.header.get(record.KEY)
-        news = record.new_record(review, quoting=not (self._redactor or self._sharing.trims))
+    def _add_to_record(self, name: str, checked: CheckResult) -> None:
+        earlier = checked.original.json_source.header.get(record.KEY)
+        news = record.new_record(checked, quoting=not (self._redactor or self._sharing.trims))
         own = trace_file.full_record(earlier, news, self._redactor) or record.without_quotations(
             earlier
         )
@@ -170,15 +170,15 @@ class Merger:
         transforms: list[Transform] = [_Renumber(pids, self._offset)]
         transforms += [self._redactor] if self._redactor else []
         yield from trace_file.event_pieces(
-            Plan(original, trace), trace, transforms, self._workers, names
+            EditPlan(original, trace), trace, transforms, self._workers, names
         )
-        ids = np.r_[trace.link[trace.link_kind != Link.NONE], trace.edits.flows["id"]]
+        ids = np.r_[trace.link_id[trace.id_kind != IdKind.NONE], trace.edits.flows["id"]]
         self._offset += 10 ** len(str(ids.max(where=ids < 1 << 53, initial=0)))
 
 
-def _shared_frame(trace: Trace) -> bytes:
+def _shared_envelope(trace: Trace) -> bytes:
     """The first rank's header, less what is true of that rank alone."""
-    header = trace.text.header
+    header = trace.json_source.header
     kept: dict[str, Any] = {
         key: header[key]
         for key in ("schemaVersion", "deviceProperties", "displayTimeUnit")

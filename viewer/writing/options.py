@@ -7,7 +7,7 @@ from viewer.base import formatting
 
 
 @dataclass(frozen=True)
-class Sharing:
+class ExportOptions:
     steps: StepRange | None = None
     time: tuple[int, int] | None = None  # nanoseconds since the start of the trace
     drop_python: bool = False

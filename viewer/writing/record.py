@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from viewer.model.trace import Trace
-from viewer.rules.findings import Group, Review
+from viewer.rules.findings import CheckResult, FindingGroup
 
 KEY = "tracemend"
 VERSION = 1
@@ -18,10 +18,10 @@ _EXAMPLES = 100
 _OLD_TEXT_BYTES = 1 << 14
 
 
-def new_record(review: Review, quoting: bool) -> Record:
+def new_record(checked: CheckResult, quoting: bool) -> Record:
     """What this save has to report. Without `quoting` it repeats nothing of the file's text."""
     lists: dict[str, dict[str, Record]] = {"repairs": {}, "warnings": {}}
-    for group in review.groups:
+    for group in checked.groups:
         entries = lists["repairs" if group.repaired else "warnings"]
         entry = entries.setdefault(
             group.rule.id, {"rule": group.rule.id, "count": 0, "examples": []}
@@ -29,19 +29,19 @@ def new_record(review: Review, quoting: bool) -> Record:
         entry["count"] += len(group)
         if quoting:
             entry["examples"] += _examples(
-                review.original, group, _EXAMPLES - len(entry["examples"])
+                checked.original, group, _EXAMPLES - len(entry["examples"])
             )
     return {name: list(entries.values()) for name, entries in lists.items()}
 
 
-def _examples(trace: Trace, group: Group, limit: int) -> Iterable[Record]:
+def _examples(trace: Trace, group: FindingGroup, limit: int) -> Iterable[Record]:
     for number, offset, line in group.places(trace, limit):
         example: Record = {"message": group.message(trace, number)}
         if offset is not None:
             start, end = group.spans(trace, np.array([number]))[0].tolist()
             if start == end:
                 start, end = max(0, start - 40), end + 20  # nothing to quote but the surroundings
-            old = trace.text.content.plain.read(start, min(end, start + _OLD_TEXT_BYTES))
+            old = trace.json_source.content.plain.read(start, min(end, start + _OLD_TEXT_BYTES))
             text = old.decode(errors="backslashreplace").replace("\0" * 8, "")
             example |= {"offset": offset, "line": line, "old": text}
         yield example

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 from viewer.base.errors import TracemendError
 from viewer.base.workers import Workers
-from viewer.model.memory import Mark
+from viewer.model.memory import AnnotationEdge
 from viewer.model.source import Content, File, Scratch
 from viewer.privacy.redact import Redactor
 from viewer.privacy.scan import ALLOWED_KEYS, FREE_TEXT_KEYS
 from viewer.reading.snapshot import pickles
-from viewer.rules.findings import Review
+from viewer.rules.findings import CheckResult
 from viewer.writing import output, record
-from viewer.writing.options import Sharing
+from viewer.writing.options import ExportOptions
 from viewer.writing.trace_file import full_record
 from viewer.writing.trim import chosen_time
 
@@ -23,11 +23,11 @@ _ANNOTATION_KEYS = ("stage", "name", "device", "time_us")
 _FORMAT_VALUES = ("action", "state", "stage", "segment_type")
 
 
-class _Job(NamedTuple):
+class _RewriteTask(NamedTuple):
     file: File
     scratch: str
-    dropped: frozenset[Mark]
-    adopted: tuple[tuple[Mark, int], ...]
+    dropped: frozenset[AnnotationEdge]
+    adopted: tuple[tuple[AnnotationEdge, int], ...]
     time_us: tuple[int, int] | None
     drop_frames: bool
     redactor: Redactor | None
@@ -36,25 +36,27 @@ class _Job(NamedTuple):
 
 def save_snapshot(
     content: Content,
-    review: Review,
-    sharing: Sharing,
+    checked: CheckResult,
+    options: ExportOptions,
     redactor: Redactor | None,
     target: Path,
     workers: Workers,
 ) -> None:
-    trace, memory = review.repaired, review.repaired.memory
+    trace, memory = checked.repaired, checked.repaired.memory
     assert memory
     time_us = None
-    if cover := chosen_time(trace, sharing):
+    if cover := chosen_time(trace, options):
         if not memory.has_clock:
             raise TracemendError("This snapshot records no times to trim by.")
         time_us = (trace.base + int(cover[0][0])) // 1000, (trace.base + int(cover[1][-1])) // 1000
-    news = record.new_record(review, quoting=not redactor) | {"shared": sharing.described()}
+    news = record.new_record(checked, quoting=not redactor) | {"shared": options.described()}
     scratch = Scratch()
     try:
         workers.progress("Saving", 0)
-        edits = memory.dropped, memory.adopted, time_us, sharing.drop_python, redactor, news
-        changed = workers.apart(_rewrite, _Job(content.plain, scratch.path, *edits))
+        edits = memory.dropped, memory.adopted, time_us, options.drop_python, redactor, news
+        changed = workers.run_in_process(
+            _rewrite, _RewriteTask(content.plain, scratch.path, *edits)
+        )
         pieces = output.copied(
             File.at(scratch.path) if changed else content.plain, 0, workers.progress
         )
@@ -63,47 +65,47 @@ def save_snapshot(
         scratch.remove()
 
 
-def _rewrite(job: _Job) -> bool:
+def _rewrite(task: _RewriteTask) -> bool:
     """Pickle the edited snapshot into the scratch file. False if the input will do as it is."""
     with pickles.without_collection():
-        snapshot = pickles.load(job.file)
+        snapshot = pickles.load(task.file)
         parts = snapshot if isinstance(snapshot, dict) else {"segments": snapshot}
-        entry = full_record(parts.get(record.KEY), job.news, job.redactor)
-        if entry is None and job.file.read(0, 2) == bytes([0x80, _PROTOCOL]):
+        entry = full_record(parts.get(record.KEY), task.news, task.redactor)
+        if entry is None and task.file.read(0, 2) == bytes([0x80, _PROTOCOL]):
             return False
-        _move_annotations(parts, job)
-        if job.time_us:
-            _trim(parts, *job.time_us)
-        if job.redactor and job.redactor.paths:
+        _move_annotations(parts, task)
+        if task.time_us:
+            _trim(parts, *task.time_us)
+        if task.redactor and task.redactor.paths:
             _keep_allowed(parts)
         if entry is not None:
             parts.pop(record.KEY, None)
             parts[record.KEY] = entry
-        if job.redactor or job.drop_frames:
-            _scrub(snapshot, job)
+        if task.redactor or task.drop_frames:
+            _scrub(snapshot, task)
         try:
-            with open(job.scratch, "r+b") as out:
+            with open(task.scratch, "r+b") as out:
                 pickle.dump(snapshot, out, _PROTOCOL)
         except (OSError, RecursionError) as error:
             raise TracemendError(f"The copy cannot be made: {error}.") from None
     return True
 
 
-def _move_annotations(snapshot: dict[str, Any], job: _Job) -> None:
-    if not job.dropped:
+def _move_annotations(snapshot: dict[str, Any], task: _RewriteTask) -> None:
+    if not task.dropped:
         return
     traces = snapshot["device_traces"]
     home = _first_active(snapshot)
     arriving: dict[int, list[Any]] = {}
-    for mark, owner in job.adopted:
+    for edge, owner in task.adopted:
         if owner >= 0:
-            arriving.setdefault(owner, []).append(traces[mark.device][mark.position])
+            arriving.setdefault(owner, []).append(traces[edge.device][edge.position])
         else:
-            values = mark.stage, mark.label, home, mark.time_us or 0
+            values = edge.stage, edge.label, home, edge.time_us or 0
             external = snapshot.setdefault("external_annotations", [])
             external.append(dict(zip(_ANNOTATION_KEYS, values, strict=True)))
-    leaving = {(mark.device, mark.position) for mark in job.dropped}
-    for device in {mark.device for mark in job.dropped}:
+    leaving = {(edge.device, edge.position) for edge in task.dropped}
+    for device in {edge.device for edge in task.dropped}:
         traces[device] = [e for at, e in enumerate(traces[device]) if (device, at) not in leaving]
     for device, entries in arriving.items():
         traces += [[] for _ in range(device + 1 - len(traces))]
@@ -150,9 +152,9 @@ def _keep_allowed(snapshot: dict[str, Any]) -> None:
             del entry[key]
 
 
-def _scrub(root: Any, job: _Job) -> None:
+def _scrub(root: Any, task: _RewriteTask) -> None:
     """In place, and each shared container once."""
-    redactor = job.redactor or Redactor(False, {}, {})
+    redactor = task.redactor or Redactor(False, {}, {})
     texts: dict[str, str] = {}
     pending, seen = [root], {id(root)}
 
@@ -174,7 +176,7 @@ def _scrub(root: Any, job: _Job) -> None:
         for key, value in container.items():
             if redactor.paths and key in FREE_TEXT_KEYS:
                 container[key] = ""
-            elif job.drop_frames and key == "frames" and container.get("action") != "user_defined":
+            elif task.drop_frames and key == "frames" and container.get("action") != "user_defined":
                 container[key] = []
             elif type(value) is not int and key not in _FORMAT_VALUES:
                 container[key] = clean(value)

@@ -10,7 +10,7 @@ from viewer.base import jsontext
 from viewer.base.jsontext import SPACE
 from viewer.model.source import ChunkText
 
-NOTE_KEY = "tracemend"
+ESTIMATE_KEY = "tracemend"
 
 # A whole-file change. It takes valid events with commas between, and how many there are.
 Transform = Callable[[bytes, int], bytes]
@@ -23,7 +23,7 @@ class EventEdit:
     members: dict[str, bytes | None] = field(default_factory=dict)
     args: dict[str, bytes | None] = field(default_factory=dict)
     unquote: bool = False
-    notes: list[str] = field(default_factory=list)
+    estimates: list[str] = field(default_factory=list)
     followers: list[bytes] = field(default_factory=list)  # new events to write after it
 
     def applied_to(self, text: bytes) -> bytes:
@@ -32,7 +32,7 @@ class EventEdit:
             event = jsontext.loads(text)
             quoted = [key for key in ("ts", "dur") if type(event.get(key)) is str]
             changes = {key: jsontext.number_text(event[key]) for key in quoted} | changes
-        if self.args or self.notes:
+        if self.args or self.estimates:
             changes = changes | {"args": self._new_args(jsontext.member_text(text, "args"))}
         return jsontext.with_members(text, changes) if changes else text
 
@@ -42,10 +42,10 @@ class EventEdit:
         elif not text.startswith(b"{"):
             text = b'{"value": %b}' % text
         changes = self.args
-        if self.notes:
-            earlier = jsontext.loads(text).get(NOTE_KEY)
-            notes = [str(earlier), *self.notes] if earlier else self.notes
-            changes = changes | {NOTE_KEY: jsontext.dumps("; ".join(notes))}
+        if self.estimates:
+            earlier = jsontext.loads(text).get(ESTIMATE_KEY)
+            estimates = [str(earlier), *self.estimates] if earlier else self.estimates
+            changes = changes | {ESTIMATE_KEY: jsontext.dumps("; ".join(estimates))}
         return jsontext.with_members(text, changes)
 
 

@@ -7,25 +7,25 @@ from typing import NamedTuple
 import numpy as np
 
 from viewer.model.trace import Trace
-from viewer.rules.findings import Group
-from viewer.writing.edit_plan import Plan
+from viewer.rules.findings import FindingGroup
+from viewer.writing.edit_plan import EditPlan
 
 _SURROUNDINGS = 160
 _SHOWN = 1200
 _LEAD_IN = 140  # so that the first difference is in sight without scrolling
 _TOKEN = re.compile(r"[\w.]+|\s+|.", re.S)
 
-Marked = list[tuple[str, bool]]  # pieces of text, and whether each differs
+DiffPieces = list[tuple[str, bool]]  # pieces of text, and whether each differs
 
 
-class Comparison(NamedTuple):
+class TextDiff(NamedTuple):
     line: int
-    original: Marked
-    repaired: Marked
+    original: DiffPieces
+    repaired: DiffPieces
 
 
-def compare(trace: Trace, plan: Plan, group: Group, number: int) -> Comparison:
-    source, event = trace.text, group.event(number)
+def text_diff(trace: Trace, plan: EditPlan, group: FindingGroup, number: int) -> TextDiff:
+    source, event = trace.json_source, group.event(number)
     file = source.content.plain
     start, end = group.spans(trace, np.array([number]))[0].tolist()
     line = int(source.lines(np.array([start]))[0])
@@ -47,12 +47,12 @@ def compare(trace: Trace, plan: Plan, group: Group, number: int) -> Comparison:
             before = head + file.read(start, min(mended_end, start + _SHOWN))
             before += (tail := file.read(mended_end, mended_end + _SURROUNDINGS))
         after = head + mended[:_SHOWN] + tail
-    return Comparison(
-        line, *_marked(*(text.decode(errors="backslashreplace") for text in (before, after)))
+    return TextDiff(
+        line, *_differences(*(text.decode(errors="backslashreplace") for text in (before, after)))
     )
 
 
-def _marked(before: str, after: str) -> tuple[Marked, Marked]:
+def _differences(before: str, after: str) -> tuple[DiffPieces, DiffPieces]:
     pairs = enumerate(zip(before, after, strict=False))
     skipped = max(0, next((at for at, (old, new) in pairs if old != new), 0) - _LEAD_IN)
     tokens = [

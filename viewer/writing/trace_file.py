@@ -12,10 +12,10 @@ from viewer.model.categories import Phase
 from viewer.model.trace import Trace
 from viewer.privacy.redact import Redactor
 from viewer.privacy.scan import ALLOWED_KEYS
-from viewer.rules.findings import Review
+from viewer.rules.findings import CheckResult
 from viewer.writing import output, record
-from viewer.writing.edit_plan import Plan
-from viewer.writing.options import Sharing
+from viewer.writing.edit_plan import EditPlan
+from viewer.writing.options import ExportOptions
 from viewer.writing.splice import Transform, splice
 from viewer.writing.trim import trimmed
 
@@ -24,20 +24,20 @@ EVENTS_KEY = "traceEvents"
 
 
 def trace_pieces(
-    review: Review, sharing: Sharing, redactor: Redactor | None, workers: Workers
+    checked: CheckResult, options: ExportOptions, redactor: Redactor | None, workers: Workers
 ) -> Iterator[bytes]:
-    source = review.original.text
-    final = final_trace(review, sharing, redactor)
-    news = record.new_record(review, quoting=not (redactor or sharing.trims))
+    source = checked.original.json_source
+    final = final_trace(checked, options, redactor)
+    news = record.new_record(checked, quoting=not (redactor or options.trims))
     entry = full_record(
-        source.header.get(record.KEY), news | {"shared": sharing.described()}, redactor
+        source.header.get(record.KEY), news | {"shared": options.described()}, redactor
     )
     if entry is None:
         return output.copied(source.content.plain, source.content.start, workers.progress)
     base = final.base + final.edits.rebase if final.edits.rebase else None
-    head, tail = frame_around(source.frame, base, entry, redactor)
+    head, tail = envelope_around(source.envelope, base, entry, redactor)
     transforms = [redactor] if redactor else []
-    events = event_pieces(Plan(review.original, final), final, transforms, workers)
+    events = event_pieces(EditPlan(checked.original, final), final, transforms, workers)
     return chain([head], without_last_comma(events), [tail])
 
 
@@ -47,13 +47,13 @@ def full_record(
     return record.extended(record.without_quotations(earlier) if redactor else earlier, news)
 
 
-def final_trace(review: Review, sharing: Sharing, redactor: Redactor | None) -> Trace:
-    trace = trimmed(review.repaired, sharing)
+def final_trace(checked: CheckResult, options: ExportOptions, redactor: Redactor | None) -> Trace:
+    trace = trimmed(checked.repaired, options)
     if not redactor or not redactor.labels:
         return trace
     tracks = [track._replace(name=redactor.label(track.name)) for track in trace.tracks]
     processes = {pid: p._replace(name=redactor.label(p.name)) for pid, p in trace.processes.items()}
-    return renamed(trace.but(tracks=tracks, processes=processes))
+    return renamed(trace.replace(tracks=tracks, processes=processes))
 
 
 def renamed(trace: Trace) -> Trace:
@@ -74,14 +74,14 @@ def renamed(trace: Trace) -> Trace:
 
 
 def event_pieces(
-    plan: Plan,
+    plan: EditPlan,
     final: Trace,
     transforms: Sequence[Transform],
     workers: Workers,
     more: Sequence[bytes] = (),
 ) -> Iterator[bytes]:
     """All events, each followed by a comma."""
-    size, done = final.text.content.plain.size, 0
+    size, done = final.json_source.content.plain.size, 0
     # Sending text between processes costs more than a few edits do.
     effort = size if transforms or plan.shifts_times else min(size, plan.edited_events * 2000)
     for piece in workers.map(splice, plan.batches(transforms), effort):
@@ -107,13 +107,13 @@ def without_last_comma(pieces: Iterable[bytes]) -> Iterator[bytes]:
     yield body.removesuffix(b",") + held[len(body) :]
 
 
-def frame_around(
-    frame: bytes, base: int | None, entry: record.Record, redactor: Redactor | None
+def envelope_around(
+    envelope: bytes, base: int | None, entry: record.Record, redactor: Redactor | None
 ) -> tuple[bytes, bytes]:
     """The text before and after the events. Keys keep their order and spelling, as HTA needs."""
-    if frame.lstrip().startswith(b"["):
-        frame = b'{"traceEvents": %b}\n' % frame.strip()
-    keys = [member.key for member in jsontext.members(frame)]
+    if envelope.lstrip().startswith(b"["):
+        envelope = b'{"traceEvents": %b}\n' % envelope.strip()
+    keys = [member.key for member in jsontext.members(envelope)]
     changes: dict[str, bytes | None] = {record.KEY: None}
     if redactor and redactor.paths:
         changes |= {key: None for key in keys if key not in ALLOWED_KEYS}
@@ -121,17 +121,17 @@ def frame_around(
     base_in_place = BASE_KEY in keys[: keys.index(EVENTS_KEY)]
     if base is not None:
         changes[BASE_KEY] = b"%d" % base if base_in_place else None
-    frame = jsontext.with_members(frame, changes)
-    frame = jsontext.with_members(frame, {record.KEY: jsontext.dumps(entry)})
+    envelope = jsontext.with_members(envelope, changes)
+    envelope = jsontext.with_members(envelope, {record.KEY: jsontext.dumps(entry)})
     if redactor:
-        frame = redactor(frame)
+        envelope = redactor(envelope)
     events = next(
         member
-        for member in jsontext.members(frame)
-        if member.key == EVENTS_KEY and frame[member.value_start : member.end] == b"[]"
+        for member in jsontext.members(envelope)
+        if member.key == EVENTS_KEY and envelope[member.value_start : member.end] == b"[]"
     )
     new_base = (
         b'"%b": %d, ' % (BASE_KEY.encode(), base) if base is not None and not base_in_place else b""
     )
-    head = frame[: events.start] + new_base + frame[events.start : events.end - 1]
-    return head, frame[events.end - 1 :]
+    head = envelope[: events.start] + new_base + envelope[events.start : events.end - 1]
+    return head, envelope[events.end - 1 :]

@@ -2,37 +2,37 @@
 
 import numpy as np
 
-from viewer.analysis.steps import Cover, cover_of, launched_during
+from viewer.analysis.steps import intervals_of, launched_during
 from viewer.base import formatting
-from viewer.base.arrays import Array, groups, overlapping, union
+from viewer.base.arrays import Intervals, Mask, group_by, overlapping, union
 from viewer.base.errors import TracemendError
 from viewer.model.categories import Phase, Role, is_device
 from viewer.model.links import links_of
 from viewer.model.trace import Trace
-from viewer.writing.options import Sharing
+from viewer.writing.options import ExportOptions
 
 
-def chosen_time(trace: Trace, sharing: Sharing) -> Cover | None:
-    if sharing.steps:
-        return cover_of(trace, sharing.steps)
-    if not sharing.time:
+def chosen_time(trace: Trace, options: ExportOptions) -> Intervals | None:
+    if options.steps:
+        return intervals_of(trace, options.steps)
+    if not options.time:
         return None
     first, last = trace.extent()
-    if sharing.time[0] > last - first:
+    if options.time[0] > last - first:
         raise TracemendError(f"It is only {formatting.duration(last - first)} long.")
-    return np.array([first + sharing.time[0]]), np.array([first + sharing.time[1]])
+    return np.array([first + options.time[0]]), np.array([first + options.time[1]])
 
 
-def trimmed(trace: Trace, sharing: Sharing) -> Trace:
-    if not sharing.trims:
+def trimmed(trace: Trace, options: ExportOptions) -> Trace:
+    if not options.trims:
         return trace
     links = links_of(trace)
     keep = np.ones(len(trace), bool)
-    if cover := chosen_time(trace, sharing):
+    if cover := chosen_time(trace, options):
         timed = np.flatnonzero(trace.is_timed())
         keep[timed] = overlapping(trace.ts[timed], trace.end(timed), cover)
-        _follow_launches(trace, keep, cover, by_step=bool(sharing.steps))
-    if sharing.drop_python:
+        _follow_launches(trace, keep, cover, by_step=bool(options.steps))
+    if options.drop_python:
         keep[trace.role == Role.PYTHON] = False
 
     keep[trace.pairs[:, 1]] = keep[trace.pairs[:, 0]]
@@ -46,7 +46,7 @@ def trimmed(trace: Trace, sharing: Sharing) -> Trace:
     return trace.without(np.flatnonzero(~keep))
 
 
-def _follow_launches(trace: Trace, keep: Array, cover: Cover, by_step: bool) -> None:
+def _follow_launches(trace: Trace, keep: Mask, cover: Intervals, by_step: bool) -> None:
     """Device work goes with its launch, wherever it ran; a device annotation goes with its work."""
     device = np.flatnonzero(trace.is_slice() & is_device(trace.role))
     is_label = trace.role[device] == Role.DEVICE_ANNOTATION
@@ -60,8 +60,8 @@ def _follow_launches(trace: Trace, keep: Array, cover: Cover, by_step: bool) -> 
 
     work = work[keep[work]]
     stream = trace.home_of_track
-    work_on = dict(groups(stream[trace.track[work]], work))
-    for track, row in groups(stream[trace.track[labels]], labels):
+    work_on = dict(group_by(stream[trace.track[work]], work))
+    for track, row in group_by(stream[trace.track[labels]], labels):
         below = work_on.get(track, work[:0])
         # A label is drawn a nanosecond wider than its work, and must not cling to a neighbour.
         inner = trace.ts[row] + 1, np.maximum(trace.end(row) - 1, trace.ts[row] + 1)
@@ -70,9 +70,9 @@ def _follow_launches(trace: Trace, keep: Array, cover: Cover, by_step: bool) -> 
 
 def estimated_size(original: Trace, final: Trace) -> int:
     """Bytes of uncompressed text, taking the events of a chunk to be of one size."""
-    chunks = original.text.chunks[original.text.chunks["events"] > 0]
+    chunks = original.json_source.chunks[original.json_source.chunks["events"] > 0]
     if not len(chunks):
-        return len(original.text.frame)
+        return len(original.json_source.envelope)
     kept = np.add.reduceat(final.phase != Phase.REMOVED, chunks["first_event"], dtype=np.int64)
     sizes = (chunks["end"] - chunks["start"]) * kept / chunks["events"]
-    return int(sizes.sum()) + len(original.text.frame)
+    return int(sizes.sum()) + len(original.json_source.envelope)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from viewer.base.arrays import Array
+from viewer.base.arrays import Times
 from viewer.base.errors import NotATrace
 from viewer.base.workers import Workers
 from viewer.model.categories import Phase
-from viewer.model.damage import Damage, Kind, Patch
+from viewer.model.damage import Damage, DamageKind, Patch
 from viewer.model.source import Content, Source, count_lines
 from viewer.model.trace import DAY, MAX_TIME, NO_TIME, Trace
 from viewer.reading.chrome import pairing, roles
@@ -30,10 +30,10 @@ def read_trace(
     source = _source(content, arrays, trailing)
     if arrays[0].head.is_bare and (trace.phase == Phase.UNUSABLE).all() and not len(source.damage):
         raise NotATrace("It looks like JSON, but holds no trace events.")
-    return roles.settle(pairing.pair(trace.but(source=source, base=base)))
+    return roles.settle(pairing.pair(trace.replace(source=source, base=base)))
 
 
-def _move_to_time_base(arrays: list[EventArray], times: Array, base: int) -> None:
+def _move_to_time_base(arrays: list[EventArray], times: Times, base: int) -> None:
     """Put later documents on the time base of the first."""
     document = shift = 0
     counts = [sum(stretch.columns.count for stretch in array.stretches) for array in arrays]
@@ -77,7 +77,7 @@ def _source(content: Content, arrays: list[EventArray], trailing: list[Patch]) -
             position = stretch.end
         add(Damage.of(_tail_damage(array, trailing if array is arrays[-1] else [])))
     if content.gzip_fault:
-        add(Damage.of([Patch(file.size, file.size, b"", Kind.DAMAGED_GZIP)]))
+        add(Damage.of([Patch(file.size, file.size, b"", DamageKind.DAMAGED_GZIP)]))
 
     first = arrays[0]
     tail = first.tail.text
@@ -89,8 +89,8 @@ def _source(content: Content, arrays: list[EventArray], trailing: list[Patch]) -
 def _tail_damage(array: EventArray, trailing: list[Patch]) -> list[Patch]:
     """One cut gives one finding."""
     patches = array.tail.patches
-    if Kind.CUT_OFF in array.stretches[-1].damage.kind[-1:]:
+    if DamageKind.CUT_OFF in array.stretches[-1].damage.kind[-1:]:
         return []
-    if trailing and patches and patches[-1].kind is Kind.CUT_OFF:
+    if trailing and patches and patches[-1].kind is DamageKind.CUT_OFF:
         return [*patches[:-1], patches[-1]._replace(end=trailing[0].end)]
     return patches + trailing

@@ -16,20 +16,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from viewer.base import jsontext
-from viewer.base.arrays import Array
-from viewer.model.categories import Link, Phase, Role
+from viewer.base.arrays import Array, Mask
+from viewer.model.categories import IdKind, Phase, Role
 from viewer.model.trace import EXACT_BELOW, NO_TIME, Flaw, Id
 from viewer.reading.chrome import times
-from viewer.reading.chrome.interning import Numbered, Shape, Shapes, get, hashable, parsers_own
+from viewer.reading.chrome.interning import EventKey, Interner, Numbered, get, hashable, parsers_own
 from viewer.reading.chrome.scanner import Chunk
 
 _LINK_KEYS = {
-    "correlation": Link.CORRELATION,
-    "correlation_id": Link.XLA_CORRELATION,
-    "External id": Link.OWN_ID,
-    "external id": Link.OWN_ID,
-    "Python id": Link.OWN_ID,
-    "Ev Idx": Link.OWN_ID,
+    "correlation": IdKind.CORRELATION,
+    "correlation_id": IdKind.XLA_CORRELATION,
+    "External id": IdKind.OWN_ID,
+    "external id": IdKind.OWN_ID,
+    "Python id": IdKind.OWN_ID,
+    "Ev Idx": IdKind.OWN_ID,
 }
 _METADATA_KEYS = {
     "process_name": "name",
@@ -51,9 +51,9 @@ class SeriesKey(NamedTuple):
 class Columns:
     """The events of one stretch of a file."""
 
-    shapes: list[Shape]
+    event_keys: list[EventKey]
     tracks: list[tuple[Id, Id]]
-    # The columns shape, track, ts, dur, link and link_kind.
+    # The columns event_key, track, ts, dur, link and id_kind.
     arrays: dict[str, Array] = field(default_factory=dict)
     flaws: list[tuple[int, int]] = field(default_factory=list)
     metadata: dict[tuple[str, Id, Id], Any] = field(default_factory=dict)
@@ -63,8 +63,8 @@ class Columns:
 
 class ColumnBuilder:
     def __init__(self) -> None:
-        self._shapes = Shapes()
-        self._result = Columns(self._shapes.shapes, self._shapes.tracks)
+        self._interner = Interner()
+        self._result = Columns(self._interner.event_keys, self._interner.tracks)
         self._pieces: list[tuple[Array, ...]] = []
 
     def add(self, chunk: Chunk) -> bool:
@@ -72,11 +72,11 @@ class ColumnBuilder:
         events = chunk.entries
         flaws: dict[int, int] = {}
         try:
-            numbered = self._shapes.number(events)
+            numbered = self._interner.number(events)
         except TypeError:  # an entry that is no object, or a list where a name should be
             flaws = {i: Flaw.NOT_AN_OBJECT for i, e in enumerate(events) if type(e) is not dict}
             events = [hashable(event) for event in events]
-            numbered = self._shapes.number(events)
+            numbered = self._interner.number(events)
         all_objects = not flaws
         phase = numbered.phase
         complete = phase == Phase.COMPLETE
@@ -94,7 +94,7 @@ class ColumnBuilder:
             flaws.setdefault(index, Flaw.QUOTED_NUMBER)
         dur[endless | ~complete] = 0
 
-        link, link_kind = _links(events, numbered)
+        link, id_kind = _links(events, numbered)
         special = (phase == Phase.METADATA) | (phase == Phase.COUNTER)
         special |= numbered.role == Role.MEMORY
         special &= ~untimed
@@ -102,13 +102,13 @@ class ColumnBuilder:
             self._read_args(events, numbered, np.flatnonzero(special), flaws)
 
         result = self._result
-        self._pieces.append((numbered.shape, numbered.track, ts, dur, link, link_kind))
+        self._pieces.append((numbered.event_key, numbered.track, ts, dur, link, id_kind))
         result.flaws += [(result.count + index, int(flaws[index])) for index in sorted(flaws)]
         result.count += len(events)
         return all_objects
 
     def finish(self) -> Columns:
-        names = "shape", "track", "ts", "dur", "link", "link_kind"
+        names = "event_key", "track", "ts", "dur", "link_id", "id_kind"
         columns = map(np.concatenate, zip(*self._pieces, strict=True))
         self._result.arrays = dict(zip(names, columns, strict=True))
         return self._result
@@ -119,11 +119,11 @@ class ColumnBuilder:
         result = self._result
         numbers = (
             indexes.tolist(),
-            numbered.shape[indexes].tolist(),
+            numbered.event_key[indexes].tolist(),
             numbered.track[indexes].tolist(),
         )
-        for index, shape, track in zip(*numbers, strict=True):
-            (phase, _, _, name), (pid, tid) = result.shapes[shape], result.tracks[track]
+        for index, event_key, track in zip(*numbers, strict=True):
+            (phase, _, _, name), (pid, tid) = result.event_keys[event_key], result.tracks[track]
             args = events[index].get("args")
             if type(args) is not dict or not args:
                 if phase == Phase.COUNTER:
@@ -197,7 +197,7 @@ def _times(chunk: Chunk, events: list[Any], key: str) -> tuple[Array, list[int]]
     return column, list(quoted)
 
 
-def _from_text(chunk: Chunk, key: str, rounded: Array, approximate: Array) -> Array:
+def _from_text(chunk: Chunk, key: str, rounded: Mask, approximate: Array) -> Array:
     digits = times.from_digits(b"".join(chunk.valid_texts), approximate[rounded])
     if digits is not None:
         return digits
@@ -206,7 +206,7 @@ def _from_text(chunk: Chunk, key: str, rounded: Array, approximate: Array) -> Ar
 
 
 def _links(events: list[Any], numbered: Numbered) -> tuple[Array, Array]:
-    kinds, keys = numbered.link_kind, numbered.link_keys
+    kinds, keys = numbered.id_kind, numbered.link_keys
     # A flow event has no args, so its id is looked up in the event itself.
     holders = map(get, events, repeat(*parsers_own("args")), events)
     try:
@@ -214,13 +214,13 @@ def _links(events: list[Any], numbered: Numbered) -> tuple[Array, Array]:
     except (TypeError, struct.error):
         link = np.full(len(events), NO_TIME)
     missing = link == NO_TIME
-    kinds[missing] = Link.NONE
+    kinds[missing] = IdKind.NONE
     missing &= numbered.phase < Phase.OTHER
     for index in np.flatnonzero(missing).tolist():
         if found := _find_link(events[index], keys[index] == "id"):
             link[index], kinds[index] = found
-    link[kinds == Link.NONE] = 0
-    kinds[(kinds == Link.OWN_ID) & (link == 0)] = Link.NONE
+    link[kinds == IdKind.NONE] = 0
+    kinds[(kinds == IdKind.OWN_ID) & (link == 0)] = IdKind.NONE
     return link, kinds
 
 
@@ -229,7 +229,7 @@ def _find_link(event: dict[str, Any], own: bool) -> tuple[int, int] | None:
         value = event.get("id", event.get("id2"))
         if type(value) is dict:
             value = value.get("global", f"{event.get('pid')}:{value.get('local')}")
-        return None if value is None else (_number(value, 16), Link.EVENT_ID)
+        return None if value is None else (_number(value, 16), IdKind.EVENT_ID)
     args = event.get("args")
     if args and type(args) is dict:
         for key, kind in _LINK_KEYS.items():

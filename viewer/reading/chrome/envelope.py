@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from viewer.base import jsontext
 from viewer.base.errors import NotATrace, TracemendError
-from viewer.model.damage import Kind, Patch
+from viewer.model.damage import DamageKind, Patch
 from viewer.model.source import File
 from viewer.reading.chrome import landmarks
 from viewer.reading.chrome.recovery import recover
@@ -90,7 +90,9 @@ def read_tail(file: File, start: int, *, bare: bool) -> Part:
     closing = b"]" if bare else b"]}"
     letter = file.read(start, start + 1)
     if letter != b"]":
-        return Part(closing, start, [] if letter else [Patch(start, start, b"", Kind.CUT_OFF)])
+        return Part(
+            closing, start, [] if letter else [Patch(start, start, b"", DamageKind.CUT_OFF)]
+        )
     if bare:
         return Part(closing, start + 1)
     stub = b'{"":['  # stands for all that came before
@@ -118,7 +120,7 @@ def read_tail(file: File, start: int, *, bare: bool) -> Part:
         text[len(stub) :][:whole], [patch.moved(-len(stub)) for patch in recovered.patches], start
     )
     part.text += b"}"
-    part.patches.append(Patch(part.end, part.end, b"", Kind.CUT_OFF))
+    part.patches.append(Patch(part.end, part.end, b"", DamageKind.CUT_OFF))
     return part
 
 
@@ -128,7 +130,7 @@ def _mended(text: bytes, patches: list[Patch], origin: int) -> Part:
 
 
 def _lost(start: int, end: int, replacement: bytes = b"") -> Patch:
-    return Patch(start, end, replacement, Kind.LOST_TEXT)
+    return Patch(start, end, replacement, DamageKind.LOST_TEXT)
 
 
 def refusal(file: File) -> TracemendError:

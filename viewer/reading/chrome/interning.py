@@ -10,8 +10,8 @@ import numpy as np
 import orjson
 
 from viewer.base import jsontext
-from viewer.base.arrays import Array
-from viewer.model.categories import PHASES, Link, Phase, Role, role_of
+from viewer.base.arrays import Array, Codes
+from viewer.model.categories import PHASES, IdKind, Phase, Role, role_of
 from viewer.model.trace import Id
 
 KEYS = ("ph", "cat", "name", "pid", "tid")
@@ -19,7 +19,7 @@ KEYS = ("ph", "cat", "name", "pid", "tid")
 get: Callable[..., Any] = dict.get
 
 
-class Shape(NamedTuple):
+class EventKey(NamedTuple):
     phase: int
     role: int
     category: str
@@ -29,11 +29,11 @@ class Shape(NamedTuple):
 class Numbered(NamedTuple):
     """For each event of a chunk."""
 
-    shape: Array
+    event_key: Array
     track: Array
-    phase: Array
-    role: Array
-    link_kind: Array  # what its link usually is
+    phase: Codes
+    role: Codes
+    id_kind: Codes  # what its link usually is
     link_keys: list[str]  # and where
 
 
@@ -58,13 +58,13 @@ class _Numbers(defaultdict[Any, int]):
         return fresh
 
 
-class Shapes:
+class Interner:
     def __init__(self) -> None:
-        self.shapes: list[Shape] = []
+        self.event_keys: list[EventKey] = []
         self.tracks: list[tuple[Id, Id]] = []
-        self._whole, self._shape_numbers, self._track_numbers = _Numbers(), _Numbers(), _Numbers()
-        self._halves = np.empty((2, 0), np.int32)  # the shape and track of each whole key
-        self._facts = np.empty((3, 0), np.uint8)  # the phase, role and link kind of each shape
+        self._whole, self._key_numbers, self._track_numbers = _Numbers(), _Numbers(), _Numbers()
+        self._halves = np.empty((2, 0), np.int32)  # the event_key and track of each whole key
+        self._facts = np.empty((3, 0), np.uint8)  # the phase, role and link kind of each event_key
         self._link_keys = np.empty(0, object)
 
     def number(self, events: list[Any]) -> Numbered:
@@ -77,43 +77,49 @@ class Shapes:
             whole = self._whole.of(zip(*fields, strict=False), len(events))
         if news := self._whole.news():
             self._learn(news)
-        shape, track = self._halves.take(whole, axis=1)
-        phase, role, link_kind = self._facts.take(shape, axis=1)
-        return Numbered(shape, track, phase, role, link_kind, self._link_keys.take(shape).tolist())
+        event_key, track = self._halves.take(whole, axis=1)
+        phase, role, id_kind = self._facts.take(event_key, axis=1)
+        return Numbered(
+            event_key, track, phase, role, id_kind, self._link_keys.take(event_key).tolist()
+        )
 
     def _learn(self, keys: list[Any]) -> None:
         halves = [
-            self._shape_numbers.of(map(itemgetter(0, 1, 2), keys), len(keys)),
+            self._key_numbers.of(map(itemgetter(0, 1, 2), keys), len(keys)),
             self._track_numbers.of(map(itemgetter(3, 4), keys), len(keys)),
         ]
         self._halves = np.hstack([self._halves, halves])
         self.tracks += [(_id(pid), _id(tid)) for pid, tid in self._track_numbers.news()]
-        if shapes := [_shape(*key) for key in self._shape_numbers.news()]:
-            self.shapes += shapes
-            link_keys, link_kinds = zip(*map(_usual_link, shapes), strict=True)
-            facts = [shape.phase for shape in shapes], [shape.role for shape in shapes], link_kinds
+        if event_keys := [_event_key(*key) for key in self._key_numbers.news()]:
+            self.event_keys += event_keys
+            link_keys, link_kinds = zip(*map(_usual_link, event_keys), strict=True)
+            facts = (
+                [event_key.phase for event_key in event_keys],
+                [event_key.role for event_key in event_keys],
+                link_kinds,
+            )
             self._facts = np.hstack([self._facts, np.array(facts, np.uint8)])
             own = {key: key for key in parsers_own(*set(link_keys))}
             self._link_keys = np.r_[self._link_keys, np.array([own[k] for k in link_keys], object)]
 
 
-def _shape(letter: Any, category: Any, name: Any) -> Shape:
+def _event_key(letter: Any, category: Any, name: Any) -> EventKey:
     phase = PHASES.get(letter, Phase.OTHER if letter and type(letter) is str else Phase.UNUSABLE)
     category, name = as_text(category), as_text(name)
-    return Shape(phase, role_of(category, name), category, name)
+    return EventKey(phase, role_of(category, name), category, name)
 
 
-def _usual_link(shape: Shape) -> tuple[str, int]:
-    if Phase.ASYNC_BEGIN <= shape.phase <= Phase.FLOW_END:
-        return "id", Link.EVENT_ID
-    if shape.role == Role.UNKNOWN or Role.LAUNCH <= shape.role <= Role.SYNC:
-        return "correlation", Link.CORRELATION
+def _usual_link(event_key: EventKey) -> tuple[str, int]:
+    if Phase.ASYNC_BEGIN <= event_key.phase <= Phase.FLOW_END:
+        return "id", IdKind.EVENT_ID
+    if event_key.role == Role.UNKNOWN or Role.LAUNCH <= event_key.role <= Role.SYNC:
+        return "correlation", IdKind.CORRELATION
     usual = {Role.PYTHON: "Python id", Role.MEMORY: "Ev Idx"}
-    return usual.get(shape.role, "External id"), Link.OWN_ID
+    return usual.get(event_key.role, "External id"), IdKind.OWN_ID
 
 
 def hashable(entry: Any) -> dict[str, Any]:
-    """Any entry as an event that `Shapes.number` accepts."""
+    """Any entry as an event that `Interner.number` accepts."""
     if type(entry) is not dict:
         return {}
     odd = {key: as_text(entry[key]) for key in KEYS if type(entry.get(key)) in (list, dict)}

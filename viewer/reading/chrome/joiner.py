@@ -10,8 +10,8 @@ from viewer.model.categories import Phase
 from viewer.model.trace import Flaw, Id, Process, Series, Trace, Track
 from viewer.reading.chrome.columns import Columns, SeriesKey
 
-_OF_SHAPE = {"phase": "u1", "role": "u1", "name": "i4", "category": "i4"}
-_OF_EVENT = {"track": "i4", "ts": "i8", "dur": "i8", "link": "i8", "link_kind": "u1"}
+_OF_KEY = {"phase": "u1", "role": "u1", "name": "i4", "category": "i4"}
+_OF_EVENT = {"track": "i4", "ts": "i8", "dur": "i8", "link_id": "i8", "id_kind": "u1"}
 
 
 class Joiner:
@@ -29,11 +29,11 @@ class Joiner:
         strings, tracks = self._strings, self._tracks
         facts = [
             (phase, role, *(strings.setdefault(text, len(strings)) for text in (name, category)))
-            for phase, role, category, name in part.shapes
+            for phase, role, category, name in part.event_keys
         ]
         table = np.array(facts, np.int32).reshape(-1, 4)
-        for values, (column, kind) in zip(table.T, _OF_SHAPE.items(), strict=True):
-            self._bytes[column] += values.astype(kind).take(part.arrays["shape"]).data
+        for values, (column, kind) in zip(table.T, _OF_KEY.items(), strict=True):
+            self._bytes[column] += values.astype(kind).take(part.arrays["event_key"]).data
         numbers = [tracks.setdefault(track, len(tracks)) for track in part.tracks]
         part.arrays["track"] = np.array(numbers, np.int32).take(part.arrays["track"])
         for column in _OF_EVENT:
@@ -46,7 +46,7 @@ class Joiner:
             self._samples[key].append(np.reshape(samples, (-1, 2)) + first)
         self._count += part.count
         for held in (
-            part.shapes,
+            part.event_keys,
             part.tracks,
             part.arrays,
             part.flaws,
@@ -56,7 +56,7 @@ class Joiner:
             held.clear()
 
     def trace(self) -> Trace:
-        kinds = _OF_SHAPE | _OF_EVENT
+        kinds = _OF_KEY | _OF_EVENT
         columns: dict[str, Any] = {n: np.frombuffer(self._bytes[n], k) for n, k in kinds.items()}
         flaws = np.concatenate(self._flaws)
         columns["phase"][flaws[flaws[:, 1] < Flaw.QUOTED_NUMBER, 0]] = Phase.UNUSABLE

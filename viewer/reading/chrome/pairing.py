@@ -15,7 +15,7 @@ def pair(trace: Trace) -> Trace:
         return trace
     begins, ends = pairs.T
     lengths = (trace.ts[ends] - trace.ts[begins]).clip(max=MAX_TIME)
-    return trace.with_values(begins, dur=lengths).but(pairs=pairs)
+    return trace.with_values(begins, dur=lengths).replace(pairs=pairs)
 
 
 def _in_time_order(trace: Trace, begin: int, end: int) -> tuple[Array, list[bool]]:
@@ -52,7 +52,7 @@ def _async_pairs(trace: Trace) -> list[tuple[int, int]]:
     columns = (
         trace.process_of_track[trace.track[events]],
         trace.category[events],
-        trace.link[events],
+        trace.link_id[events],
     )
     keys = zip(*(column.tolist() for column in columns), strict=True)
     pairs = []

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from viewer.base.errors import TracemendError
 from viewer.base.jsontext import MAX_DEPTH, SPACE, TOO_DEEP, dumps
-from viewer.model.damage import Kind, Patch
+from viewer.model.damage import DamageKind, Patch
 from viewer.reading.chrome import strings
 from viewer.reading.chrome.strings import Place
 
@@ -137,7 +137,7 @@ class _Parser:
 
             while True:  # close what ends here, then go to the next value
                 if len(stack) == 1 and not empty:
-                    self._note_whole(position)
+                    self._remember_whole(position)
                 following = self._skip(GAP, position)
                 closer = _CLOSE_OBJECT if stack[-1].is_object else _CLOSE_ARRAY
                 closes = self._letter(following) == closer
@@ -167,10 +167,10 @@ class _Parser:
         found = pattern.match(self.text, position, self.limit)
         return found.end() if found else position
 
-    def _patch(self, start: int, end: int, text: bytes, kind: Kind) -> None:
+    def _patch(self, start: int, end: int, text: bytes, kind: DamageKind) -> None:
         self.patches.append(Patch(start, end, text, kind))
 
-    def _note_whole(self, position: int) -> None:
+    def _remember_whole(self, position: int) -> None:
         # A number at the very end may have lost digits.
         if position < self.limit or self.text[position - 1] in b'"]}':
             self.whole_until, self.whole_patches = position, len(self.patches)
@@ -179,7 +179,7 @@ class _Parser:
         if container.shortened:
             del self.patches[container.patches_before :]
             written = self.text[container.start : end].decode(errors="replace")
-            self._patch(container.start, end, dumps(written), Kind.SHORTENED_LIST)
+            self._patch(container.start, end, dumps(written), DamageKind.SHORTENED_LIST)
 
     def _key(self, position: int) -> int:
         text, limit = self.text, self.limit
@@ -190,7 +190,7 @@ class _Parser:
         if found := _ODD_KEY.match(text, position, limit):
             self._mend_string(position, found.end(1))
         elif found := _UNQUOTED_KEY.match(text, position, limit):
-            self._patch(position, position, b'"', Kind.UNQUOTED_KEY)
+            self._patch(position, position, b'"', DamageKind.UNQUOTED_KEY)
         else:
             cut = text[position] == _QUOTE and strings.stops_short(text, position, limit)
             raise _Stuck(limit if cut else position)
@@ -229,10 +229,12 @@ class _Parser:
         text, limit = self.text, self.limit
         if container.is_object:
             if text[start] in (_COMMA, _CLOSE_OBJECT):
-                self._patch(start, start, b"null", Kind.MISSING_VALUE)
+                self._patch(start, start, b"null", DamageKind.MISSING_VALUE)
                 return start
             if found := _DECIMAL_COMMA.match(text, start, limit):
-                self._patch(start, found.end(), b"%s.%s" % found.groups(), Kind.MISPRINTED_NUMBER)
+                self._patch(
+                    start, found.end(), b"%s.%s" % found.groups(), DamageKind.MISPRINTED_NUMBER
+                )
                 return found.end()
         elif found := _BEFORE_MISSING_COMMA.match(text, start, limit):
             return found.end()
@@ -250,11 +252,13 @@ class _Parser:
         if not container.is_object and b"..." in word:
             container.shortened = True
         elif word in _PYTHON_LITERALS:
-            self._patch(start, end, _PYTHON_LITERALS[word], Kind.PYTHON_LITERAL)
+            self._patch(start, end, _PYTHON_LITERALS[word], DamageKind.PYTHON_LITERAL)
         elif found := _SPLIT_NEGATIVE.fullmatch(word):
-            self._patch(start, end, b"-%s.%03d" % (found[1], int(found[2])), Kind.MISPRINTED_NUMBER)
+            self._patch(
+                start, end, b"-%s.%03d" % (found[1], int(found[2])), DamageKind.MISPRINTED_NUMBER
+            )
         else:
-            self._patch(start, end, dumps(word.decode()), Kind.BARE_WORD)
+            self._patch(start, end, dumps(word.decode()), DamageKind.BARE_WORD)
         return end
 
 
@@ -262,7 +266,7 @@ def comma_patch(text: bytes, start: int, end: int, wanted: bool) -> Patch:
     """The patch that leaves one comma, or none, in a gap of space and commas."""
     first = text.find(b",", start, end)
     if first < 0:
-        return Patch(start, start, b",", Kind.MISPLACED_COMMA)
+        return Patch(start, start, b",", DamageKind.MISPLACED_COMMA)
     last = text.rindex(b",", start, end) + 1
     rest = text[first:last].replace(b",", b"")
-    return Patch(first, last, b"," * wanted + rest, Kind.MISPLACED_COMMA)
+    return Patch(first, last, b"," * wanted + rest, DamageKind.MISPLACED_COMMA)

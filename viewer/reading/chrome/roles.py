@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from viewer.base.arrays import Array
-from viewer.model.categories import Link, Role, is_host
+from viewer.base.arrays import Codes, EventIds, Mask
+from viewer.model.categories import IdKind, Role, is_host
 from viewer.model.links import links_of
 from viewer.model.trace import Trace
 
@@ -30,14 +30,14 @@ def settle(trace: Trace) -> Trace:
     if len(rest) and (role == Role.LAUNCH_FLOW).any():
         _follow_flows(trace)
     rest = rest[role[rest] == Role.UNKNOWN]
-    role[rest[trace.link_kind[rest] >= Link.CORRELATION]] = Role.LAUNCH
+    role[rest[trace.id_kind[rest] >= IdKind.CORRELATION]] = Role.LAUNCH
     is_frame = np.array([text.startswith("$") for text in trace.strings])  # JAX's Python frames
     role[rest[is_frame[trace.name[rest]] & (trace.category[rest] == 0)]] = Role.PYTHON
-    return trace.but()
+    return trace.replace()
 
 
-def _device_roles(trace: Trace, events: Array) -> Array:
-    def mentions(*words: str) -> Array:
+def _device_roles(trace: Trace, events: EventIds) -> Codes:
+    def mentions(*words: str) -> Mask:
         return np.array([any(word in text.lower() for word in words) for text in trace.strings])
 
     names, categories = trace.name[events], trace.category[events]

@@ -14,7 +14,7 @@ import orjson
 
 from viewer.base import jsontext
 from viewer.base.errors import TracemendError
-from viewer.model.damage import Kind, Patch
+from viewer.model.damage import DamageKind, Patch
 from viewer.model.source import File
 from viewer.reading.chrome import landmarks
 from viewer.reading.chrome.recovery import GAP, comma_patch, recover
@@ -217,12 +217,12 @@ class Scanner:
         if landmarks.DOCUMENT.match(self._text, at) and self._starts_document():
             self.ended = True
             self._chunk.patches += patches if commas > after_entry else []
-            self._chunk.patches.append(Patch(self.position, self.position, b"", Kind.CUT_OFF))
+            self._chunk.patches.append(Patch(self.position, self.position, b"", DamageKind.CUT_OFF))
         elif wanted and not commas and letter != b"{":
             self._lose(b",")
         elif commas != wanted and letter:
             event = len(self._chunk.entries) - 1 if after_entry else -1
-            patches = patches or [Patch(start, start, b"", Kind.MISPLACED_COMMA)]
+            patches = patches or [Patch(start, start, b"", DamageKind.MISPLACED_COMMA)]
             patches[0] = patches[0]._replace(text=b"," * wanted + patches[0].text)
             self._chunk.patches += [patch.moved(0, event) for patch in patches]
         elif commas > 1:  # at the end of a cut-off file
@@ -250,7 +250,7 @@ class Scanner:
             size = min(size * 4, 1 << 22)
         self.position = self._file.size if found < 0 else self._origin + found
         self.ended = found < 0 or bool(opening or closing)
-        kind = Kind.CUT_OFF if found < 0 else Kind.LOST_TEXT
+        kind = DamageKind.CUT_OFF if found < 0 else DamageKind.LOST_TEXT
         self._chunk.patches.append(Patch(start, self.position, replacement, kind))
 
 

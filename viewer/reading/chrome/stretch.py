@@ -15,7 +15,7 @@ from viewer.reading.chrome.scanner import Scanner
 _GUESS_WITHIN = 1 << 16
 
 
-class Job(NamedTuple):
+class ReadTask(NamedTuple):
     file: File
     start: int
     stop: int
@@ -40,13 +40,13 @@ def event_near(file: File, offset: int) -> int:
     return scanner.position
 
 
-def read_stretch(job: Job) -> Stretch:
-    scanner = Scanner(job.file, job.start, job.chunk_bytes)
+def read_stretch(task: ReadTask) -> Stretch:
+    scanner = Scanner(task.file, task.start, task.chunk_bytes)
     builder = ColumnBuilder()
     rows = []
     patches: list[Patch] = []
     events = 0
-    for chunk in scanner.chunks(job.stop, opening=job.opening):
+    for chunk in scanner.chunks(task.stop, opening=task.opening):
         all_objects = builder.add(chunk)
         counts = events, len(chunk.entries), len(patches), len(chunk.patches)
         rows.append((chunk.start, chunk.end, *counts, chunk.lines, all_objects, 0, 0))
@@ -54,12 +54,12 @@ def read_stretch(job: Job) -> Stretch:
         events += len(chunk.entries)
         chunk.entries.clear()  # while they are still in the cache
     chunks, columns = np.array(rows, CHUNK), builder.finish()
-    return Stretch(job.start, scanner.position, scanner.ended, columns, chunks, Damage.of(patches))
+    return Stretch(task.start, scanner.position, scanner.ended, columns, chunks, Damage.of(patches))
 
 
-def read_guessed_stretch(job: Job) -> Stretch | None:
+def read_guessed_stretch(task: ReadTask) -> Stretch | None:
     """The start is a guess, so a refusal means nothing until the guess is confirmed."""
     try:
-        return read_stretch(job)
+        return read_stretch(task)
     except TracemendError:
         return None

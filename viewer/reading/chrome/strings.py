@@ -4,7 +4,7 @@ import re
 from collections.abc import Container
 from enum import Enum, auto
 
-from viewer.model.damage import Kind
+from viewer.model.damage import DamageKind
 from viewer.reading.chrome.landmarks import EVENT_KEYS
 
 
@@ -115,20 +115,20 @@ def _new_event_key(text: bytes, at: int, limit: int, owner: int, start: int) -> 
     return not found[1] or text.find(b'"' + found[1] + b":", owner, min(start, owner + 4096)) < 0
 
 
-def mend(inside: bytes) -> tuple[bytes, list[Kind]]:
+def mend(inside: bytes) -> tuple[bytes, list[DamageKind]]:
     """What to write between the quotes, and what was wrong."""
-    kinds: list[Kind] = []
+    kinds: list[DamageKind] = []
     if not inside.isascii():
         decoded = inside.decode(errors="replace").encode()
         if decoded != inside:
             inside = decoded
-            kinds.append(Kind.INVALID_UTF8)
+            kinds.append(DamageKind.INVALID_UTF8)
     if b"\\" in inside and not _VALID_ESCAPES.fullmatch(inside):
         inside = inside.replace(b"\\", b"\\\\")
-        kinds.append(Kind.INVALID_ESCAPE)
+        kinds.append(DamageKind.INVALID_ESCAPE)
     if b'"' in inside and _LISTS_IN_LIST.fullmatch(inside):
         inside = inside.replace(b'"', b"")
-        kinds.append(Kind.NESTED_QUOTED_LIST)
+        kinds.append(DamageKind.NESTED_QUOTED_LIST)
     if b'"' not in inside and not _CONTROL.search(inside):
         return inside, kinds
 
@@ -137,10 +137,13 @@ def mend(inside: bytes) -> tuple[bytes, list[Kind]]:
         if letters[0] == ord("\\"):
             return letters
         if letters[-1] == ord('"'):
-            kind, escaped = Kind.MANGLED_QUOTE if len(letters) > 1 else Kind.UNESCAPED_QUOTE, b'\\"'
+            kind, escaped = (
+                DamageKind.MANGLED_QUOTE if len(letters) > 1 else DamageKind.UNESCAPED_QUOTE,
+                b'\\"',
+            )
         else:
             kind, escaped = (
-                Kind.CONTROL_CHARACTER,
+                DamageKind.CONTROL_CHARACTER,
                 _ESCAPES.get(letters[0], b"\\u%04x" % letters[0]),
             )
         if kind not in kinds:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from viewer.base.arrays import Array
+from viewer.base.arrays import Array, Times
 from viewer.base.jsontext import as_decimal
 from viewer.model.trace import MAX_TIME, NO_TIME
 
@@ -13,7 +13,7 @@ _MAX_MICROSECONDS = MAX_TIME // 1000
 _ZERO = ord("0")
 
 
-def nanoseconds(microseconds: Array) -> Array:
+def nanoseconds(microseconds: Array) -> Times:
     """Exact for whole numbers, and for fractions below EXACT_BELOW. NaN gives NO_TIME."""
     missing = np.isnan(microseconds)
     bounded = microseconds.clip(-_MAX_MICROSECONDS, _MAX_MICROSECONDS)

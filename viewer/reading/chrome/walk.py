@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 from viewer.base import jsontext
 from viewer.base.workers import Workers
-from viewer.model.damage import Kind, Patch
+from viewer.model.damage import DamageKind, Patch
 from viewer.model.source import Content, File
 from viewer.reading.chrome import envelope, stretch
 from viewer.reading.chrome.columns import Columns
-from viewer.reading.chrome.stretch import Job, Stretch
+from viewer.reading.chrome.stretch import ReadTask, Stretch
 
 
 @dataclass
@@ -57,10 +57,10 @@ def walk(
             return arrays, []
         head = envelope.read_head(file, rest, first=False)
         if head is None:
-            return arrays, [Patch(rest, file.size, b"", Kind.LOST_TEXT)]
-        resumed = any(p.kind is Kind.LOST_TEXT and p.end == head.end for p in head.patches)
+            return arrays, [Patch(rest, file.size, b"", DamageKind.LOST_TEXT)]
+        resumed = any(p.kind is DamageKind.LOST_TEXT and p.end == head.end for p in head.patches)
         if not resumed:
-            head.patches.insert(0, Patch(rest, rest, b"", Kind.SEVERAL_DOCUMENTS))
+            head.patches.insert(0, Patch(rest, rest, b"", DamageKind.SEVERAL_DOCUMENTS))
         arrays.append(EventArray(head, resumed=resumed))
 
 
@@ -84,12 +84,12 @@ class _ReadAhead:
         self._file, self._workers, self._chunk_bytes = file, workers, chunk_bytes
         guesses = range(first + stretch_bytes, file.size, stretch_bytes)
         starts = sorted({first, *(stretch.event_near(file, offset) for offset in guesses)})
-        jobs = [
-            Job(file, start, stop, chunk_bytes, opening=start == first)
+        tasks = [
+            ReadTask(file, start, stop, chunk_bytes, opening=start == first)
             for start, stop in zip(starts, [*starts[1:], file.size], strict=True)
         ]
-        results = workers.map(stretch.read_guessed_stretch, jobs, file.size)
-        self._pending = zip(jobs, results, strict=True)
+        results = workers.map(stretch.read_guessed_stretch, tasks, file.size)
+        self._pending = zip(tasks, results, strict=True)
         self._next = next(self._pending, None)
 
     def stretches(self, position: int) -> Iterator[Stretch]:
@@ -99,10 +99,10 @@ class _ReadAhead:
             self._workers.progress("Reading", position / self._file.size)
             while self._next and self._next[0].stop <= position:
                 self._next = next(self._pending, None)
-            job, result = self._next or (Job(self._file, -1, self._file.size, 0), None)
-            if result is None or (job.start, job.opening) != (position, opening):
+            task, result = self._next or (ReadTask(self._file, -1, self._file.size, 0), None)
+            if result is None or (task.start, task.opening) != (position, opening):
                 result = stretch.read_stretch(
-                    Job(self._file, position, job.stop, self._chunk_bytes, opening)
+                    ReadTask(self._file, position, task.stop, self._chunk_bytes, opening)
                 )
             yield result
             if result.ended:

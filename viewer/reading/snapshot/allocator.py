@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from viewer.base.arrays import Array, among
+from viewer.base.arrays import Array, Codes, among
 
 OTHER, ALLOC, FREE, FREE_REQUESTED, RESERVE, RELEASE, OUT_OF_MEMORY, ANNOTATION, MARKER = range(9)
 _get: Callable[..., Any] = dict.get
@@ -31,7 +31,7 @@ _ACTIONS: dict[Any, int] = {
 class History:
     """Step 0 is the state before the first entry; entry i makes step i + 1."""
 
-    actions: Array
+    actions: Codes
     times_us: Array  # of the entries; 0 where there is none
     sizes: Array  # of the allocations, oldest first, as are the next three
     born: Array

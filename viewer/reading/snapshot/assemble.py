@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from viewer.base.arrays import Array
+from viewer.base.arrays import Array, Times
 from viewer.base.errors import NotATrace, TracemendError
 from viewer.model.categories import Phase, Role
-from viewer.model.memory import DeviceMemory, Mark, Memory
+from viewer.model.memory import AnnotationEdge, DeviceMemory, Memory
 from viewer.model.source import File
 from viewer.model.trace import MAX_TIME, Process, Trace, Track
 from viewer.reading.snapshot import allocator, pickles
@@ -74,7 +74,7 @@ class _Builder:
         self._tracks: list[Track] = []
         self._pieces: defaultdict[str, list[Array]] = defaultdict(list)
         self._count = 0
-        self._marks: list[Mark] = []
+        self._edges: list[AnnotationEdge] = []
 
     def trace(self) -> Trace:
         self._add(0)
@@ -87,12 +87,12 @@ class _Builder:
         lines = np.array([self._string(line) for line in self._stacks.user_lines()], np.int32)
         allocations = columns["role"] == Role.ALLOCATION
         columns["name"][allocations] = lines[stack[allocations]]
-        facts = tuple(self._marks), self._entry_count, self._has_clock
+        facts = tuple(self._edges), self._entry_count, self._has_clock
         return Trace(
             **columns,
             category=np.zeros(self._count, np.int32),
-            link=np.zeros(self._count, np.int64),
-            link_kind=np.zeros(self._count, np.uint8),
+            link_id=np.zeros(self._count, np.int64),
+            id_kind=np.zeros(self._count, np.uint8),
             strings=list(self._strings),
             tracks=self._tracks,
             processes={device.index: Process(label=device.name) for device in devices},
@@ -146,34 +146,38 @@ class _Builder:
         lives = allocations, history.born, history.freed
         return DeviceMemory(index, active, *curves, *lives, out_of_memory)
 
-    def _annotations(self, device: int, history: allocator.History, times: Array) -> None:
-        found: list[tuple[int, Mark]] = []
+    def _annotations(self, device: int, history: allocator.History, times: Times) -> None:
+        found: list[tuple[int, AnnotationEdge]] = []
         for position in np.flatnonzero(history.actions == allocator.ANNOTATION).tolist():
             entry = self._entries[device][position]
             frame = (entry.get("frames") or [{}])[0]  # the label is written as a file name
             label, stage = text(frame.get("filename")), text(frame.get("name"))
-            mark = Mark(device, position, label, stage, int(history.times_us[position]) or None, -1)
-            found.append((int(times[position + 1]), mark))
+            edge = AnnotationEdge(
+                device, position, label, stage, int(history.times_us[position]) or None, -1
+            )
+            found.append((int(times[position + 1]), edge))
         for entry in self._external:
             if entry.get("device", 0) == device and self._has_clock:
                 time = int(entry.get("time_us", 0))
-                mark = Mark(device, -1, text(entry.get("name")), text(entry.get("stage")), time, -1)
-                found.append((min(max(0, time - self._origin_us) * 1000, self._end), mark))
+                edge = AnnotationEdge(
+                    device, -1, text(entry.get("name")), text(entry.get("stage")), time, -1
+                )
+                found.append((min(max(0, time - self._origin_us) * 1000, self._end), edge))
 
         spans: list[list[int]] = []  # name, start, end
         begun: defaultdict[str, list[int]] = defaultdict(list)
-        for time, mark in sorted(found, key=lambda pair: pair[0]):
-            if mark.stage == "END" and begun[mark.label]:
-                span = begun[mark.label].pop()
+        for time, edge in sorted(found, key=lambda pair: pair[0]):
+            if edge.stage == "END" and begun[edge.label]:
+                span = begun[edge.label].pop()
                 spans[span][2] = time
             else:
                 span = len(spans)
                 bounds = {"START": (time, self._end), "END": (0, time)}.get(
-                    mark.stage, (time, time)
+                    edge.stage, (time, time)
                 )
-                spans.append([self._string(mark.label or "annotation"), *bounds])
-                if mark.stage == "START":
-                    begun[mark.label].append(span)
-            self._marks.append(mark._replace(event=self._count + span))
+                spans.append([self._string(edge.label or "annotation"), *bounds])
+                if edge.stage == "START":
+                    begun[edge.label].append(span)
+            self._edges.append(edge._replace(event=self._count + span))
         names, starts, ends = np.array(spans, np.int64).reshape(-1, 3).T
         self._add(len(spans), role=Role.ANNOTATION, name=names, ts=starts, dur=ends - starts)

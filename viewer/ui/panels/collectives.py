@@ -8,39 +8,39 @@ from PySide6.QtWidgets import QTabBar, QWidget
 
 from viewer.analysis.collectives import Collective, Matching, match
 from viewer.analysis.summary import Column, Table, times
-from viewer.core.run import Digest
+from viewer.core.run import RankSummary
 from viewer.ui import widgets
-from viewer.ui.run_loader import Library
+from viewer.ui.run_loader import RunLoader
 from viewer.ui.session import Highlight, Session
 from viewer.ui.widgets.table_view import TableView
-from viewer.view.trace_view import Sheet, Spot
+from viewer.view.trace_view import EventRef, TraceView
 
 
 class CollectivesPanel(QWidget):
-    def __init__(self, session: Session, library: Library) -> None:
+    def __init__(self, session: Session, loader: RunLoader) -> None:
         super().__init__()
-        self._session, self._library = session, library
-        self._digests: dict[str, Digest] = {}
+        self._session, self._loader = session, loader
+        self._digests: dict[str, RankSummary] = {}
         self._matching = Matching([], {}, [])
         self._by_event: dict[tuple[str, int], Collective] = {}
         self.which = QTabBar(drawBase=False, expanding=False)
         self.which.addTab("By collective")
         self.which.addTab("By rank")
-        self.notes = widgets.label(wrap=True)
-        self.notes.setMargin(6)
+        self.caveats = widgets.label(wrap=True)
+        self.caveats.setMargin(6)
         self.table = TableView("Collectives")
         self.setLayout(
-            widgets.column(widgets.row(self.which, widgets.STRETCH), self.notes, self.table)
+            widgets.column(widgets.row(self.which, widgets.STRETCH), self.caveats, self.table)
         )
         self._soon = QTimer(self, singleShot=True, interval=200)
         self._soon.timeout.connect(self._match)
-        library.ranks_changed.connect(self._soon.start)
+        loader.ranks_changed.connect(self._soon.start)
         self.which.currentChanged.connect(self._show_table)
         self.table.chosen.connect(self._go_to)
         session.selection_changed.connect(self._light_partners)
 
     def _match(self) -> None:
-        digests = {rank.name: rank.digest for rank in self._library.ranks if rank.digest}
+        digests = {rank.name: rank.digest for rank in self._loader.ranks if rank.digest}
         if list(map(id, digests.values())) == list(map(id, self._digests.values())):
             return
 
@@ -54,12 +54,12 @@ class CollectivesPanel(QWidget):
 
         def show(result: tuple[Matching, dict[tuple[str, int], Collective]]) -> None:
             self._digests, (self._matching, self._by_event) = digests, result
-            notes = self._matching.notes[:4]
-            notes = notes or ["No collectives were found in more than one rank."] * (
+            caveats = self._matching.caveats[:4]
+            caveats = caveats or ["No collectives were found in more than one rank."] * (
                 not self._by_event
             )
-            self.notes.setText("\n".join(notes))
-            self.notes.setVisible(bool(notes))
+            self.caveats.setText("\n".join(caveats))
+            self.caveats.setVisible(bool(caveats))
             self._show_table()
 
         self._session.tasks.start("collectives", work, show)
@@ -115,11 +115,9 @@ class CollectivesPanel(QWidget):
             [],
         )
 
-    def _shown_parts(self, collective: Collective) -> dict[Sheet, int]:
+    def _shown_parts(self, collective: Collective) -> dict[TraceView, int]:
         calls = collective.calls
-        return {
-            sheet: calls[sheet.name].event for sheet in self._session.sheets if sheet.name in calls
-        }
+        return {view: calls[view.name].event for view in self._session.views if view.name in calls}
 
     def _go_to(self, row: int) -> None:
         if self.which.currentIndex():
@@ -127,11 +125,9 @@ class CollectivesPanel(QWidget):
             return
         collective = self._matching.collectives[row]
         if parts := self._shown_parts(collective):
-            sheet = next(
-                (sheet for sheet in parts if sheet.name == collective.last), next(iter(parts))
-            )
+            view = next((view for view in parts if view.name == collective.last), next(iter(parts)))
             spans = [owner.span(event) for owner, event in parts.items()]
-            self._session.select(Spot(sheet, parts[sheet]))
+            self._session.select(EventRef(view, parts[view]))
             self._session.revealed.emit(
                 min(spans)[0], max(end for _, end in spans), self._session.selection
             )
@@ -140,10 +136,10 @@ class CollectivesPanel(QWidget):
             self._show_rank(collective.last)
 
     def _show_rank(self, name: str) -> None:
-        self._library.tick(next(rank for rank in self._library.ranks if rank.name == name), True)
+        self._loader.tick(next(rank for rank in self._loader.ranks if rank.name == name), True)
 
     def _light_partners(self) -> None:
-        spot = self._session.selection
-        if spot and (collective := self._by_event.get((spot.sheet.name, spot.event))):
+        ref = self._session.selection
+        if ref and (collective := self._by_event.get((ref.view.name, ref.event))):
             parts = self._shown_parts(collective)
             self._session.related = Highlight.of_work({s: np.array([e]) for s, e in parts.items()})

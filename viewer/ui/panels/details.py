@@ -19,7 +19,7 @@ from viewer.ui.session import Session
 from viewer.ui.theme import theme, themes
 from viewer.ui.timeline.canvas import badge_colour
 from viewer.ui.widgets import escaped
-from viewer.view.trace_view import Badge, Spot
+from viewer.view.trace_view import Badge, EventRef
 
 _LISTED = 25
 _HINTS = {
@@ -47,12 +47,12 @@ class DetailsPanel(QWidget):
         themes().changed.connect(self._show)
 
     def _follow(self, link: QUrl) -> None:
-        if spot := self._session.selection:
-            self._session.go_to(Spot(spot.sheet, int(link.fragment())))
+        if ref := self._session.selection:
+            self._session.go_to(EventRef(ref.view, int(link.fragment())))
 
     def _show(self) -> None:
-        if spot := self._session.selection:
-            self.page.setHtml("".join(_Page(spot).parts()))
+        if ref := self._session.selection:
+            self.page.setHtml("".join(_Page(ref).parts()))
         else:
             hints = _pairs(list(_HINTS.items()))
             self.page.setHtml(f"<p style='margin:0 0 8px'>Nothing is selected.</p>{hints}")
@@ -81,17 +81,17 @@ def _frame(frame: Frame) -> str:
 class _Page:
     """Everything from the trace goes through `escaped`."""
 
-    def __init__(self, spot: Spot) -> None:
-        self._sheet, self._event = spot
-        self._trace = spot.sheet.trace
+    def __init__(self, ref: EventRef) -> None:
+        self._view, self._event = ref
+        self._trace = ref.view.trace
 
     def parts(self) -> Iterator[str]:
-        trace, event, sheet = self._trace, self._event, self._sheet
+        trace, event, view = self._trace, self._event, self._view
         name = trace.name_of(event)
         short = short_name(name)
         title = escaped(short or "Entry without a name", 200)
         yield f"<p style='margin:0 0 4px; font-size:14px'><b>{title}</b></p>"
-        for group, number in sheet.findings_on(event):
+        for group, number in view.findings_on(event):
             colour = badge_colour(Badge.of(group), theme())
             message = escaped(group.message(trace, number))
             rule = f"<b style='color:{colour}'>{group.rule.title}:</b>"
@@ -101,7 +101,7 @@ class _Page:
             if stack := trace.memory.stack_of(event):
                 yield _section("Stack") + "<br>".join(map(_frame, stack[:200]))
             return
-        chain = sheet.scene.causes.chain(event)
+        chain = view.scene.launches.chain(event)
         yield from self._chain(chain)
         yield from self._effects()
         if short != name or len(name) > 200:
@@ -111,7 +111,7 @@ class _Page:
             yield _section("Python stack") + self._links(chain.frames, 60)
 
     def _facts(self) -> list[tuple[str, str]]:
-        trace, event, scene = self._trace, self._event, self._sheet.scene
+        trace, event, scene = self._trace, self._event, self._view.scene
         kind, category = ROLE_NAMES[trace.role[event]], trace.strings[trace.category[event]]
         facts = [("Kind", kind if category == kind else f"{kind} {_faint(escaped(category, 80))}")]
         if trace.memory and trace.role[event] != Role.ANNOTATION:
@@ -123,7 +123,7 @@ class _Page:
             if length:
                 title = "Lifetime" if trace.role[event] == Role.ALLOCATION else "Duration"
                 facts.append((title, f"{formatting.duration(length)} {_faint(f'{length:,} ns')}"))
-            facts.append(("Row", escaped(f"{self._sheet.name} {trace.track_of(event).title}", 120)))
+            facts.append(("Row", escaped(f"{self._view.name} {trace.track_of(event).title}", 120)))
         return facts
 
     def _link(self, event: int) -> str:
@@ -167,14 +167,14 @@ class _Page:
         return f"<br>{_faint(escaped(' '.join(shapes), 160))}" if shapes else ""
 
     def _effects(self) -> Iterator[str]:
-        trace, event, causes = self._trace, self._event, self._sheet.scene.causes
-        work = causes.work_under(event)
-        graph = causes.siblings(event) if trace.role[event] != Role.LAUNCH else work
+        trace, event, launches = self._trace, self._event, self._view.scene.launches
+        work = launches.work_under(event)
+        graph = launches.siblings(event) if trace.role[event] != Role.LAUNCH else work
         if len(graph) > 1:
             place = max(0, int((graph == event).argmax()) - _LISTED // 2)
             kind = (
                 "Graph replay"
-                if "Graph" in trace.name_of(causes.launch_of[graph[0]])
+                if "Graph" in trace.name_of(launches.launch_of[graph[0]])
                 else "One launch"
             )
             yield _section(f"{kind}: {formatting.counted(len(graph), 'piece')} of work")
@@ -200,7 +200,7 @@ class _Page:
             )
             if len(work) > _LISTED:
                 yield f"<p style='margin:3px 0'>{_faint('The Selection tab has all of it.')}</p>"
-        if trace.role[event] != Role.LAUNCH and len(later := causes.effects(event)):
+        if trace.role[event] != Role.LAUNCH and len(later := launches.outgoing(event)):
             yield _section("Leads to") + self._links(later.tolist(), _LISTED)
 
     def _args(self) -> Iterator[str]:

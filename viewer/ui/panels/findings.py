@@ -9,14 +9,14 @@ from PySide6.QtWidgets import QHeaderView, QStackedLayout, QTreeWidget, QTreeWid
 from viewer.analysis.summary import Column
 from viewer.base import formatting
 from viewer.base.errors import TracemendError
-from viewer.rules.findings import Choices, Grade, Group
+from viewer.rules.findings import Applicability, FindingGroup, RepairOptions
 from viewer.ui import widgets
 from viewer.ui.session import Session
 from viewer.ui.theme import theme, themes
 from viewer.ui.timeline.canvas import badge_image
 from viewer.ui.widgets.table_view import TableView
-from viewer.view.trace_view import Badge, Spot
-from viewer.writing.text_diff import Marked, compare
+from viewer.view.trace_view import Badge, EventRef
+from viewer.writing.text_diff import DiffPieces, text_diff
 
 _GROUP = Qt.ItemDataRole.UserRole
 _HEADINGS = {False: " Problems", True: " Notes: other viewers would lose these"}
@@ -26,9 +26,9 @@ class FindingsPanel(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self._groups: tuple[Group, ...] = ()
+        self._groups: tuple[FindingGroup, ...] = ()
         self._items: list[QTreeWidgetItem] = []
-        self._group: Group | None = None
+        self._group: FindingGroup | None = None
         self._number = -1
         self.rules = QTreeWidget(columnCount=2)
         self.rules.setHeaderHidden(True)
@@ -62,24 +62,30 @@ class FindingsPanel(QWidget):
         self._rebuild()
 
     def _rebuild(self) -> None:
-        sheet, before, number = self._session.current, self._group, self._number
-        self._groups = sheet.loaded.review.groups if sheet else ()
+        view, before, number = self._session.current, self._group, self._number
+        self._groups = view.document.checked.groups if view else ()
         self._pages.setCurrentIndex(not self._groups)
         self._items, self._group = [], None
         with QSignalBlocker(self.rules):
             self.rules.clear()
             for index, group in enumerate(self._groups):
-                if not index or group.rule.is_note != self._groups[index - 1].rule.is_note:
-                    heading = QTreeWidgetItem(self.rules, [_HEADINGS[group.rule.is_note]])
+                if (
+                    not index
+                    or group.rule.compatibility_only
+                    != self._groups[index - 1].rule.compatibility_only
+                ):
+                    heading = QTreeWidgetItem(
+                        self.rules, [_HEADINGS[group.rule.compatibility_only]]
+                    )
                     heading.setFlags(Qt.ItemFlag.NoItemFlags)
                     heading.setForeground(0, QColor(theme().faint))
                     heading.setFirstColumnSpanned(True)
                     heading.setSizeHint(0, QSize(0, self.fontMetrics().height() + 8))
                 self._items.append(self._item(index, group))
         self.list.clear()
-        keys = [(group.rule.id, group.grade) for group in self._groups]
-        if before and (before.rule.id, before.grade) in keys:
-            index = keys.index((before.rule.id, before.grade))
+        keys = [(group.rule.id, group.applicability) for group in self._groups]
+        if before and (before.rule.id, before.applicability) in keys:
+            index = keys.index((before.rule.id, before.applicability))
             self.rules.setCurrentItem(self._items[index])
             if 0 <= number < len(self._groups[index]):
                 self.list.selectRow(number)
@@ -88,10 +94,11 @@ class FindingsPanel(QWidget):
         elif keys:
             self.rules.setCurrentItem(self._items[0])
 
-    def _item(self, index: int, group: Group) -> QTreeWidgetItem:
-        suffix = {Grade.OPT_IN: " (repair on request)", Grade.NONE: " (no repair)"}.get(
-            group.grade, ""
-        )
+    def _item(self, index: int, group: FindingGroup) -> QTreeWidgetItem:
+        suffix = {
+            Applicability.OPT_IN: " (repair on request)",
+            Applicability.NONE: " (no repair)",
+        }.get(group.applicability, "")
         item = QTreeWidgetItem(self.rules, [group.rule.title + suffix, f"{len(group):,} "])
         item.setData(0, _GROUP, index)
         item.setSizeHint(0, QSize(0, self.fontMetrics().height() + 6))
@@ -103,7 +110,7 @@ class FindingsPanel(QWidget):
         )
         item.setTextAlignment(1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         item.setCheckState(0, Qt.CheckState.Checked if group.repaired else Qt.CheckState.Unchecked)
-        if not group.rule.can_skip or group.grade is Grade.NONE:
+        if not group.rule.can_skip or group.applicability is Applicability.NONE:
             item.setFlags(item.flags() & ~Qt.ItemFlag.ItemIsUserCheckable)
             item.setToolTip(
                 0, "Always repaired: the copy would not load otherwise." * group.repaired
@@ -113,20 +120,20 @@ class FindingsPanel(QWidget):
     def _ticked(self, item: QTreeWidgetItem) -> None:
         group, session = self._groups[item.data(0, _GROUP)], self._session
         on, rule = item.checkState(0) == Qt.CheckState.Checked, {group.rule.id}
-        also, skip = session.choices.also, session.choices.skip
-        if group.grade is Grade.OPT_IN:
+        also, skip = session.repairs.also, session.repairs.skip
+        if group.applicability is Applicability.OPT_IN:
             also = also | rule if on else also - rule
         else:
             skip = skip - rule if on else skip | rule
-        session.review(Choices(also, skip), session.shows_repairs)
+        session.review(RepairOptions(also, skip), session.shows_repairs)
         self.rules.setCurrentItem(item)
 
     def _rule_chosen(self, item: QTreeWidgetItem | None) -> None:
-        sheet = self._session.current
-        if not sheet or item is None or item.data(0, _GROUP) is None:
+        view = self._session.current
+        if not view or item is None or item.data(0, _GROUP) is None:
             return
         group = self._group = self._groups[item.data(0, _GROUP)]
-        self._number, trace, rule = -1, sheet.loaded.review.original, group.rule
+        self._number, trace, rule = -1, view.document.checked.original, group.rule
         self.list.show_rows(
             [Column("Finding")], len(group), lambda row: [group.message(trace, row)]
         )
@@ -152,31 +159,31 @@ class FindingsPanel(QWidget):
         self.list.choose(number)
 
     def _go_to(self, number: int) -> None:
-        sheet, group = self._session.current, self._group
-        if not sheet or group is None:
+        view, group = self._session.current, self._group
+        if not view or group is None:
             return
         self._number = number
         self._compare(number)
         if (event := group.event(number)) >= 0:
-            self._session.go_to(Spot(sheet, event))
-            launch = int(sheet.scene.causes.launch_of[event])
-            if launch >= 0 and sheet.trace.ts[launch] > sheet.trace.ts[event]:  # show both ends
+            self._session.go_to(EventRef(view, event))
+            launch = int(view.scene.launches.launch_of[event])
+            if launch >= 0 and view.trace.ts[launch] > view.trace.ts[event]:  # show both ends
                 self._session.revealed.emit(
-                    sheet.span(event)[0], max(sheet.span(event)[1], sheet.span(launch)[1]), None
+                    view.span(event)[0], max(view.span(event)[1], view.span(launch)[1]), None
                 )
         else:
             self._session.select(None)
-            if sheet.is_cut_off:
-                self._session.revealed.emit(*[sheet.scene.end + sheet.offset] * 2, None)
+            if view.is_cut_off:
+                self._session.revealed.emit(*[view.scene.end + view.offset] * 2, None)
 
     def _compare(self, number: int) -> None:
-        sheet, group, colours = self._session.current, self._group, theme()
-        self.texts.setVisible(bool(sheet and sheet.plan))
-        if not sheet or not sheet.plan or group is None:
+        view, group, colours = self._session.current, self._group, theme()
+        self.texts.setVisible(bool(view and view.plan))
+        if not view or not view.plan or group is None:
             return
         try:
-            line, original, repaired = compare(
-                sheet.loaded.review.original, sheet.plan, group, number
+            line, original, repaired = text_diff(
+                view.document.checked.original, view.plan, group, number
             )
         except TracemendError as error:
             self.texts.setPlainText(str(error))
@@ -184,7 +191,7 @@ class FindingsPanel(QWidget):
         right = _code(repaired, colours.tint(colours.good, 0.3))
         if not group.repaired:
             right = "Left as it is." + " Tick the box to repair it." * (
-                group.grade is not Grade.NONE
+                group.applicability is not Applicability.NONE
             )
         elif not any(text for text, _ in repaired):
             right = "Left out of the copy."
@@ -196,7 +203,7 @@ class FindingsPanel(QWidget):
         )
 
 
-def _code(pieces: Marked, mark: QColor) -> str:
+def _code(pieces: DiffPieces, mark: QColor) -> str:
     parts = []
     for text, differs in pieces:
         shown = html.escape(

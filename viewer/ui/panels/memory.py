@@ -9,7 +9,7 @@ from viewer.model.memory import DeviceMemory
 from viewer.ui import widgets
 from viewer.ui.session import Session
 from viewer.ui.widgets.table_view import TableView
-from viewer.view.trace_view import Sheet, Spot
+from viewer.view.trace_view import EventRef, TraceView
 
 
 class MemoryPanel(QWidget):
@@ -27,9 +27,9 @@ class MemoryPanel(QWidget):
         self.setLayout(widgets.column(top, self.table))
         self.device.activated.connect(self._show_peak)
         self.table.chosen.connect(self._select)
-        session.current_changed.connect(self._sheet_changed)
+        session.current_changed.connect(self._view_changed)
 
-    def _sheet_changed(self) -> None:
+    def _view_changed(self) -> None:
         memory = self._session.current and self._session.current.trace.memory
         self._devices = [device for device in memory.devices if device.active] if memory else []
         self.device.clear()
@@ -44,21 +44,21 @@ class MemoryPanel(QWidget):
             device = self._devices[self.device.currentIndex()]
             self.show_moment(self._session.current, device, int(device.allocated.argmax()))
 
-    def show_moment(self, sheet: Sheet, device: DeviceMemory, step: int) -> None:
-        self._session.make_current(sheet)
+    def show_moment(self, view: TraceView, device: DeviceMemory, step: int) -> None:
+        self._session.make_current(view)
         self.device.setCurrentText(device.name)
         at_peak, time = step == device.allocated.argmax(), int(device.times[step])
-        self._session.moment = None if at_peak else time + sheet.offset
+        self._session.moment = None if at_peak else time + view.offset
         self._session.highlight_changed.emit()
         self.peak.setVisible(not at_peak)
-        when = f"{'the peak, ' * bool(at_peak)}{formatting.duration(time - sheet.scene.start)}"
+        when = f"{'the peak, ' * bool(at_peak)}{formatting.duration(time - view.scene.start)}"
         sizes = formatting.size(device.allocated[step]), formatting.size(device.reserved[step])
         self.caption.setText(
             f"Alive at {when}: {sizes[0]} allocated, {sizes[1]} reserved."
             + " Click the bands for another moment." * bool(at_peak)
         )
-        self.table.show_table(holder_table("Alive", alive_at(sheet.trace, device, step)))
+        self.table.show_table(holder_table("Alive", alive_at(view.trace, device, step)))
 
     def _select(self, row: int) -> None:
-        if sheet := self._session.current:
-            self._session.go_to(Spot(sheet, self.table.event_of(row)))
+        if view := self._session.current:
+            self._session.go_to(EventRef(view, self.table.event_of(row)))

@@ -6,16 +6,16 @@ from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from viewer.base import formatting
 from viewer.ui import widgets
-from viewer.ui.run_loader import Library, Rank
+from viewer.ui.run_loader import Rank, RunLoader
 from viewer.ui.session import Session
 from viewer.ui.theme import theme, themes
 
 
 class RanksPanel(QTreeWidget):
-    def __init__(self, session: Session, library: Library) -> None:
+    def __init__(self, session: Session, loader: RunLoader) -> None:
         super().__init__()
         self.setRootIsDecorated(False)
-        self._session, self._library = session, library
+        self._session, self._loader = session, loader
         self._ranks: list[Rank] = []
         self.setAccessibleName("Ranks")
         self.setHeaderLabels(["Rank", "Size", "Findings", "State"])
@@ -24,14 +24,14 @@ class RanksPanel(QTreeWidget):
         self.setMinimumWidth(200)
         self._soon = QTimer(self, singleShot=True, interval=30)  # ranks arrive in bursts
         self._soon.timeout.connect(self._refresh)
-        library.ranks_changed.connect(self._soon.start)
+        loader.ranks_changed.connect(self._soon.start)
         session.current_changed.connect(self._soon.start)
         themes().changed.connect(self._soon.start)
         self.itemChanged.connect(self._ticked)
         self.currentItemChanged.connect(self._chosen)
 
     def _refresh(self) -> None:
-        self._ranks = list(self._library.ranks)
+        self._ranks = list(self._loader.ranks)
         with QSignalBlocker(self):
             while self.topLevelItemCount() > len(self._ranks):
                 self.takeTopLevelItem(0)
@@ -39,18 +39,14 @@ class RanksPanel(QTreeWidget):
                 self._fill(self.topLevelItem(index) or QTreeWidgetItem(self), rank)
 
     def _fill(self, item: QTreeWidgetItem, rank: Rank) -> None:
-        sheet = self._library.sheet_of(rank)
+        view = self._loader.view_of(rank)
         if rank.error:
-            state = "passed over" if rank.passed_over else "unreadable"
+            state = "passed over" if rank.skipped else "unreadable"
         else:
-            state = (
-                "shown" if sheet else "hidden" if rank.digest and not rank.ticked else "reading…"
-            )
+            state = "shown" if view else "hidden" if rank.digest and not rank.ticked else "reading…"
         findings = f"{sum(rank.digest.counts.values()):,}" if rank.digest else ""
         name = rank.name or formatting.printable(rank.path.name, 14)
-        ink = (
-            theme().text if not rank.error else theme().faint if rank.passed_over else theme().error
-        )
+        ink = theme().text if not rank.error else theme().faint if rank.skipped else theme().error
         for column, text in enumerate(
             [name, formatting.size(rank.size) * bool(rank.size), findings, state]
         ):
@@ -62,16 +58,16 @@ class RanksPanel(QTreeWidget):
             )
         tick = Qt.CheckState.Checked if rank.ticked else Qt.CheckState.Unchecked
         item.setData(0, Qt.ItemDataRole.CheckStateRole, tick if rank.digest else None)
-        if sheet and sheet is self._session.current and not self.hasFocus():
+        if view and view is self._session.current and not self.hasFocus():
             self.setCurrentItem(item)
 
     def _ticked(self, item: QTreeWidgetItem) -> None:
         rank = self._ranks[self.indexOfTopLevelItem(item)]
-        self._library.tick(rank, item.checkState(0) == Qt.CheckState.Checked)
+        self._loader.tick(rank, item.checkState(0) == Qt.CheckState.Checked)
 
     def _chosen(self, item: QTreeWidgetItem | None) -> None:
         rank = item and self._ranks[self.indexOfTopLevelItem(item)]
         if rank and rank.error:
             self._session.tasks.failed.emit(f"{rank.path.name}: {rank.error}")
-        elif rank and (sheet := self._library.sheet_of(rank)):
-            self._session.make_current(sheet)
+        elif rank and (view := self._loader.view_of(rank)):
+            self._session.make_current(view)

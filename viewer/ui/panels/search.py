@@ -13,7 +13,7 @@ from viewer.base.workers import Workers
 from viewer.ui import widgets
 from viewer.ui.session import Highlight, Session
 from viewer.ui.widgets.table_view import TableView
-from viewer.view.trace_view import Sheet, Spot
+from viewer.view.trace_view import EventRef, TraceView
 
 _COLUMNS = (Column("Name"), Column("Row"), *times("Start", "Duration"))
 _NAME, _START = 0, 2
@@ -41,21 +41,21 @@ class Field(QLineEdit):
 
 
 class Matches:
-    """The matches of all sheets as one list, in time order."""
+    """The matches of all views as one list, in time order."""
 
-    def __init__(self, masks: dict[Sheet, Array]) -> None:
-        self.masks, self._sheets = masks, list(masks)
+    def __init__(self, masks: dict[TraceView, Array]) -> None:
+        self.masks, self._views = masks, list(masks)
         found = [np.flatnonzero(mask).astype(np.int32) for mask in masks.values()]
         self.events = np.concatenate([np.empty(0, np.int32), *found])
-        self.sheet = np.repeat(np.arange(len(found), dtype=np.int16), [len(e) for e in found])
+        self.view = np.repeat(np.arange(len(found), dtype=np.int16), [len(e) for e in found])
         self._in_time_order = self._sorted_by(_START)
 
     def __len__(self) -> int:
         return len(self.events)
 
-    def spot(self, row: int) -> Spot:
+    def ref(self, row: int) -> EventRef:
         at = self._in_time_order[row]
-        return Spot(self._sheets[self.sheet[at]], int(self.events[at]))
+        return EventRef(self._views[self.view[at]], int(self.events[at]))
 
     def order(self, column: int) -> Array:
         rows = np.empty(len(self), np.int64)
@@ -64,12 +64,12 @@ class Matches:
 
     def _sorted_by(self, column: int) -> Array:
         keys = np.empty(len(self), np.int64)
-        edges = self.sheet.searchsorted(np.arange(len(self._sheets) + 1, dtype=np.int16))
-        for sheet, first, stop in zip(self._sheets, edges, edges[1:], strict=False):
-            trace, events = sheet.trace, self.events[first:stop]
+        edges = self.view.searchsorted(np.arange(len(self._views) + 1, dtype=np.int16))
+        for view, first, stop in zip(self._views, edges, edges[1:], strict=False):
+            trace, events = view.trace, self.events[first:stop]
             keys[first:stop] = (trace.name, trace.track, trace.ts, trace.dur)[column][events]
             if column == _START:
-                keys[first:stop] += sheet.offset
+                keys[first:stop] += view.offset
             elif column == _NAME:
                 by_name = sorted(range(len(trace.strings)), key=trace.strings.__getitem__)
                 keys[first:stop] = np.argsort(by_name)[keys[first:stop]]
@@ -97,8 +97,8 @@ class SearchPanel(QWidget):
             signal.connect(lambda: self._typing.start())
         self.query.entered.connect(self.step)
         self.at_least.entered.connect(self.step)
-        self.table.chosen.connect(lambda row: session.go_to(self._matches.spot(row)))
-        session.sheets_changed.connect(self._sheets_changed)
+        self.table.chosen.connect(lambda row: session.go_to(self._matches.ref(row)))
+        session.views_changed.connect(self._views_changed)
         session.opened.connect(self.clear)
 
     def clear(self) -> None:
@@ -112,13 +112,13 @@ class SearchPanel(QWidget):
             current = self.table.currentIndex().row()
             self.table.choose((max(current, -(direction > 0)) + direction) % self.table.count)
 
-    def _sheets_changed(self) -> None:
+    def _views_changed(self) -> None:
         self._show(None, "")
         self.search_now(announce=False)
 
     def search_now(self, then: int = 0, announce: bool = True) -> None:
         self._typing.stop()
-        session, sheets = self._session, self._session.sheets
+        session, views = self._session, self._session.views
         query, regex, least = (
             self.query.text(),
             self.regex.isChecked(),
@@ -131,7 +131,7 @@ class SearchPanel(QWidget):
 
         def find(_: Workers) -> Matches:
             floor = formatting.parse_duration(least) if least else 0
-            return Matches({s: search(s.trace, query, regex=regex, at_least=floor) for s in sheets})
+            return Matches({s: search(s.trace, query, regex=regex, at_least=floor) for s in views})
 
         def found(matches: Matches) -> None:
             count = len(matches)
@@ -148,10 +148,10 @@ class SearchPanel(QWidget):
         origin = self._session.extent()[0]
 
         def row(number: int) -> tuple[object, ...]:
-            sheet, event = matches.spot(number)
-            where = f"{sheet.name} {sheet.trace.track_of(event).title}".strip()
-            start = int(sheet.trace.ts[event]) + sheet.offset - origin
-            return sheet.trace.name_of(event), where, start, int(sheet.trace.dur[event])
+            view, event = matches.ref(number)
+            where = f"{view.name} {view.trace.track_of(event).title}".strip()
+            start = int(view.trace.ts[event]) + view.offset - origin
+            return view.trace.name_of(event), where, start, int(view.trace.dur[event])
 
         self.count.setText(caption)
         self.table.show_rows(_COLUMNS, len(matches), row, matches.order)

@@ -14,9 +14,9 @@ from viewer.model.kernel_names import short_name
 from viewer.ui import widgets
 from viewer.ui.session import Area, Session
 from viewer.ui.widgets.table_view import TableView
-from viewer.view.trace_view import Sheet, Spot
+from viewer.view.trace_view import EventRef, TraceView
 
-_Rows = list[tuple[Sheet, Total]]
+_Rows = list[tuple[TraceView, Total]]
 
 
 class SelectionPanel(QWidget):
@@ -36,7 +36,7 @@ class SelectionPanel(QWidget):
 
     def _go_to(self, row: int) -> None:
         self._following = True  # the table must stay while its rows are being visited
-        self._session.go_to(Spot(self._rows[row][0], self._rows[row][1].event))
+        self._session.go_to(EventRef(self._rows[row][0], self._rows[row][1].event))
         self._following = False
 
     def _area_changed(self) -> None:
@@ -50,25 +50,25 @@ class SelectionPanel(QWidget):
         self.area_added_up.emit()
 
     def _slice_changed(self) -> None:
-        spot = self._session.selection
-        if self._following or self._session.area or not spot:
+        ref = self._session.selection
+        if self._following or self._session.area or not ref:
             return
-        sheet, event = spot
-        if len(work := sheet.scene.causes.work_under(event)):
-            title = f"Device work under {formatting.printable(sheet.trace.name_of(event), 50)}"
+        view, event = ref
+        if len(work := view.scene.launches.work_under(event)):
+            title = f"Device work under {formatting.printable(view.trace.name_of(event), 50)}"
             self._session.tasks.start(
                 "selection",
                 lambda _: totals.by_name(
-                    sheet.trace, work, sheet.trace.dur[work], sheet.trace.dur[work]
+                    view.trace, work, view.trace.dur[work], view.trace.dur[work]
                 ),
-                lambda rows: self._show(title, [(sheet, row) for row in rows]),
+                lambda rows: self._show(title, [(view, row) for row in rows]),
             )
 
     def _show(self, title: str, rows: _Rows) -> None:
         self._rows = rows
         by_kind: Counter[int] = Counter()  # never one sum: annotations lie over the same time
         for _, row in rows:
-            by_kind[row.role] += row.own
+            by_kind[row.role] += row.self_time
         sums = (
             f"{ROLE_NAMES[role]} {formatting.duration(time)}"
             for role, time in sorted(by_kind.items())
@@ -85,8 +85,12 @@ class SelectionPanel(QWidget):
 
 def _of_area(area: Area) -> _Rows:
     rows: _Rows = []
-    for sheet in dict.fromkeys(sheet for sheet, _ in area.stacks):
-        stacks = (sheet.scene.lanes.stacks[index] for owner, index in area.stacks if owner is sheet)
-        inside = [s.between(area.start - sheet.offset, area.end - sheet.offset) for s in stacks]
-        rows += [(sheet, total) for total in totals.of_rows(sheet.trace, inside)]
+    for view in dict.fromkeys(view for view, _ in area.lane_groups):
+        lane_groups = (
+            view.scene.lanes.lane_groups[index]
+            for owner, index in area.lane_groups
+            if owner is view
+        )
+        inside = [s.between(area.start - view.offset, area.end - view.offset) for s in lane_groups]
+        rows += [(view, total) for total in totals.of_rows(view.trace, inside)]
     return sorted(rows, key=lambda pair: -pair[1].total)

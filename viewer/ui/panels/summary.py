@@ -18,7 +18,7 @@ from viewer.ui.panels.device_bars import DeviceBars
 from viewer.ui.panels.search import Field
 from viewer.ui.session import Session
 from viewer.ui.widgets.table_view import TableView
-from viewer.view.trace_view import Spot
+from viewer.view.trace_view import EventRef
 
 _TABLES = {"Top kernels": 1, "Top ops": 2, "Idle gaps": 3, "Devices": 0}
 
@@ -108,14 +108,14 @@ class SummaryPanel(QWidget):
         self.which.currentChanged.connect(self._show_table)
         self.table.chosen.connect(self._go_to)
         self.bars.chosen.connect(self._go_to_device)
-        session.current_changed.connect(self._sheet_changed)
+        session.current_changed.connect(self._view_changed)
 
     def showEvent(self, _: QShowEvent) -> None:
-        self._sheet_changed()
+        self._view_changed()
 
-    def _sheet_changed(self) -> None:
-        sheet = self._session.current
-        trace = sheet.loaded.review.repaired if sheet else None
+    def _view_changed(self) -> None:
+        view = self._session.current
+        trace = view.document.checked.repaired if view else None
         if trace is self._trace:
             return
         self._trace = None
@@ -162,29 +162,29 @@ class SummaryPanel(QWidget):
         return self.which.tabText(self.which.currentIndex())
 
     def _go_to(self, row: int) -> None:
-        session, sheet = self._session, self._session.current
-        if not sheet or not self._summary:
+        session, view = self._session, self._session.current
+        if not view or not self._summary:
             return
         if self._title() == "Devices":
             self._go_to_device(row)
             return
-        spot = Spot(sheet, self.table.event_of(row))
+        ref = EventRef(view, self.table.event_of(row))
         if self._title() == "Idle gaps":
             gap = self._summary.gaps[row]
-            session.select(spot)
+            session.select(ref)
             session.pointed_out.emit(
-                gap.start + sheet.offset,
-                gap.start + gap.length + sheet.offset,
-                Spot(sheet, gap.resumed),
+                gap.start + view.offset,
+                gap.start + gap.length + view.offset,
+                EventRef(view, gap.resumed),
             )
         else:
-            session.go_to(spot)
+            session.go_to(ref)
 
     def _go_to_device(self, row: int) -> None:
-        sheet, trace = self._session.current, self._trace
-        if sheet and trace is not None and self._summary:
+        view, trace = self._session.current, self._trace
+        if view and trace is not None and self._summary:
             work = dict(by_device(trace, work_of(trace)))[self._summary.devices[row].name]
             start, end = int(trace.ts[work].min()), int(trace.end(work).max())
             self._session.revealed.emit(
-                start + sheet.offset, end + sheet.offset, Spot(sheet, int(work[0]))
+                start + view.offset, end + view.offset, EventRef(view, int(work[0]))
             )

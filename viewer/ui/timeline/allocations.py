@@ -14,7 +14,7 @@ from viewer.model.memory import DeviceMemory
 from viewer.ui.timeline.canvas import BADGE, LANE, Canvas, thinned
 from viewer.ui.timeline.curves import CurveRow
 from viewer.view.scene import SHADES
-from viewer.view.trace_view import Badge, Marks
+from viewer.view.trace_view import Badge, Badges
 from viewer.view.viewport import Viewport
 
 _HEADROOM = LANE + 6  # for the tags of the peak and of failures
@@ -51,7 +51,7 @@ class AllocationRow(CurveRow):
     @cached_property
     def _by_size(self) -> tuple[Array, ...]:
         """Event, first step, step after the last, and size of each allocation, largest first."""
-        device, memory = self.device, self.sheet.trace.memory
+        device, memory = self.device, self.view.trace.memory
         assert memory
         sizes = memory.size[device.allocations]
         order = np.argsort(-sizes, kind="stable")
@@ -62,10 +62,10 @@ class AllocationRow(CurveRow):
     def _peak(self) -> int:
         return int(self.device.allocated.argmax())
 
-    def _steps(self, view: Viewport) -> Array:
+    def _steps(self, viewport: Viewport) -> Array:
         """The step that each column shows: its fullest, so that no peak hides between columns."""
         device = self.device
-        edges = view.edges(max(1, view.width // _COLUMN), self.sheet.offset)
+        edges = viewport.edges(max(1, viewport.width // _COLUMN), self.view.offset)
         at = (device.times.searchsorted(edges, "right") - 1).clip(min=0)
         steps = at[1:].copy()
         for column in np.flatnonzero(at[1:] > at[:-1]).tolist():
@@ -95,21 +95,21 @@ class AllocationRow(CurveRow):
         return _Stacked(column, events[piece], so_far[1:] - below[column])
 
     def paint(self, canvas: Canvas, top: int, visible: range) -> None:
-        view, theme, device = canvas.view, canvas.theme, self.device
+        viewport, theme, device = canvas.viewport, canvas.theme, self.device
         rows = self.height - _HEADROOM
-        steps = self._steps(view)
+        steps = self._steps(viewport)
         stacked, count = self._stacked(steps), len(steps)
         scale = rows / self.limits[1]
         fills = Role.ALLOCATION * SHADES + stacked.event % SHADES
         dim: Array | int = 0
-        if canvas.highlight and self.sheet in canvas.highlight.masks:
-            dim = 2 * ~canvas.highlight.masks[self.sheet][stacked.event]
+        if canvas.highlight and self.view in canvas.highlight.masks:
+            dim = 2 * ~canvas.highlight.masks[self.view][stacked.event]
         colours = theme.fills[dim, fills]
         colours[stacked.event == self.selected] = QColor(theme.accent).rgba()
 
         # Above its bands each column has what is too small to show, the reserve, and nothing.
-        edges = view.edges(count, self.sheet.offset)
-        recorded = (edges[1:] >= 0) & (edges[:-1] <= self.sheet.scene.end)
+        edges = viewport.edges(count, self.view.offset)
+        recorded = (edges[1:] >= 0) & (edges[:-1] <= self.view.scene.end)
         used = device.allocated[steps]
         reserved = np.maximum(used, device.reserved[steps])
         layers = [
@@ -131,16 +131,18 @@ class AllocationRow(CurveRow):
         self._paint_tags(canvas, top, scale)
 
     def _paint_tags(self, canvas: Canvas, top: int, scale: float) -> None:
-        view, theme, device = canvas.view, canvas.theme, self.device
+        viewport, theme, device = canvas.viewport, canvas.theme, self.device
         peak = int(device.allocated[self._peak])
-        x = view.x(int(device.times[self._peak]) + self.sheet.offset)
-        failures = self._failures(view)
-        room = failures[0][0] - view.left - 120 if failures else view.width  # up to their tag
-        canvas.text(_LEGEND, view.left + 6, top + 3, room, theme.faint)
+        x = viewport.x(int(device.times[self._peak]) + self.view.offset)
+        failures = self._failures(viewport)
+        room = (
+            failures[0][0] - viewport.left - 120 if failures else viewport.width
+        )  # up to their tag
+        canvas.text(_LEGEND, viewport.left + 6, top + 3, room, theme.faint)
         for at, colour in [(x, theme.text), *((at, theme.error) for at, _ in failures)]:
             canvas.painter.setPen(QPen(QColor(colour), 1, Qt.PenStyle.DashLine))
             canvas.painter.drawLine(QPointF(at, top + LANE), QPointF(at, top + self.height))
-        if peak and view.left <= x <= view.left + view.width:
+        if peak and viewport.left <= x <= viewport.left + viewport.width:
             y = max(top + _HEADROOM, top + self.height - peak * scale - LANE - 3)
             canvas.pill(f"peak {formatting.size(peak)}", x - 4, y, theme.text, 1)
         for at, _ in failures:
@@ -148,24 +150,28 @@ class AllocationRow(CurveRow):
         if failures:
             canvas.pill("out of memory", failures[0][0] - BADGE + 4, top + 3, theme.error, 1)
 
-    def _failures(self, view: Viewport) -> list[tuple[float, int]]:
+    def _failures(self, viewport: Viewport) -> list[tuple[float, int]]:
         events = self.device.out_of_memory
-        marks = Marks(Badge.ERROR, self.sheet.trace.ts[events], events)
-        shown = thinned(marks, view, self.sheet.offset)
-        xs = view.xs(marks.times[shown], self.sheet.offset).tolist()
+        placed = Badges(Badge.ERROR, self.view.trace.ts[events], events)
+        shown = thinned(placed, viewport, self.view.offset)
+        xs = viewport.xs(placed.times[shown], self.view.offset).tolist()
         return list(zip(xs, events[shown].tolist(), strict=True))
 
-    def step_at(self, view: Viewport, x: float) -> int:
-        steps = self._steps(view)
+    def step_at(self, viewport: Viewport, x: float) -> int:
+        steps = self._steps(viewport)
         return int(
-            steps[max(0, min(int((x - view.left) / view.width * len(steps)), len(steps) - 1))]
+            steps[
+                max(0, min(int((x - viewport.left) / viewport.width * len(steps)), len(steps) - 1))
+            ]
         )
 
-    def event_at(self, view: Viewport, x: float, y: float) -> int | None:
+    def event_at(self, viewport: Viewport, x: float, y: float) -> int | None:
         if y < _HEADROOM:
-            return next((event for at, event in self._failures(view) if abs(at - x) < BADGE), None)
-        steps = self._steps(view)
+            return next(
+                (event for at, event in self._failures(viewport) if abs(at - x) < BADGE), None
+            )
+        steps = self._steps(viewport)
         stacked = self._stacked(steps)
-        here = stacked.column == int((x - view.left) / view.width * len(steps))
+        here = stacked.column == int((x - viewport.left) / viewport.width * len(steps))
         wanted = (self.height - y) / (self.height - _HEADROOM) * self.limits[1]
         return next(iter(stacked.event[here & (stacked.top >= wanted)].tolist()), None)

@@ -5,48 +5,48 @@ from PySide6.QtCore import QLineF, QPointF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
 from viewer.base import formatting
-from viewer.base.arrays import Array
+from viewer.base.arrays import Array, EventIds, Times
 from viewer.model.categories import Role, is_work
 from viewer.model.kernel_names import short_name
 from viewer.ui.theme import translucent
 from viewer.ui.timeline.canvas import BADGE, LANE, Canvas
-from viewer.ui.timeline.row_layout import Arrangement
-from viewer.view.trace_view import Sheet, Spot
+from viewer.ui.timeline.row_layout import RowLayout
+from viewer.view.trace_view import EventRef, TraceView
 
 _PIXELS_FOR_EACH = 22
 _MOST_BOLD = 24
 
 
-def paint_flows(canvas: Canvas, rows: Arrangement, sheet: Sheet, everything: bool) -> None:
-    causes, view = sheet.scene.causes, canvas.view
-    edges = view.edges(max(1, view.width // _PIXELS_FOR_EACH), sheet.offset)
+def paint_flows(canvas: Canvas, rows: RowLayout, view: TraceView, everything: bool) -> None:
+    launches, viewport = view.scene.launches, canvas.viewport
+    edges = viewport.edges(max(1, viewport.width // _PIXELS_FOR_EACH), view.offset)
     if everything:
         # Arrows from far off screen would be flat lines that say nothing.
-        arriving = causes.by_target[_spread(causes.ordered_target_ts, edges)]
-        shown = _spread(causes.source_ts, edges)
-        shown = np.union1d(shown, arriving[causes.source_ts[arriving] < edges[0]])
-        length = causes.target_ts[shown] - causes.source_ts[shown]
-        shown = shown[(length >= 0) & (length < view.span)]
+        arriving = launches.by_target[_spread(launches.ordered_target_ts, edges)]
+        shown = _spread(launches.source_ts, edges)
+        shown = np.union1d(shown, arriving[launches.source_ts[arriving] < edges[0]])
+        length = launches.target_ts[shown] - launches.source_ts[shown]
+        shown = shown[(length >= 0) & (length < viewport.span)]
         dense = len(shown) > len(edges) // 2
         colour = translucent(
             canvas.theme.arrow, 0.12 if canvas.highlight else 0.22 if dense else 0.5
         )
         _draw(
             canvas,
-            _lines(canvas, rows, sheet, causes.source[shown], causes.target[shown]),
+            _lines(canvas, rows, view, launches.source[shown], launches.target[shown]),
             colour,
             0,
         )
-    backwards = causes.backwards
+    backwards = launches.backwards
     in_view = backwards[
-        (causes.target_ts[backwards] <= edges[-1]) & (causes.source_ts[backwards] >= edges[0])
+        (launches.target_ts[backwards] <= edges[-1]) & (launches.source_ts[backwards] >= edges[0])
     ]
     shown = in_view[:: len(in_view) // _MOST_BOLD + 1]
-    lines = _lines(canvas, rows, sheet, causes.source[shown], causes.target[shown])
+    lines = _lines(canvas, rows, view, launches.source[shown], launches.target[shown])
     _draw(canvas, lines, QColor(canvas.theme.warning), 1.5 if len(shown) < 8 else 0, BADGE / 2)
 
 
-def _spread(times: Array, edges: Array) -> Array:
+def _spread(times: Times, edges: Times) -> Array:
     """All that lie in view if they are few; else the first between each pair of edges."""
     at = times.searchsorted(edges)
     if at[-1] - at[0] <= len(edges):
@@ -55,18 +55,18 @@ def _spread(times: Array, edges: Array) -> Array:
     return first
 
 
-def paint_selected(canvas: Canvas, rows: Arrangement, spot: Spot) -> None:
-    sheet, event = spot
-    causes, trace, theme = sheet.scene.causes, sheet.trace, canvas.theme
-    before, after = causes.causes(event)[:_MOST_BOLD], causes.effects(event)
+def paint_selected(canvas: Canvas, rows: RowLayout, ref: EventRef) -> None:
+    view, event = ref
+    launches, trace, theme = view.scene.launches, view.trace, canvas.theme
+    before, after = launches.incoming(event)[:_MOST_BOLD], launches.outgoing(event)
     sources = np.r_[before, np.full(len(after), event)]
     targets = np.r_[np.full(len(before), event), after]
     if trace.role[event] != Role.LAUNCH:  # an op stands for the launches under it
-        work = causes.work_under(event)
-        sources, targets = np.r_[sources, causes.launch_of[work]], np.r_[targets, work]
+        work = launches.work_under(event)
+        sources, targets = np.r_[sources, launches.launch_of[work]], np.r_[targets, work]
     step = len(sources) // _MOST_BOLD + 1
     sources, targets = sources[::step], targets[::step]
-    lines = _lines(canvas, rows, sheet, sources, targets)
+    lines = _lines(canvas, rows, view, sources, targets)
     back = (trace.ts[targets] < trace.ts[sources]) & is_work(trace.role[targets])
     width = 2 if len(lines) <= 4 else 0
     _draw(canvas, lines[~back], QColor(theme.accent), width)
@@ -77,36 +77,42 @@ def paint_selected(canvas: Canvas, rows: Arrangement, spot: Spot) -> None:
         other = int(targets[0] if outgoing else sources[0])
         x, y = lines[0, 2:] if outgoing else lines[0, :2]
         _say_where(
-            canvas, rows, Spot(sheet, other), int(trace.ts[other] - trace.ts[event]), x, y, colour
+            canvas,
+            rows,
+            EventRef(view, other),
+            int(trace.ts[other] - trace.ts[event]),
+            x,
+            y,
+            colour,
         )
 
 
 def _say_where(
-    canvas: Canvas, rows: Arrangement, other: Spot, distance: int, x: float, y: float, colour: str
+    canvas: Canvas, rows: RowLayout, other: EventRef, distance: int, x: float, y: float, colour: str
 ) -> None:
     """Name the other end of an arrow, if it is off screen."""
-    view, bottom = canvas.view, rows.top + rows.room
+    viewport, bottom = canvas.viewport, rows.top + rows.room
     sides = {
-        "←": x < view.left,
-        "→": x > view.left + view.width,
+        "←": x < viewport.left,
+        "→": x > viewport.left + viewport.width,
         "↑": y < rows.top,
         "↓": y > bottom,
     }
     if side := next((sign for sign, beyond in sides.items() if beyond), None):
-        name = short_name(canvas.redact(other.sheet.trace.name_of(other.event)))
+        name = short_name(canvas.redact(other.view.trace.name_of(other.event)))
         when = f"{formatting.duration(abs(distance))} {'later' if distance >= 0 else 'earlier'}"
         text = f"{side} {formatting.printable(name, 40)}, {when}"
         canvas.pill(text, x, max(rows.top + 2, min(y - LANE / 2, bottom - LANE - 2)), colour, 0.5)
 
 
 def _lines(
-    canvas: Canvas, rows: Arrangement, sheet: Sheet, sources: Array, targets: Array
+    canvas: Canvas, rows: RowLayout, view: TraceView, sources: EventIds, targets: EventIds
 ) -> Array:
     """x1, y1, x2 and y2 of each arrow."""
-    lanes, coordinates = sheet.scene.lanes, []
+    lanes, coordinates = view.scene.lanes, []
     for events in (sources, targets):
-        top, height = rows.lanes_of(sheet, lanes.stack_of[events], lanes.depth_of[events])
-        coordinates += [canvas.view.xs(sheet.trace.ts[events], sheet.offset), top + height / 2]
+        top, height = rows.lanes_of(view, lanes.lane_group_of[events], lanes.depth_of[events])
+        coordinates += [canvas.viewport.xs(view.trace.ts[events], view.offset), top + height / 2]
     return np.column_stack(coordinates)
 
 
@@ -115,9 +121,9 @@ def _draw(canvas: Canvas, lines: Array, colour: QColor, width: float, short: flo
     lines = lines[~np.isnan(lines).any(axis=1)]
     if not len(lines):
         return
-    painter, view = canvas.painter, canvas.view
+    painter, viewport = canvas.painter, canvas.viewport
     # An end beyond the view is drawn at its edge, so that the arrow keeps a telling slope.
-    lines[:, ::2] = lines[:, ::2].clip(view.left - 12, view.left + view.width + 12)
+    lines[:, ::2] = lines[:, ::2].clip(viewport.left - 12, viewport.left + viewport.width + 12)
     tips, along = lines[:, 2:], lines[:, 2:] - lines[:, :2]
     along /= np.hypot(*along.T).clip(min=1e-6)[:, None]
     tips -= along * short

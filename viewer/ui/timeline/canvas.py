@@ -12,10 +12,10 @@ from PySide6.QtGui import QColor, QFont, QFontMetricsF, QImage, QPainter, QPen, 
 from PySide6.QtWidgets import QApplication
 
 from viewer.base import formatting
-from viewer.base.arrays import Array
+from viewer.base.arrays import Array, Times
 from viewer.ui.session import Highlight
 from viewer.ui.theme import Theme
-from viewer.view.trace_view import Badge, Marks, Sheet
+from viewer.view.trace_view import Badge, Badges, TraceView
 from viewer.view.viewport import Viewport
 
 LANE = 18
@@ -27,7 +27,7 @@ _FORMAT = QImage.Format.Format_ARGB32_Premultiplied
 class Canvas:
     painter: QPainter
     theme: Theme
-    view: Viewport
+    viewport: Viewport
     ratio: float  # device pixels for each logical one
     highlight: Highlight | None = None
     redact: Callable[[str], str] = str
@@ -35,19 +35,19 @@ class Canvas:
 
     @property
     def columns(self) -> int:
-        return max(1, round(self.view.width * self.ratio))
+        return max(1, round(self.viewport.width * self.ratio))
 
-    def edges(self, sheet: Sheet) -> Array:
-        if sheet.offset not in self._edges:
-            self._edges[sheet.offset] = self.view.edges(self.columns, sheet.offset)
-        return self._edges[sheet.offset]
+    def edges(self, view: TraceView) -> Times:
+        if view.offset not in self._edges:
+            self._edges[view.offset] = self.viewport.edges(self.columns, view.offset)
+        return self._edges[view.offset]
 
     def pixels(self, argb: Array, top: float, heights: float, gap: float = 0) -> None:
         """Stretch rows of colours over the view's width, each `heights` high."""
         rows, columns = argb.shape
         argb = np.ascontiguousarray(argb)
         image = QImage(argb.data, columns, rows, _FORMAT)
-        left, width = self.view.left, self.view.width
+        left, width = self.viewport.left, self.viewport.width
         if not gap:
             self.painter.drawImage(QRectF(left, top, width, rows * heights), image)
             return
@@ -78,9 +78,11 @@ class Canvas:
 
     def pill(self, text: str, x: float, y: float, colour: str, align: float = 0) -> None:
         """A tag that stays within the view. `align` 1 ends it at x, 0.5 centres it."""
-        view, painter = self.view, self.painter
-        width = min(self.text_width(text, self.theme.base), view.width - 20) + 12
-        x = max(view.left + 2, min(x - width * align, view.left + view.width - width - 2))
+        viewport, painter = self.viewport, self.painter
+        width = min(self.text_width(text, self.theme.base), viewport.width - 20) + 12
+        x = max(
+            viewport.left + 2, min(x - width * align, viewport.left + viewport.width - width - 2)
+        )
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(Qt.PenStyle.NoPen)
@@ -95,11 +97,11 @@ class Canvas:
         self.painter.drawImage(round(x - BADGE / 2), round(y - BADGE / 2), image)
 
 
-def thinned(marks: Marks, view: Viewport, offset: int) -> Array:
-    """Indexes of the marks in view, at most one for each badge's width."""
-    edges = view.edges(max(1, view.width // (BADGE + 3)), offset)
+def thinned(placed: Badges, viewport: Viewport, offset: int) -> Array:
+    """Indexes of the badges in view, at most one for each badge's width."""
+    edges = viewport.edges(max(1, viewport.width // (BADGE + 3)), offset)
     edges[-1] += 1
-    at = marks.times.searchsorted(edges)
+    at = placed.times.searchsorted(edges)
     first: Array = at[:-1][at[1:] > at[:-1]]
     return first
 

@@ -31,9 +31,9 @@ class CurveRow(Row):
     def levels(self, canvas: Canvas, curve: Curve, rows: int) -> Array:
         """How many pixels high the curve is in each column."""
         low, high = self.limits
-        edges = canvas.edges(self.sheet)
+        edges = canvas.edges(self.view)
         levels = np.ceil((highest(curve.times, curve.values, edges) - low) * (rows / (high - low)))
-        recorded = (edges[1:] >= curve.times[0]) & (edges[:-1] <= self.sheet.scene.end)
+        recorded = (edges[1:] >= curve.times[0]) & (edges[:-1] <= self.view.scene.end)
         return np.where(recorded, levels.clip(1, rows), 0).astype(np.int16)
 
     def paint(self, canvas: Canvas, top: int, visible: range) -> None:
@@ -58,14 +58,14 @@ class CurveRow(Row):
             )
         canvas.pixels(argb, top + PADDING, 1 / canvas.ratio)
 
-    def event_at(self, view: Viewport, x: float, y: float) -> int | None:
+    def event_at(self, viewport: Viewport, x: float, y: float) -> int | None:
         curve = self.spec.curves[-1]
-        at = int(curve.times.searchsorted(view.time(x) - self.sheet.offset, "right")) - 1
+        at = int(curve.times.searchsorted(viewport.time(x) - self.view.offset, "right")) - 1
         return int(curve.events[at]) if at >= 0 and curve.events is not None else None
 
     def reading(self, time: int) -> str:
         parts = []
         for curve in reversed(self.spec.curves):
-            if at := int(curve.times.searchsorted(time - self.sheet.offset, "right")):
+            if at := int(curve.times.searchsorted(time - self.view.offset, "right")):
                 parts.append(f"{curve.name}: {self._spelled(curve.values[at - 1])}")
         return ", ".join(parts)

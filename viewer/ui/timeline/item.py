@@ -15,9 +15,9 @@ from viewer.ui.theme import theme, translucent
 from viewer.ui.timeline import arrows, ruler
 from viewer.ui.timeline.allocations import AllocationRow
 from viewer.ui.timeline.canvas import LANE, Canvas, thinned
-from viewer.ui.timeline.row_layout import Arrangement, Item
+from viewer.ui.timeline.row_layout import Item, RowLayout
 from viewer.ui.timeline.rows import Heading, Row
-from viewer.view.trace_view import Badge, Spot
+from viewer.view.trace_view import Badge, EventRef
 from viewer.view.viewport import Viewport
 
 TITLE_WIDTH = 210
@@ -25,10 +25,10 @@ PIN_WIDTH = 22
 _THREAD = re.compile(r"^thread (\S+) \(([^()]+)\)")  # its name says more than its number
 
 
-class Picture(pg.GraphicsObject):  # type: ignore[misc]
-    def __init__(self, session: Session, view: Viewport, rows: Arrangement) -> None:
+class TimelineItem(pg.GraphicsObject):  # type: ignore[misc]
+    def __init__(self, session: Session, viewport: Viewport, rows: RowLayout) -> None:
         super().__init__()
-        self._session, self._view, self._rows = session, view, rows
+        self._session, self._viewport, self._rows = session, viewport, rows
         self.all_flows = True
         self.marks: list[tuple[int, int]] = []  # the user's own, that stay
         self.passing_mark: tuple[int, int] | None = None
@@ -42,15 +42,17 @@ class Picture(pg.GraphicsObject):  # type: ignore[misc]
         self.draw(painter, str)
 
     def draw(self, painter: QPainter, redact: Callable[[str], str]) -> None:
-        session, view, rows = self._session, self._view, self._rows
+        session, viewport, rows = self._session, self._viewport, self._rows
         ratio = painter.device().devicePixelRatioF()
-        canvas = Canvas(painter, theme(), view, ratio, session.highlight, redact)
-        right, bottom = view.left + view.width, rows.top + rows.room
-        painter.fillRect(0, 0, view.left, bottom, QColor(canvas.theme.window))
-        painter.fillRect(view.left, 0, view.width, bottom, QColor(canvas.theme.base))
-        ticks = ruler.ticks(view, session.extent()[0])
-        for time, _ in ticks.marks:
-            painter.fillRect(int(view.x(time)), rows.top, 1, rows.room, QColor(canvas.theme.grid))
+        canvas = Canvas(painter, theme(), viewport, ratio, session.highlight, redact)
+        right, bottom = viewport.left + viewport.width, rows.top + rows.room
+        painter.fillRect(0, 0, viewport.left, bottom, QColor(canvas.theme.window))
+        painter.fillRect(viewport.left, 0, viewport.width, bottom, QColor(canvas.theme.base))
+        ticks = ruler.ticks(viewport, session.extent()[0])
+        for time, _ in ticks.labels:
+            painter.fillRect(
+                int(viewport.x(time)), rows.top, 1, rows.room, QColor(canvas.theme.grid)
+            )
 
         split = rows.scrolling_top
         for items, visible in (
@@ -64,18 +66,20 @@ class Picture(pg.GraphicsObject):  # type: ignore[misc]
                 elif rows.screen_top(item) < visible.stop:
                     self._row(canvas, item, visible)
         painter.setClipRect(0, 0, right, bottom)
-        painter.fillRect(view.left - 1, 0, 1, bottom, QColor(canvas.theme.line))
+        painter.fillRect(viewport.left - 1, 0, 1, bottom, QColor(canvas.theme.line))
         if rows.pinned:
             painter.fillRect(0, split - 1, right, 2, QColor(canvas.theme.faint))
         if not rows.items and not rows.pinned:
             message = (
                 "No row matches the filter." if rows.filter else "There are no events to show."
             )
-            canvas.text(message, view.left + 16, rows.top + 16, view.width, canvas.theme.faint)
+            canvas.text(
+                message, viewport.left + 16, rows.top + 16, viewport.width, canvas.theme.faint
+            )
 
-        painter.setClipRect(view.left, rows.top, view.width, rows.room)
-        for sheet in session.sheets:
-            arrows.paint_flows(canvas, rows, sheet, self.all_flows)
+        painter.setClipRect(viewport.left, rows.top, viewport.width, rows.room)
+        for view in session.views:
+            arrows.paint_flows(canvas, rows, view, self.all_flows)
         self._area(canvas)
         if session.selection:
             self._selection(canvas, session.selection)
@@ -85,14 +89,14 @@ class Picture(pg.GraphicsObject):  # type: ignore[misc]
         ruler.paint(
             canvas,
             ticks,
-            all(not s.trace.memory or s.trace.memory.has_clock for s in session.sheets),
+            all(not s.trace.memory or s.trace.memory.has_clock for s in session.views),
         )
-        painter.setClipRect(view.left, 0, view.width, bottom)
+        painter.setClipRect(viewport.left, 0, viewport.width, bottom)
         self._notices(canvas)
         painter.setClipping(False)
 
     def _heading(self, canvas: Canvas, heading: Heading) -> None:
-        top, width = self._rows.screen_top(heading), canvas.view.left + canvas.view.width
+        top, width = self._rows.screen_top(heading), canvas.viewport.left + canvas.viewport.width
         canvas.painter.fillRect(0, top, width, heading.height, QColor(canvas.theme.band))
         _chevron(canvas, 11, top + heading.height / 2, heading.folded)
         canvas.text(
@@ -100,46 +104,50 @@ class Picture(pg.GraphicsObject):  # type: ignore[misc]
         )
 
     def _row(self, canvas: Canvas, row: Row, visible: range) -> None:
-        painter, colours, view = canvas.painter, canvas.theme, canvas.view
+        painter, colours, viewport = canvas.painter, canvas.theme, canvas.viewport
         top = self._rows.screen_top(row)
-        painter.fillRect(0, top + row.height - 1, view.left, 1, QColor(colours.band))
-        painter.fillRect(view.left, top + row.height - 1, view.width, 1, QColor(colours.grid))
+        painter.fillRect(0, top + row.height - 1, viewport.left, 1, QColor(colours.band))
+        painter.fillRect(
+            viewport.left, top + row.height - 1, viewport.width, 1, QColor(colours.grid)
+        )
         y = max(top, min(visible.start, top + row.height - LANE - 4)) + 2  # stays in sight
         if row.can_fold:
             _chevron(canvas, 15, y + LANE / 2, row.folded)
         has_pin = row.pinned or row is self.hovered
-        room = view.left - 30 - PIN_WIDTH * has_pin
+        room = viewport.left - 30 - PIN_WIDTH * has_pin
         title = _THREAD.sub(r"\2 \1", canvas.redact(row.spec.title))
-        title = f"{row.group.title} · {title}" if row.pinned else title
+        title = f"{row.section.title} · {title}" if row.pinned else title
         detail = canvas.text_width(row.spec.detail, colours.faint) + 6 if row.spec.detail else 0
         used = canvas.text(canvas.redact(title), 26, y, room - detail, colours.text)
         canvas.text(row.spec.detail, 32 + used, y, detail, colours.faint)
         if row.height >= LANE + 14:
             canvas.text(row.scale(), 26, y + 13, room, colours.faint)
         if has_pin:
-            _pin(canvas, view.left - PIN_WIDTH / 2 - 2, y + LANE / 2, row.pinned)
+            _pin(canvas, viewport.left - PIN_WIDTH / 2 - 2, y + LANE / 2, row.pinned)
         if isinstance(row, AllocationRow):
             selection = self._session.selection
-            row.selected = selection.event if selection and selection.sheet is row.sheet else -1
-        painter.setClipRect(view.left, visible.start, view.width, len(visible))
+            row.selected = selection.event if selection and selection.view is row.view else -1
+        painter.setClipRect(viewport.left, visible.start, viewport.width, len(visible))
         row.paint(canvas, top, visible)
 
-    def box(self, spot: Spot) -> QRectF | None:
+    def box(self, ref: EventRef) -> QRectF | None:
         """Where an event is on screen."""
-        sheet, event = spot
+        view, event = ref
         events = np.array([event])
-        stacks = sheet.places(events)[1]
-        (top,), (height,) = self._rows.lanes_of(sheet, stacks, sheet.scene.lanes.depth_of[events])
-        if np.isnan(top) or (sheet.trace.memory and sheet.scene.lanes.stack_of[event] < 0):
+        lane_groups = view.places(events)[1]
+        (top,), (height,) = self._rows.lanes_of(
+            view, lane_groups, view.scene.lanes.depth_of[events]
+        )
+        if np.isnan(top) or (view.trace.memory and view.scene.lanes.lane_group_of[event] < 0):
             return None
-        left, right = (self._view.x(time) for time in sheet.span(event))
-        left, right = max(left, -10), min(right, self._view.left + self._view.width + 10)
+        left, right = (self._viewport.x(time) for time in view.span(event))
+        left, right = max(left, -10), min(right, self._viewport.left + self._viewport.width + 10)
         return (
             QRectF(left, top, max(right - left, 1), max(height - 1, 2)) if left <= right else None
         )
 
-    def _selection(self, canvas: Canvas, spot: Spot) -> None:
-        if box := self.box(spot):
+    def _selection(self, canvas: Canvas, ref: EventRef) -> None:
+        if box := self.box(ref):
             painter = canvas.painter
             box = box.adjusted(-3, 0, 3, 0) if box.width() < 6 else box
             painter.setBrush(Qt.BrushStyle.NoBrush)
@@ -147,19 +155,21 @@ class Picture(pg.GraphicsObject):  # type: ignore[misc]
                 painter.setPen(QPen(QColor(colour), 2, j=Qt.PenJoinStyle.MiterJoin))
                 painter.drawRect(box.adjusted(-grow, -grow, grow, grow))
 
-    def _badge_on_top(self, canvas: Canvas, spot: Spot) -> None:
-        marked = (m.badge for m in reversed(spot.sheet.all_marks) if spot.event in m.events)
-        if (badge := next(marked, Badge.NOTE)) > Badge.NOTE and (box := self.box(spot)):
+    def _badge_on_top(self, canvas: Canvas, ref: EventRef) -> None:
+        marked = (m.badge for m in reversed(ref.view.all_badges) if ref.event in m.events)
+        if (badge := next(marked, Badge.COMPATIBILITY)) > Badge.COMPATIBILITY and (
+            box := self.box(ref)
+        ):
             canvas.badge(
-                badge, self._view.x(spot.sheet.span(spot.event)[0]), box.center().y() + 0.5
+                badge, self._viewport.x(ref.view.span(ref.event)[0]), box.center().y() + 0.5
             )
 
     def _area(self, canvas: Canvas) -> None:
-        view, rows, area = canvas.view, self._rows, self._session.area
+        viewport, rows, area = canvas.viewport, self._rows, self._session.area
         boxes = [self.dragged] if self.dragged else []
         if area and not boxes:
-            left, right = view.x(area.start), view.x(area.end)
-            chosen = {rows.row_of(*stack) for stack in area.stacks}
+            left, right = viewport.x(area.start), viewport.x(area.end)
+            chosen = {rows.row_of(*lane_group) for lane_group in area.lane_groups}
             shown = (row for row in (*rows.pinned, *rows.on_screen()) if row in chosen)
             boxes = [QRectF(left, rows.screen_top(row), right - left, row.height) for row in shown]
         for box in boxes:
@@ -167,41 +177,44 @@ class Picture(pg.GraphicsObject):  # type: ignore[misc]
 
     def _notices(self, canvas: Canvas) -> None:
         """What spans all rows: cut-off ends, the user's marks, and findings on the ruler."""
-        session, view, colours = self._session, canvas.view, canvas.theme
-        for sheet in session.sheets:
-            for marks in sheet.all_marks:
-                if marks.badge > Badge.REPAIRED:
-                    times = marks.times[thinned(marks, view, sheet.offset)]
-                    for x in view.xs(times, sheet.offset).tolist():
-                        colour = colours.error if marks.badge is Badge.ERROR else colours.warning
+        session, viewport, colours = self._session, canvas.viewport, canvas.theme
+        for view in session.views:
+            for placed in view.all_badges:
+                if placed.badge > Badge.REPAIRED:
+                    times = placed.times[thinned(placed, viewport, view.offset)]
+                    for x in viewport.xs(times, view.offset).tolist():
+                        colour = colours.error if placed.badge is Badge.ERROR else colours.warning
                         canvas.painter.fillRect(
                             QRectF(x - 2, ruler.HEIGHT - 4, 5, 4), QColor(colour)
                         )
-            x = view.x(sheet.scene.end + sheet.offset)
-            if sheet.is_cut_off and self._line(canvas, x, colours.error):
+            x = viewport.x(view.scene.end + view.offset)
+            if view.is_cut_off and self._line(canvas, x, colours.error):
                 canvas.pill(
-                    f"{sheet.name} file cut off".strip(), x - 3, ruler.HEIGHT + 2, colours.error, 1
+                    f"{view.name} file cut off".strip(), x - 3, ruler.HEIGHT + 2, colours.error, 1
                 )
         spans = [(mark, colours.good) for mark in self.marks]
         spans += [(self.passing_mark, colours.faint)] if self.passing_mark else []
         if self.dragged:
             spans.append(
-                ((view.time(self.dragged.left()), view.time(self.dragged.right())), colours.accent)
+                (
+                    (viewport.time(self.dragged.left()), viewport.time(self.dragged.right())),
+                    colours.accent,
+                )
             )
         elif session.area:
             spans.append((session.area[:2], colours.accent))
         if session.moment is not None:
-            self._line(canvas, view.x(session.moment), colours.accent)
+            self._line(canvas, viewport.x(session.moment), colours.accent)
         for (start, end), colour in spans:
-            left, right = view.x(start), view.x(end)
+            left, right = viewport.x(start), viewport.x(end)
             self._line(canvas, left, colour)
             self._line(canvas, right, colour)
-            if end >= view.start and start <= view.end:
-                middle = (max(left, view.left) + min(right, view.left + view.width)) / 2
+            if end >= viewport.start and start <= viewport.end:
+                middle = (max(left, viewport.left) + min(right, viewport.left + viewport.width)) / 2
                 canvas.pill(formatting.duration(end - start), middle, 2, colour, 0.5)
 
     def _line(self, canvas: Canvas, x: float, colour: str) -> bool:
-        if not 0 <= x - canvas.view.left <= canvas.view.width:
+        if not 0 <= x - canvas.viewport.left <= canvas.viewport.width:
             return False
         canvas.painter.setPen(QPen(QColor(colour), 1, Qt.PenStyle.DashLine))
         canvas.painter.drawLine(int(x), 0, int(x), self._rows.top + self._rows.room)

@@ -10,7 +10,7 @@ from viewer.ui.session import Session
 from viewer.ui.theme import theme, themes, translucent
 from viewer.ui.timeline import ruler
 from viewer.ui.timeline.canvas import LANE, Canvas, thinned
-from viewer.ui.timeline.view import TimelineView
+from viewer.ui.timeline.chart import TimelineChart
 from viewer.view.trace_view import Badge
 from viewer.view.viewport import Viewport
 
@@ -19,7 +19,7 @@ _GRIP = 5
 
 
 class Overview(QWidget):
-    def __init__(self, session: Session, timeline: TimelineView) -> None:
+    def __init__(self, session: Session, timeline: TimelineChart) -> None:
         super().__init__()
         self._session, self._timeline = session, timeline
         self._backdrop: QPixmap | None = None
@@ -30,7 +30,7 @@ class Overview(QWidget):
         self.setMouseTracking(True)
         self.setAccessibleName("Overview")
         timeline.moved.connect(self.update)
-        session.sheets_changed.connect(self._forget)
+        session.views_changed.connect(self._forget)
         themes().changed.connect(self._forget)
 
     def _forget(self) -> None:
@@ -39,9 +39,9 @@ class Overview(QWidget):
 
     def whole(self) -> Viewport:
         shown = self._timeline.time
-        view = Viewport(bounds=shown.bounds, left=shown.left, width=shown.width)
-        view.fit()
-        return view
+        viewport = Viewport(bounds=shown.bounds, left=shown.left, width=shown.width)
+        viewport.fit()
+        return viewport
 
     def paintEvent(self, _: QPaintEvent) -> None:
         whole, shown, colours = self.whole(), self._timeline.time, theme()
@@ -62,53 +62,55 @@ class Overview(QWidget):
                     painter.fillRect(QRectF(x - 1, 0, 2, _HEIGHT), QColor(colours.accent))
 
     def _paint_backdrop(self, canvas: Canvas) -> None:
-        painter, colours, view, sheets = (
+        painter, colours, viewport, views = (
             canvas.painter,
             canvas.theme,
-            canvas.view,
-            self._session.sheets,
+            canvas.viewport,
+            self._session.views,
         )
         painter.fillRect(self.rect(), QColor(colours.window))
-        painter.fillRect(view.left, 0, view.width, _HEIGHT, QColor(colours.base))
-        first, last = view.bounds
-        what = "Memory in use" if any(sheet.trace.memory for sheet in sheets) else "Device activity"
-        if not any(group.is_device for sheet in sheets for group in sheet.scene.groups):
+        painter.fillRect(viewport.left, 0, viewport.width, _HEIGHT, QColor(colours.base))
+        first, last = viewport.bounds
+        what = "Memory in use" if any(view.trace.memory for view in views) else "Device activity"
+        if not any(section.is_device for view in views for section in view.scene.sections):
             what = "Activity"
-        canvas.text(what, 10, 8, view.left, colours.text, bold=True)
-        canvas.text(f"{formatting.duration(last - first)} in all", 10, 24, view.left, colours.faint)
+        canvas.text(what, 10, 8, viewport.left, colours.text, bold=True)
+        canvas.text(
+            f"{formatting.duration(last - first)} in all", 10, 24, viewport.left, colours.faint
+        )
 
         busy = np.zeros(canvas.columns)
-        for sheet in sheets:
-            scene = sheet.scene
+        for view in views:
+            scene = view.scene
             bins = np.linspace(0, scene.end - scene.start, len(scene.activity) + 1)
             so_far = np.r_[0, np.cumsum(scene.activity * np.diff(bins))]
-            edges = canvas.edges(sheet) - scene.start
+            edges = canvas.edges(view) - scene.start
             busy += (
-                np.diff(np.interp(edges, bins, so_far)) / np.diff(edges).clip(min=1) / len(sheets)
+                np.diff(np.interp(edges, bins, so_far)) / np.diff(edges).clip(min=1) / len(views)
             )
         rows = round((_HEIGHT - LANE - 2) * canvas.ratio)
         filled = np.arange(rows, 0, -1)[:, None] <= np.ceil(busy * rows - 1e-6)
         fill = np.uint32(colours.tint(colours.accent, 0.55).rgba())
         canvas.pixels(np.where(filled, fill, np.uint32(0)), LANE + 1, 1 / canvas.ratio)
 
-        steps = sheets[0].scene.steps if sheets else []
+        steps = views[0].scene.steps if views else []
         for step in steps[:: len(steps) // 200 + 1]:
-            left, right = (view.x(time + sheets[0].offset) for time in (step.start, step.end))
+            left, right = (viewport.x(time + views[0].offset) for time in (step.start, step.end))
             painter.fillRect(
                 QRectF(left, 1, max(1, right - left - 2), LANE - 2), QColor(colours.band)
             )
             canvas.text(f"Step {step.number}", left + 4, 0, right - left - 8, colours.text)
-        for time, text in [] if steps else ruler.ticks(view, first).marks:
-            painter.fillRect(int(view.x(time)), 3, 1, LANE - 4, QColor(colours.line))
-            canvas.text(text, view.x(time) + 4, 0, 100, colours.faint)
-        for sheet in sheets:
-            for marks in sheet.all_marks:
-                for x in view.xs(
-                    marks.times[thinned(marks, view, sheet.offset)], sheet.offset
+        for time, text in [] if steps else ruler.ticks(viewport, first).labels:
+            painter.fillRect(int(viewport.x(time)), 3, 1, LANE - 4, QColor(colours.line))
+            canvas.text(text, viewport.x(time) + 4, 0, 100, colours.faint)
+        for view in views:
+            for placed in view.all_badges:
+                for x in viewport.xs(
+                    placed.times[thinned(placed, viewport, view.offset)], view.offset
                 ).tolist():
-                    canvas.badge(marks.badge, x, LANE + 9)
-            if sheet.is_cut_off:
-                canvas.badge(Badge.ERROR, view.x(sheet.scene.end + sheet.offset), LANE + 9)
+                    canvas.badge(placed.badge, x, LANE + 9)
+            if view.is_cut_off:
+                canvas.badge(Badge.ERROR, viewport.x(view.scene.end + view.offset), LANE + 9)
         painter.fillRect(0, _HEIGHT - 1, self.width(), 1, QColor(colours.line))
 
     def _grip_at(self, x: float) -> int | None:
@@ -150,12 +152,12 @@ class Overview(QWidget):
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         """A click goes to the step under it, or centres the view there."""
-        if self._dragged or not self._session.sheets or event.position().x() < self.whole().left:
+        if self._dragged or not self._session.views or event.position().x() < self.whole().left:
             return
-        time, sheet = self.whole().time(event.position().x()), self._session.sheets[0]
-        steps = (step for step in sheet.scene.steps if step.start <= time - sheet.offset < step.end)
+        time, view = self.whole().time(event.position().x()), self._session.views[0]
+        steps = (step for step in view.scene.steps if step.start <= time - view.offset < step.end)
         if event.position().y() < LANE and (step := next(steps, None)):
-            self._timeline.frame(step.start + sheet.offset, step.end + sheet.offset, 0.02)
+            self._timeline.zoom_to(step.start + view.offset, step.end + view.offset, 0.02)
         else:
             half = self._timeline.time.span // 2
-            self._timeline.frame(time - half, time + half, 0)
+            self._timeline.zoom_to(time - half, time + half, 0)

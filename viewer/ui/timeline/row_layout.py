@@ -13,14 +13,14 @@ from viewer.ui.timeline.canvas import LANE
 from viewer.ui.timeline.curves import CurveRow
 from viewer.ui.timeline.rows import PADDING, Heading, Key, Row
 from viewer.ui.timeline.slices import SliceRow
-from viewer.view.trace_view import Sheet
+from viewer.view.trace_view import TraceView
 
 Item = Row | Heading
 _DEEP_PYTHON = 4
 _DEEP = 24
 
 
-class Arrangement:
+class RowLayout:
     def __init__(self) -> None:
         self.top = 0  # of the rows on screen, and how much room they have
         self.room = 1
@@ -30,25 +30,25 @@ class Arrangement:
         self.pinned: list[Row] = []
         self.items: list[Item] = []  # those that scroll
         self.pinned_height = self.height = 0
-        self._sheets: list[Sheet] = []
-        self._groups: list[tuple[Heading, list[Row]]] = []
+        self._views: list[TraceView] = []
+        self._sections: list[tuple[Heading, list[Row]]] = []
         self._devices_first = False
         self._peeked: Row | None = None
-        self._by_stack: dict[tuple[Sheet, int], SliceRow] = {}
-        self._geometry: dict[Sheet, Array] = {}
+        self._by_lane_group: dict[tuple[TraceView, int], SliceRow] = {}
+        self._geometry: dict[TraceView, Array] = {}
 
-    def show(self, sheets: list[Sheet]) -> None:
+    def show(self, views: list[TraceView]) -> None:
         """Rows that were here before keep their state."""
         known: dict[Key, Item] = {row.key: row for row in self.rows}
-        known |= {heading.key: heading for heading, _ in self._groups}
-        self._sheets, self._groups, self._peeked = sheets, [], None
-        for sheet in sheets:
-            for group in sheet.scene.groups:
-                heading = Heading(sheet, group, (sheet.loaded.path, group.title, group.order))
+        known |= {heading.key: heading for heading, _ in self._sections}
+        self._views, self._sections, self._peeked = views, [], None
+        for view in views:
+            for section in view.scene.sections:
+                heading = Heading(view, section, (view.document.path, section.title, section.order))
                 rows: list[Row] = []
-                for spec in group.rows:
+                for spec in section.rows:
                     kind = AllocationRow if spec.memory else CurveRow if spec.curves else SliceRow
-                    rows.append(kind(sheet, spec, heading, (*heading.key, spec.title, spec.detail)))
+                    rows.append(kind(view, spec, heading, (*heading.key, spec.title, spec.detail)))
                     rows[-1].folded = _is_deep(rows[-1])
                 items: list[Item] = [heading, *rows]
                 for item in items:
@@ -59,28 +59,28 @@ class Arrangement:
                                 before.folded and item.can_fold,
                                 before.pinned,
                             )
-                self._groups.append((heading, rows))
-        self.rows = [row for _, rows in self._groups for row in rows]
-        self._by_stack = {(r.sheet, r.index): r for r in self.rows if isinstance(r, SliceRow)}
+                self._sections.append((heading, rows))
+        self.rows = [row for _, rows in self._sections for row in rows]
+        self._by_lane_group = {(r.view, r.index): r for r in self.rows if isinstance(r, SliceRow)}
         self.arrange()
 
     def fit(self) -> None:
         """Fold the tallest rows until the devices are on screen; failing that, put those first."""
         self.scroll, self.filter, self._devices_first = 0, "", False
-        for heading, _ in self._groups:
+        for heading, _ in self._sections:
             heading.folded = False
         for row in self.rows:
             row.folded, row.pinned = _is_deep(row), False
         self.arrange()
         main = [
-            item for item in self.items if isinstance(item, Row) and item.group.spec.order[0] < 2
+            item for item in self.items if isinstance(item, Row) and item.section.spec.order[0] < 2
         ]
         excess = max((row.top + row.height for row in main), default=0) - self.room
         foldable = [r for r in main if isinstance(r, SliceRow) and r.can_fold and not r.folded]
         # The first thread's ops and the annotations say the most, so they fold last.
-        first = next((row for row in foldable if row.stack.band == Band.MAIN), None)
+        first = next((row for row in foldable if row.lane_group.band == Band.MAIN), None)
         foldable.sort(
-            key=lambda row: (row.stack.band == Band.ANNOTATIONS, row is first, -row.height)
+            key=lambda row: (row.lane_group.band == Band.ANNOTATIONS, row is first, -row.height)
         )
         before = [row.height for row in foldable]
         for row, height in zip(foldable, before, strict=True):
@@ -88,8 +88,8 @@ class Arrangement:
                 row.folded = True
                 excess -= height - row.height
         self.arrange()
-        device = next((heading for heading, _ in self._groups if heading.spec.is_device), None)
-        several = len({row.sheet for row in self.rows}) > 1
+        device = next((heading for heading, _ in self._sections if heading.spec.is_device), None)
+        several = len({row.view for row in self.rows}) > 1
         if excess > 0 and (several or not device or device.top + 4 * LANE > self.room):
             self._devices_first = True
             for row in foldable:
@@ -100,16 +100,17 @@ class Arrangement:
         memory_rows = [row for row in self.rows if isinstance(row, AllocationRow)]
         for tall_row in memory_rows:
             others = sum(r.height for r in self.rows if not isinstance(r, AllocationRow))
-            spare = self.room - others - sum(heading.height for heading, _ in self._groups)
+            spare = self.room - others - sum(heading.height for heading, _ in self._sections)
             tall_row.tall = max(160, spare // len(memory_rows) - 2)
-        groups = self._groups
+        sections = self._sections
         if self._devices_first:
-            groups = sorted(
-                groups, key=lambda group: (not group[0].spec.is_device, group[0].spec.order[0])
+            sections = sorted(
+                sections,
+                key=lambda section: (not section[0].spec.is_device, section[0].spec.order[0]),
             )
         self.pinned = [row for row in self.rows if row.pinned]
         self.items = []
-        for heading, rows in groups:
+        for heading, rows in sections:
             rows = [row for row in rows if not row.pinned and self._passes(row)]
             if rows or not self.filter:
                 self.items += [heading] if heading.folded else [heading, *rows]
@@ -119,16 +120,17 @@ class Arrangement:
         # For each stack: its top, its lane height and whether it scrolls. Arrows look these up.
         placed = {*self.items, *self.pinned}
         self._geometry = {
-            sheet: np.full((len(sheet.scene.lanes.stacks) + 1, 3), np.nan) for sheet in self._sheets
+            view: np.full((len(view.scene.lanes.lane_groups) + 1, 3), np.nan)
+            for view in self._views
         }
-        for (sheet, index), row in self._by_stack.items():
+        for (view, index), row in self._by_lane_group.items():
             if row in placed:
-                self._geometry[sheet][index] = row.top + PADDING, row.lane_height, not row.pinned
-            elif row.group in placed and row.group.folded:
-                self._geometry[sheet][index] = row.group.top + row.group.height / 2, 0, True
+                self._geometry[view][index] = row.top + PADDING, row.lane_height, not row.pinned
+            elif row.section in placed and row.section.folded:
+                self._geometry[view][index] = row.section.top + row.section.height / 2, 0, True
 
     def _passes(self, row: Row) -> bool:
-        text = f"{row.group.title} {row.spec.title} {row.spec.detail}".lower()
+        text = f"{row.section.title} {row.spec.title} {row.spec.detail}".lower()
         # A number belongs to the word before it, as in "rank 1" or "stream 7".
         terms = re.findall(r"\S+(?: \d+\b)?", self.filter.lower())
         return all(term in text for term in terms)
@@ -164,12 +166,12 @@ class Arrangement:
         items = self.pinned if y < self.scrolling_top else self.on_screen()
         return next((i for i in items if 0 <= y - self.screen_top(i) < i.height), None)
 
-    def row_of(self, sheet: Sheet, stack: int) -> SliceRow | None:
-        return self._by_stack.get((sheet, stack))
+    def row_of(self, view: TraceView, lane_group: int) -> SliceRow | None:
+        return self._by_lane_group.get((view, lane_group))
 
-    def lanes_of(self, sheet: Sheet, stacks: Array, depths: Array) -> tuple[Array, Array]:
+    def lanes_of(self, view: TraceView, lane_groups: Array, depths: Array) -> tuple[Array, Array]:
         """The top on screen and the height of these lanes; NaN where the row is filtered out."""
-        top, height, scrolls = self._geometry[sheet][stacks].T
+        top, height, scrolls = self._geometry[view][lane_groups].T
         shift = np.where(scrolls == 1, self.scrolling_top - self.scroll, self.top)
         return top + depths * height + shift, height
 
@@ -180,7 +182,7 @@ class Arrangement:
         if self._peeked and self._peeked is not row and _is_deep(self._peeked):
             self._peeked.folded = True
         self._peeked = row if row.folded or row is self._peeked else None
-        row.folded = row.group.folded = False
+        row.folded = row.section.folded = False
         self.arrange()
         if not row.pinned:
             y, margin = row.top + depth * LANE, min(3 * LANE, self.scrolling_room // 3)
@@ -192,7 +194,7 @@ class Arrangement:
 def _is_deep(row: Row) -> bool:
     if not isinstance(row, SliceRow):
         return False
-    return len(row.stack) > (_DEEP_PYTHON if row.stack.band == Band.PYTHON else _DEEP)
+    return len(row.lane_group) > (_DEEP_PYTHON if row.lane_group.band == Band.PYTHON else _DEEP)
 
 
 def _stack_up(items: list[Row] | list[Item]) -> int:

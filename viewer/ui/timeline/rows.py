@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 from viewer.ui.timeline.canvas import Canvas
-from viewer.view.scene import GroupSpec, RowSpec
-from viewer.view.trace_view import Sheet
+from viewer.view.scene import RowSpec, SectionSpec
+from viewer.view.trace_view import TraceView
 from viewer.view.viewport import Viewport
 
 PADDING = 2
@@ -15,9 +15,9 @@ Key = tuple[object, ...]  # names a row or group across rebuilt scenes
 
 @dataclass(eq=False)
 class Row(ABC):
-    sheet: Sheet
+    view: TraceView
     spec: RowSpec
-    group: "Heading"
+    section: "Heading"
     key: Key
     folded: bool = False
     pinned: bool = False
@@ -36,7 +36,7 @@ class Row(ABC):
         """`visible` holds the y values on screen."""
 
     @abstractmethod
-    def event_at(self, view: Viewport, x: float, y: float) -> int | None:
+    def event_at(self, viewport: Viewport, x: float, y: float) -> int | None:
         """`y` counts from the row's top."""
 
     def scale(self) -> str:
@@ -50,8 +50,8 @@ class Row(ABC):
 
 @dataclass(eq=False)
 class Heading:
-    sheet: Sheet
-    spec: GroupSpec
+    view: TraceView
+    spec: SectionSpec
     key: Key
     folded: bool = False
     top: int = 0
@@ -59,4 +59,4 @@ class Heading:
 
     @property
     def title(self) -> str:
-        return f"{self.sheet.name} · {self.spec.title}" if self.sheet.name else self.spec.title
+        return f"{self.view.name} · {self.spec.title}" if self.view.name else self.spec.title

@@ -1,4 +1,4 @@
-"""Tick marks in units that suit the zoom, and the ruler that shows them."""
+"""Ticks in units that suit the zoom, and the ruler that shows them."""
 
 from decimal import Decimal
 from typing import NamedTuple
@@ -16,23 +16,23 @@ _PIXELS_APART = 110
 
 class Ticks(NamedTuple):
     base: str  # what all labels count from, where spelling it in each would be too long
-    marks: list[tuple[int, str]]
+    labels: list[tuple[int, str]]
 
 
-def ticks(view: Viewport, origin: int) -> Ticks:
-    least = max(1, view.span * _PIXELS_APART // max(view.width, 1))
+def ticks(viewport: Viewport, origin: int) -> Ticks:
+    least = max(1, viewport.span * _PIXELS_APART // max(viewport.width, 1))
     power = 10 ** (len(str(least)) - 1)
     step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least)
-    first, last = view.start - origin, view.end - origin
+    first, last = viewport.start - origin, viewport.end - origin
     base = 0
     if last > 1000 * power:
-        round_to = 1000 ** ((len(str(view.span)) + 2) // 3)
+        round_to = 1000 ** ((len(str(viewport.span)) + 2) // 3)
         base = max(first, 0) // round_to * round_to
     exponent, unit = next((u for u in _UNITS if 10 ** u[0] <= step * 10), _UNITS[-1])
     times = range(max(0, -(-first // step) * step), last + 1, step)
-    marks = [(origin + t, f"{'+' * bool(base)}{_exact(t - base, exponent)} {unit}") for t in times]
+    labels = [(origin + t, f"{'+' * bool(base)}{_exact(t - base, exponent)} {unit}") for t in times]
     exponent, unit = next((u for u in _UNITS if 10 ** u[0] <= base), _UNITS[-1])
-    return Ticks(f"{_exact(base, exponent)} {unit}" if base else "", marks)
+    return Ticks(f"{_exact(base, exponent)} {unit}" if base else "", labels)
 
 
 def _exact(nanoseconds: int, exponent: int) -> str:
@@ -40,16 +40,20 @@ def _exact(nanoseconds: int, exponent: int) -> str:
 
 
 def paint(canvas: Canvas, found: Ticks, has_clock: bool) -> None:
-    painter, theme, view = canvas.painter, canvas.theme, canvas.view
-    right = view.left + view.width
+    painter, theme, viewport = canvas.painter, canvas.theme, canvas.viewport
+    right = viewport.left + viewport.width
     painter.fillRect(QRectF(0, 0, right, HEIGHT), QColor(theme.window))
     painter.fillRect(QRectF(0, HEIGHT - 1, right, 1), QColor(theme.line))
     caption = found.base if has_clock else "no clock: 1 µs is one entry"
     canvas.text(
-        caption, view.left - 8 - canvas.text_width(caption, theme.text), 2, view.left, theme.text
+        caption,
+        viewport.left - 8 - canvas.text_width(caption, theme.text),
+        2,
+        viewport.left,
+        theme.text,
     )
-    for time, text in found.marks:
-        x = int(view.x(time))
+    for time, text in found.labels:
+        x = int(viewport.x(time))
         painter.fillRect(x, 5, 1, HEIGHT - 5, QColor(theme.line))
         if x + canvas.text_width(text, theme.faint) < right:
             canvas.text(text, x + 4, 2, _PIXELS_APART, theme.faint)

@@ -7,11 +7,11 @@ from PySide6.QtWidgets import QScrollBar, QWidget
 from viewer.ui import settings, widgets
 from viewer.ui.session import Area, Session
 from viewer.ui.timeline.canvas import LANE
+from viewer.ui.timeline.chart import TimelineChart
 from viewer.ui.timeline.overview import Overview
 from viewer.ui.timeline.rows import Row
 from viewer.ui.timeline.slices import SliceRow
-from viewer.ui.timeline.view import TimelineView
-from viewer.view.trace_view import Spot
+from viewer.view.trace_view import EventRef
 
 _READABLE_PIXELS = 40
 
@@ -22,41 +22,41 @@ class Timeline(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self.view = TimelineView(session)
-        self.view.picture.all_flows = bool(settings.stored("flows", True, bool))
-        self.overview = Overview(session, self.view)
+        self.chart = TimelineChart(session)
+        self.chart.item.all_flows = bool(settings.stored("flows", True, bool))
+        self.overview = Overview(session, self.chart)
         self._bar = QScrollBar(Qt.Orientation.Vertical)
         self._bar.setSingleStep(LANE)
         self._followed: list[int] = []  # the ends among which the last arrow was chosen
-        self.setLayout(widgets.column(self.overview, widgets.row(self.view, self._bar, gap=0)))
-        self.setFocusProxy(self.view)
+        self.setLayout(widgets.column(self.overview, widgets.row(self.chart, self._bar, gap=0)))
+        self.setFocusProxy(self.chart)
         self._bar.valueChanged.connect(self._scrolled)
-        self.view.moved.connect(self._update_bar)
-        session.sheets_changed.connect(self._show_sheets)
+        self.chart.moved.connect(self._update_bar)
+        session.views_changed.connect(self._show_views)
         session.revealed.connect(self._reveal)
         session.pointed_out.connect(self._point_out)
         for signal in (session.selection_changed, session.area_changed, session.highlight_changed):
-            signal.connect(self.view.refresh)
+            signal.connect(self.chart.refresh)
 
-    def _show_sheets(self) -> None:
-        time = self.view.time
+    def _show_views(self) -> None:
+        time = self.chart.time
         was_whole = time.start <= time.bounds[0] and time.end >= time.bounds[1]
         time.bounds = self._session.extent()
         if was_whole:
             time.fit()
         time.show(time.start, time.end)
-        self.view.rows.show(self._session.sheets)
-        self.view.picture.hovered = None
-        self.view.refresh()
+        self.chart.rows.show(self._session.views)
+        self.chart.item.hovered = None
+        self.chart.refresh()
 
     def arrive(self) -> None:
-        self.view.picture.marks, self.view.picture.passing_mark = [], None
-        self.view.rows.fit()
+        self.chart.item.marks, self.chart.item.passing_mark = [], None
+        self.chart.rows.fit()
         self.filter_changed.emit("")
         self.fit()
 
     def _update_bar(self) -> None:
-        rows = self.view.rows
+        rows = self.chart.rows
         self._bar.blockSignals(True)
         self._bar.setRange(0, rows.most_scroll)
         self._bar.setPageStep(rows.scrolling_room)
@@ -64,67 +64,65 @@ class Timeline(QWidget):
         self._bar.blockSignals(False)
 
     def _scrolled(self, value: int) -> None:
-        self.view.rows.scroll_to(value)
-        self.view.refresh()
+        self.chart.rows.scroll_to(value)
+        self.chart.refresh()
 
-    def _reveal(self, start: int, end: int, spot: Spot | None, zoom: bool = True) -> None:
+    def _reveal(self, start: int, end: int, ref: EventRef | None, zoom: bool = True) -> None:
         """Move as little as makes this time readable."""
-        time = self.view.time
+        time = self.chart.time
         pixels = (end - start) * time.width / time.span
         if zoom and end > start and not _READABLE_PIXELS <= pixels <= time.width:
-            self.view.frame(start, end, 3 if pixels < _READABLE_PIXELS else 0.1)
+            self.chart.zoom_to(start, end, 3 if pixels < _READABLE_PIXELS else 0.1)
         elif not time.start <= start <= max(time.start, time.end - (end - start)):
             start -= max(time.span // 20, (time.span - (end - start)) // 2)
             time.show(start, start + time.span)
-        if spot and (row := self._row_of(spot)):
-            launch = int(spot.sheet.scene.causes.launch_of[spot.event])
-            if zoom and launch >= 0 and (caller := self._row_of(Spot(spot.sheet, launch))):
+        if ref and (row := self._row_of(ref)):
+            launch = int(ref.view.scene.launches.launch_of[ref.event])
+            if zoom and launch >= 0 and (caller := self._row_of(EventRef(ref.view, launch))):
                 caller.folded = False
-            self.view.rows.bring_up(row, int(spot.sheet.scene.lanes.depth_of[spot.event]))
-            self.filter_changed.emit(self.view.rows.filter)
-        self.view.refresh()
+            self.chart.rows.bring_up(row, int(ref.view.scene.lanes.depth_of[ref.event]))
+            self.filter_changed.emit(self.chart.rows.filter)
+        self.chart.refresh()
 
-    def _point_out(self, start: int, end: int, spot: Spot) -> None:
-        self.view.picture.passing_mark = start, end
-        self.view.frame(start, end)
-        self._reveal(start, end, spot, zoom=False)
+    def _point_out(self, start: int, end: int, ref: EventRef) -> None:
+        self.chart.item.passing_mark = start, end
+        self.chart.zoom_to(start, end)
+        self._reveal(start, end, ref, zoom=False)
 
-    def _row_of(self, spot: Spot) -> SliceRow | None:
-        if spot.sheet.trace.memory and spot.sheet.scene.lanes.stack_of[spot.event] < 0:
+    def _row_of(self, ref: EventRef) -> SliceRow | None:
+        if ref.view.trace.memory and ref.view.scene.lanes.lane_group_of[ref.event] < 0:
             return None
-        return self.view.rows.row_of(
-            spot.sheet, int(spot.sheet.places(np.array([spot.event]))[1][0])
-        )
+        return self.chart.rows.row_of(ref.view, int(ref.view.places(np.array([ref.event]))[1][0]))
 
     def _chosen_time(self) -> tuple[int, int] | None:
-        spot, area = self._session.selection, self._session.area
-        return spot.sheet.span(spot.event) if spot else area[:2] if area else None
+        ref, area = self._session.selection, self._session.area
+        return ref.view.span(ref.event) if ref else area[:2] if area else None
 
     def fit(self) -> None:
-        self.view.time.fit()
-        self.view.refresh()
+        self.chart.time.fit()
+        self.chart.refresh()
 
     def focus(self) -> None:
         if chosen := self._chosen_time():
-            self.view.frame(*chosen)
+            self.chart.zoom_to(*chosen)
             self._reveal(*chosen, self._session.selection, zoom=False)
 
     def show_all_flows(self, shown: bool) -> None:
-        self.view.picture.all_flows = shown
+        self.chart.item.all_flows = shown
         settings.store("flows", shown)
-        self.view.refresh()
+        self.chart.refresh()
 
     def filter_rows(self, text: str) -> None:
-        self.view.rows.filter = text.strip()
+        self.chart.rows.filter = text.strip()
         self._rearrange()
 
     def _rearrange(self) -> None:
-        self.view.rows.arrange()
-        self.view.refresh()
+        self.chart.rows.arrange()
+        self.chart.refresh()
 
     def _chosen_row(self) -> Row | None:
-        hovered, spot = self.view.picture.hovered, self._session.selection
-        return hovered if isinstance(hovered, Row) else spot and self._row_of(spot)
+        hovered, ref = self.chart.item.hovered, self._session.selection
+        return hovered if isinstance(hovered, Row) else ref and self._row_of(ref)
 
     def pin(self) -> None:
         if row := self._chosen_row():
@@ -136,93 +134,93 @@ class Timeline(QWidget):
             row.folded = not row.folded
             self._rearrange()
 
-    def fold_groups(self, folded: bool) -> None:
-        for row in self.view.rows.rows:
-            row.group.folded = folded
+    def fold_sections(self, folded: bool) -> None:
+        for row in self.chart.rows.rows:
+            row.section.folded = folded
         self._rearrange()
 
     def follow(self, direction: int) -> None:
         """Along an arrow. Back from a launch call is its op; on from an op is its work."""
-        if not (spot := self._session.selection):
+        if not (ref := self._session.selection):
             return
-        causes = spot.sheet.scene.causes
+        launches = ref.view.scene.launches
         if direction < 0:
-            chain = causes.chain(spot.event)
-            ends = causes.causes(spot.event).tolist() or (chain.ops + chain.annotations)[:1]
+            chain = launches.chain(ref.event)
+            ends = launches.incoming(ref.event).tolist() or (chain.ops + chain.annotations)[:1]
         else:
-            ends = causes.effects(spot.event).tolist() or causes.work_under(spot.event).tolist()
+            ends = launches.outgoing(ref.event).tolist() or launches.work_under(ref.event).tolist()
         if ends:
             self._followed = ends
-            self._session.go_to(Spot(spot.sheet, ends[0]))
+            self._session.go_to(EventRef(ref.view, ends[0]))
 
     def other_arrow(self, direction: int) -> None:
         """To another end of the arrows last followed, as with the kernels of a graph."""
-        if not (spot := self._session.selection):
+        if not (ref := self._session.selection):
             return
         ends = self._followed
-        if spot.event not in ends:
-            ends = spot.sheet.scene.causes.siblings(spot.event).tolist()
-        if spot.event in ends:
-            self._step_to(Spot(spot.sheet, ends[(ends.index(spot.event) + direction) % len(ends)]))
+        if ref.event not in ends:
+            ends = ref.view.scene.launches.siblings(ref.event).tolist()
+        if ref.event in ends:
+            self._step_to(EventRef(ref.view, ends[(ends.index(ref.event) + direction) % len(ends)]))
 
-    def _step_to(self, spot: Spot) -> None:
-        self._session.select(spot)
-        self._reveal(*spot.sheet.span(spot.event), spot, zoom=False)
+    def _step_to(self, ref: EventRef) -> None:
+        self._session.select(ref)
+        self._reveal(*ref.view.span(ref.event), ref, zoom=False)
 
     def step(self, direction: int) -> None:
         """To the next slice of the lane, or without a selection to the first one in view."""
-        if spot := self._session.selection:
-            if (event := spot.sheet.scene.lanes.neighbour(spot.event, direction)) is not None:
-                self._step_to(Spot(spot.sheet, event))
+        if ref := self._session.selection:
+            if (event := ref.view.scene.lanes.neighbour(ref.event, direction)) is not None:
+                self._step_to(EventRef(ref.view, event))
         else:
             self.climb(1)
 
     def climb(self, direction: int) -> None:
         """To the nearest slice in view in the lane above or below, across rows."""
-        rows, time, spot = self.view.rows, self.view.time, self._session.selection
+        rows, time, ref = self.chart.rows, self.chart.time, self._session.selection
         shown = [row for row in (*rows.pinned, *rows.items) if isinstance(row, SliceRow)]
-        here = spot and self._row_of(spot)
+        here = ref and self._row_of(ref)
         moment, depth = time.start, -1
-        if spot and here in shown:
+        if ref and here in shown:
             shown = shown[shown.index(here) :: direction]
-            moment = max(time.start, spot.sheet.span(spot.event)[0])
-            depth = int(spot.sheet.scene.lanes.depth_of[spot.event])
+            moment = max(time.start, ref.view.span(ref.event)[0])
+            depth = int(ref.view.scene.lanes.depth_of[ref.event])
         for row in shown:
-            levels = range(len(row.stack))[::direction]
+            levels = range(len(row.lane_group))[::direction]
             for level in (
                 levels[levels.index(depth) + 1 :] if row is here and depth in levels else levels
             ):
-                lane, offset = row.stack.lane(level), row.sheet.offset
+                lane, offset = row.lane_group.lane(level), row.view.offset
                 near = lane.between(time.start - offset, time.end - offset)
                 if near.start < near.stop:
                     at = min(int(lane.ends.searchsorted(moment - offset, "right")), near.stop - 1)
-                    self._step_to(Spot(row.sheet, int(lane.events[at])))
+                    self._step_to(EventRef(row.view, int(lane.events[at])))
                     return
 
     def mark(self, keep: bool) -> None:
-        picture, chosen = self.view.picture, self._chosen_time()
+        item, chosen = self.chart.item, self._chosen_time()
         if chosen and keep:
-            picture.marks.append(chosen)
+            item.marks.append(chosen)
         else:
-            picture.passing_mark = None if chosen == picture.passing_mark else chosen
-        self.view.refresh()
+            item.passing_mark = None if chosen == item.passing_mark else chosen
+        self.chart.refresh()
 
     def unmark(self) -> None:
         """The selection's mark if it has one, else the latest."""
-        picture, chosen = self.view.picture, self._chosen_time()
-        if chosen in picture.marks:
-            picture.marks.remove(chosen)
-        elif picture.passing_mark:
-            picture.passing_mark = None
-        elif picture.marks:
-            picture.marks.pop()
-        self.view.refresh()
+        item, chosen = self.chart.item, self._chosen_time()
+        if chosen in item.marks:
+            item.marks.remove(chosen)
+        elif item.passing_mark:
+            item.passing_mark = None
+        elif item.marks:
+            item.marks.pop()
+        self.chart.refresh()
 
     def select_area(self, everything: bool) -> None:
         """All rows, over the whole trace or over the time of the selection."""
         chosen = self._session.extent() if everything else self._chosen_time()
         if chosen:
-            rows = (*self.view.rows.pinned, *self.view.rows.items)
-            stacks = tuple((row.sheet, row.index) for row in rows if isinstance(row, SliceRow))
+            rows = (*self.chart.rows.pinned, *self.chart.rows.items)
+            lane_groups = tuple((row.view, row.index) for row in rows if isinstance(row, SliceRow))
             self._session.select(None)
-            self._session.select_area(Area(*chosen, stacks))
+            self._session.select_area(Area(*chosen, lane_groups))

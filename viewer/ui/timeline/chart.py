@@ -25,12 +25,12 @@ from viewer.model.kernel_names import short_name
 from viewer.ui.session import Area, Session
 from viewer.ui.timeline import ruler
 from viewer.ui.timeline.allocations import AllocationRow
-from viewer.ui.timeline.item import PIN_WIDTH, TITLE_WIDTH, Picture
-from viewer.ui.timeline.row_layout import Arrangement
+from viewer.ui.timeline.item import PIN_WIDTH, TITLE_WIDTH, TimelineItem
+from viewer.ui.timeline.row_layout import RowLayout
 from viewer.ui.timeline.rows import Row
 from viewer.ui.timeline.slices import SliceRow
 from viewer.ui.widgets import escaped
-from viewer.view.trace_view import Spot
+from viewer.view.trace_view import EventRef
 from viewer.view.viewport import Viewport
 
 # Each with its zoom and pan.
@@ -44,19 +44,19 @@ _TAP_SECONDS = 0.1
 _DRAG_PIXELS = 4
 
 
-class TimelineView(pg.GraphicsView):  # type: ignore[misc]
+class TimelineChart(pg.GraphicsView):  # type: ignore[misc]
     moved = Signal()
-    moment_chosen = Signal(object, object, int)  # sheet, device, step
+    moment_chosen = Signal(object, object, int)  # view, device, step
 
     def __init__(self, session: Session) -> None:
         self._ready = False
         super().__init__(background=None)
         self._session = session
         self.time = Viewport(left=TITLE_WIDTH)
-        self.rows = Arrangement()
+        self.rows = RowLayout()
         self.rows.top = ruler.HEIGHT
-        self.picture = Picture(session, self.time, self.rows)
-        self.addItem(self.picture)
+        self.item = TimelineItem(session, self.time, self.rows)
+        self.addItem(self.item)
         self.setAccessibleName("Timeline")
         self.setAcceptDrops(False)  # the window takes them
         self.setMinimumHeight(120)
@@ -78,7 +78,7 @@ class TimelineView(pg.GraphicsView):  # type: ignore[misc]
         image = QImage(self.size() * ratio, QImage.Format.Format_RGB32)
         image.setDevicePixelRatio(ratio)
         with QPainter(image) as painter:
-            self.picture.draw(painter, redact)
+            self.item.draw(painter, redact)
         return image
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
@@ -91,15 +91,15 @@ class TimelineView(pg.GraphicsView):  # type: ignore[misc]
 
     def move_by(self, zoom: int, pan: int, seconds: float = _TAP_SECONDS) -> None:
         """Zoom at the pointer, or else at the selection, or else at the middle."""
-        view = self.time
-        x = view.left + view.width / 2
-        if self._pointer is not None and self._pointer.x() >= view.left:
+        viewport = self.time
+        x = viewport.left + viewport.width / 2
+        if self._pointer is not None and self._pointer.x() >= viewport.left:
             x = self._pointer.x()
-        elif self._session.selection and (box := self.picture.box(self._session.selection)):
-            x = max(view.left, min(box.center().x(), view.left + view.width))
+        elif self._session.selection and (box := self.item.box(self._session.selection)):
+            x = max(viewport.left, min(box.center().x(), viewport.left + viewport.width))
         if zoom:
-            view.zoom(math.exp(3.5 * zoom * seconds), x)
-        view.pan(pan * view.width * 1.1 * seconds)
+            viewport.zoom(math.exp(3.5 * zoom * seconds), x)
+        viewport.pan(pan * viewport.width * 1.1 * seconds)
         self.refresh()
 
     def event(self, event: QEvent) -> bool:
@@ -182,11 +182,11 @@ class TimelineView(pg.GraphicsView):  # type: ignore[misc]
             self.rows.scroll_to(self.rows.scroll + before.y() - position.y())
         elif self._dragging and self._press.x() >= TITLE_WIDTH:
             corner = QPointF(max(position.x(), TITLE_WIDTH), position.y())
-            self.picture.dragged = QRectF(self._press, corner).normalized().adjusted(0, 0, 0, 1)
+            self.item.dragged = QRectF(self._press, corner).normalized().adjusted(0, 0, 0, 1)
         self.refresh()
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        box, self.picture.dragged = self.picture.dragged, None
+        box, self.item.dragged = self.item.dragged, None
         if box:
             self._select_area(box)
         elif self._press is not None and not self._dragging and not self._panning:
@@ -195,27 +195,27 @@ class TimelineView(pg.GraphicsView):  # type: ignore[misc]
         self.refresh()
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        if spot := self.spot_at(event.position()):
-            self.frame(*spot.sheet.span(spot.event))
+        if ref := self.event_at(event.position()):
+            self.zoom_to(*ref.view.span(ref.event))
         else:
             self.mousePressEvent(event)
 
     def leaveEvent(self, _: QEvent) -> None:
-        self._pointer = self.picture.hovered = None
+        self._pointer = self.item.hovered = None
         self.viewport().update()
 
-    def frame(self, start: int, end: int, margin: float = 0.5) -> None:
+    def zoom_to(self, start: int, end: int, margin: float = 0.5) -> None:
         """Zoom so that this time fills the view, with `margin` times its length on each side."""
         room = int((end - start) * margin) if end > start else min(self.time.span // 2, 20_000)
         self.time.show(start - room, end + room)
         self.refresh()
 
-    def spot_at(self, position: QPointF) -> Spot | None:
+    def event_at(self, position: QPointF) -> EventRef | None:
         row = self.rows.item_at(position.y())
         if not isinstance(row, Row) or position.x() < TITLE_WIDTH:
             return None
         event = row.event_at(self.time, position.x(), position.y() - self.rows.screen_top(row))
-        return None if event is None else Spot(row.sheet, event)
+        return None if event is None else EventRef(row.view, event)
 
     def describe(self, position: QPointF) -> str:
         """The tooltip."""
@@ -223,8 +223,8 @@ class TimelineView(pg.GraphicsView):  # type: ignore[misc]
         if isinstance(row, Row) and position.x() < TITLE_WIDTH:
             lines.append(escaped(f"{row.spec.title} {row.spec.detail}", 200))
         elif isinstance(row, Row):
-            if spot := self.spot_at(position):
-                trace, event = spot.sheet.trace, spot.event
+            if ref := self.event_at(position):
+                trace, event = ref.view.trace, ref.event
                 facts = [ROLE_NAMES[trace.role[event]]]
                 facts += (
                     [formatting.size(trace.memory.size[event])]
@@ -234,7 +234,7 @@ class TimelineView(pg.GraphicsView):  # type: ignore[misc]
                 facts += [formatting.duration(trace.dur[event])] if trace.dur[event] else []
                 lines.append(f"<b>{escaped(short_name(trace.name_of(event)), 100)}</b>")
                 lines.append(" · ".join(facts))
-                lines += [escaped(group.rule.title) for group, _ in spot.sheet.findings_on(event)]
+                lines += [escaped(group.rule.title) for group, _ in ref.view.findings_on(event)]
             lines.append(escaped(row.reading(self.time.time(position.x()))))
         return (
             f"<p style='white-space:pre'>{'<br>'.join(filter(None, lines))}</p>"
@@ -245,8 +245,8 @@ class TimelineView(pg.GraphicsView):  # type: ignore[misc]
     def _hover(self, event: QMouseEvent) -> None:
         position = event.position()
         hovered = self.rows.item_at(position.y()) if position.x() < TITLE_WIDTH else None
-        if hovered is not self.picture.hovered:
-            self.picture.hovered = hovered
+        if hovered is not self.item.hovered:
+            self.item.hovered = hovered
             self.viewport().update()
         if position.x() >= TITLE_WIDTH:
             QToolTip.showText(event.globalPosition().toPoint(), self.describe(position), self)
@@ -256,10 +256,10 @@ class TimelineView(pg.GraphicsView):  # type: ignore[misc]
         if isinstance(item, Row) and position.x() >= TITLE_WIDTH:
             if isinstance(item, AllocationRow):
                 self.moment_chosen.emit(
-                    item.sheet, item.device, item.step_at(self.time, position.x())
+                    item.view, item.device, item.step_at(self.time, position.x())
                 )
             self._session.select_area(None)
-            self._session.select(self.spot_at(position))
+            self._session.select(self.event_at(position))
         elif isinstance(item, Row) and position.x() >= TITLE_WIDTH - PIN_WIDTH:
             item.pinned = not item.pinned
         elif item is None:
@@ -270,15 +270,15 @@ class TimelineView(pg.GraphicsView):  # type: ignore[misc]
 
     def _select_area(self, box: QRectF) -> None:
         rows = self.rows
-        stacks = tuple(
-            (row.sheet, row.index)
+        lane_groups = tuple(
+            (row.view, row.index)
             for row in (*rows.pinned, *rows.on_screen())
             if isinstance(row, SliceRow)
             and box.top() - row.height < rows.screen_top(row) < box.bottom()
         )
         self._session.select(None)
         self._session.select_area(
-            Area(self.time.time(box.left()), self.time.time(box.right()), stacks)
+            Area(self.time.time(box.left()), self.time.time(box.right()), lane_groups)
         )
 
 
