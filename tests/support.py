@@ -8,6 +8,8 @@ from pathlib import Path
 
 from viewer.base.workers import Workers
 from viewer.core.document import LoadedDocument
+from viewer.core.run import Run
+from viewer.view.trace_view import TraceView
 
 DATA = Path(__file__).parent / "data"
 CASES = DATA / "cases"
@@ -45,6 +47,11 @@ def document(events, **header):
 
 def load(path):
     return LoadedDocument.read(Path(path), Workers())
+
+
+def view_of(path):
+    run = Run.of_file(Path(path), 1, Workers())
+    return TraceView.of(run, run.members[0], run.held[path])
 
 
 def text_of(path):

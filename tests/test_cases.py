@@ -19,12 +19,46 @@ def cases(kind):
     return pytest.mark.parametrize(("source", "want"), found)
 
 
+# The lines at which each rule must find something.
+TEXT_FINDINGS = {
+    "bare_token": {"bare-word": [18, 29, 29]},
+    "concatenated": {"several-documents": [44]},
+    "control_char": {"control-character": [15, 23]},
+    "decimal_comma": {"misprinted-number": [18, 18]},
+    "garbage_name": {"unescaped-quote": [15], "control-character": [15], "invalid-utf8": [15]},
+    "gzip_overwritten": {"damaged-gzip": [43]},
+    "invalid_utf8": {"invalid-utf8": [15]},
+    "missing_comma": {"misplaced-comma": [13]},
+    "missing_key_quote": {"unquoted-key": [4]},
+    "missing_value": {"missing-value": [18]},
+    "nested_quoted_list": {"nested-quoted-list": [11]},
+    "nonfinite": {"bare-word": [11, 18, 18]},
+    "nul_bytes": {"lost-text": [14, 66]},
+    "pg_config_ellipsis": {"shortened-list": [2]},
+    "quotes_in_log": {"unescaped-quote": [58]},
+    "quotes_in_name": {"unescaped-quote": [15, 22]},
+    "ranks_ellipsis": {"shortened-list": [11, 18]},
+    "split_ellipsis": {"shortened-list": [11, 11, 18, 18]},
+    "stray_comma": {"misplaced-comma": [11, 57]},
+    "torch_json_label": {"unescaped-quote": [84]},
+    "torch_metadata_quotes": {"mangled-quote": [6]},
+    "torch_quoted_filename": {"unescaped-quote": [358]},
+    "torch_quoted_label": {"unescaped-quote": [84]},
+    "truncated_gzip": {"cut-off": [75], "damaged-gzip": [76]},
+    "truncated_text": {"cut-off": [61]},
+    "unclosed": {"cut-off": [11]},
+    "windows_path": {"invalid-escape": [15, 22]},
+}
+
+
 @cases("text")
 def test_text(source, want, run, fix):
     result = run("check", source, "--json", "--strict")
     findings = result.files[0]["findings"]
     assert (not findings, result.status) == (want["clean"], int(not want["clean"]))
-    assert all(finding["offset"] >= 0 and finding["line"] >= 1 for finding in findings)
+    lines = TEXT_FINDINGS.get(source.name.partition(".")[0], {})
+    wanted = [(rule, line) for rule in lines for line in lines[rule]]
+    assert [(finding["rule"], finding["line"]) for finding in findings] == wanted
     saved = fix(source)
     document = strict(saved)
     assert document["traceEvents"] == want["traceEvents"]

@@ -3,8 +3,9 @@
 What this module exports is the public API; see docs/commands.md.
 """
 
+from viewer.api import Document, open
 from viewer.base.errors import TracemendError
-from viewer.core.document import Document, Finding, open
+from viewer.core.document import Finding
 from viewer.version import __version__
 
 __all__ = ["Document", "Finding", "TracemendError", "__version__", "open"]

@@ -7,11 +7,12 @@ from viewer import cli
 
 def main() -> int:
     arguments = sys.argv[1:]
-    if cli.is_command(arguments):
+    for_window = cli.window_arguments(arguments)
+    if for_window is None:
         return cli.main(arguments)
     from viewer.ui import application  # the commands must work without Qt
 
-    return application.main(arguments)
+    return application.main(*for_window)
 
 
 if __name__ == "__main__":

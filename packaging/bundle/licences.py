@@ -8,7 +8,17 @@ from importlib import metadata
 from pathlib import Path
 
 # Qt's wheels carry no texts, so ours are in packaging/licenses. PyInstaller's is for its loader.
-DISTRIBUTIONS = ("colorama", "numpy", "orjson", "pyinstaller", "pyqtgraph", "zlib-ng")
+DISTRIBUTIONS = (
+    "colorama",
+    "jinja2",
+    "markupsafe",
+    "numpy",
+    "orjson",
+    "pyinstaller",
+    "pyqtgraph",
+    "tqdm",
+    "zlib-ng",
+)
 
 _TEXT = re.compile(r"licen[cs]e|copying|notice", re.IGNORECASE)
 

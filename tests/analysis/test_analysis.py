@@ -1,20 +1,13 @@
 import numpy as np
 import pytest
 
-from tests.support import RECORDED, TRAIN, launch, load, op
+from tests.support import RECORDED, launch, load, op
 from viewer.analysis import totals
-from viewer.analysis.lanes import Lanes
-from viewer.analysis.launch_graph import LaunchGraph
 from viewer.analysis.search import search
 from viewer.base.errors import TracemendError
 from viewer.model.categories import Role
 
 KEYS = ("events", "span_ns", "idle_ns", "compute_ns", "communication_ns", "overlap_ns")
-
-
-@pytest.fixture(scope="module")
-def train():
-    return load(TRAIN).checked.original
 
 
 @pytest.mark.parametrize(
@@ -73,24 +66,9 @@ def test_totals_keep_kinds_apart_and_subtract_children(write):
     ]
 
 
-def test_backward_owns_what_the_autograd_thread_launched(train):
-    causes = LaunchGraph(Lanes(train))
-    backward = np.flatnonzero(
-        search(train, "^backward$", regex=True) & (train.role == Role.ANNOTATION)
-    )
-    work = causes.work_under(backward[0])
-    assert len(work) > 100
-    kernel = next(k for k in work if "sum_functor" in train.name_of(k))
-    chain = causes.chain(kernel)
-    assert train.name_of(chain.ops[0]) == "aten::sum"
-    assert train.name_of(chain.annotations[0]) == "backward"
-    assert train.name_of(chain.own_frame) == "train.py(19): train_step"
-    assert train.name_of(chain.forward_op) == "aten::addmm"
-
-
 def test_jax_gets_arrows_from_correlation_id():
-    trace = load(RECORDED / "jax.trace.json.gz").checked.original
-    causes = LaunchGraph(Lanes(trace))
+    index = load(RECORDED / "jax.trace.json.gz").index
+    trace, causes = index.trace, index.launch_graph
     assert len(causes.source) == 15
     assert (trace.name[causes.source] == trace.name[causes.target]).all()
 

@@ -2,13 +2,16 @@ import pytest
 
 from tests.support import RECORDED, launch, load
 from viewer.analysis.collectives import calls_of, match
+from viewer.base.workers import Workers
 
 GROUP = {"Process Group Name": "0", "In msg nelems": 1000, "dtype": "Float"}
 
 
 @pytest.fixture
 def matched(write):
-    def matched(late=(0, 0, 0, 0), clocks=(0, 0, 0, 0), counts=(6, 6, 6, 6), args=lambda n: GROUP):
+    def matched(
+        late=(0, 0, 0, 0), clocks=(0, 0, 0, 0), counts=(6, 6, 6, 6), args=lambda n: GROUP, host=None
+    ):
         ranks = {}
         for rank, (delay, clock, count) in enumerate(zip(late, clocks, counts, strict=True)):
             events = []
@@ -18,8 +21,8 @@ def matched(write):
                     n, start - 50, start, end - start, "ncclKernel_AllReduce", **args(n)
                 )
             path = write(events, baseTimeNanoseconds=10**18 + clock)
-            ranks[f"rank {rank}"] = calls_of(load(path).checked.repaired)
-        return match(ranks, dict.fromkeys(ranks))
+            ranks[f"rank {rank}"] = calls_of(load(path).index, Workers())
+        return match(ranks, dict.fromkeys(ranks, host))
 
     return matched
 
@@ -39,6 +42,10 @@ def test_a_planted_skew_is_told_and_not_taken_for_a_straggler(matched):
     assert {collective.last for collective in found.collectives} == {"rank 2"}
 
 
+def test_ranks_of_one_host_share_a_clock(matched):
+    assert matched(clocks=(0, 3_000_000, 0, 0), host="box").skews == {}
+
+
 def test_order_alone_is_a_guess_and_needs_equal_counts(matched):
     guessed = matched(args=lambda n: {})
     assert all(collective.guessed for collective in guessed.collectives)
@@ -51,7 +58,7 @@ def test_sequence_numbers_match_unequal_counts(matched):
     assert [(c.number, len(c.calls)) for c in found.collectives][1:3] == [(41, 3), (42, 4)]
 
 
-def test_real_ranks_of_one_host_have_no_skew():
-    ranks = {p.name: calls_of(load(p).checked.repaired) for p in (RECORDED / "ddp").iterdir()}
+def test_real_ranks_have_no_skew():
+    ranks = {p.name: calls_of(load(p).index, Workers()) for p in (RECORDED / "ddp").iterdir()}
     found = match(ranks, dict.fromkeys(ranks))
     assert (len(found.collectives), found.skews) == (4, {})

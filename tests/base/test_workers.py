@@ -5,12 +5,14 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import psutil
 import pytest
 
 import viewer
 from tests.support import TRAIN, text_of
+from viewer import reading
 from viewer.base import workers
 from viewer.base.errors import Cancelled, TracemendError
 from viewer.reading.chrome import assemble
@@ -20,7 +22,7 @@ def test_processes_give_the_same_copy(write, tmp_path, monkeypatch):
     path = write(text_of(TRAIN).replace(b'"cbid": ', b'"pg": , "cbid": '))
     alone = viewer.open(path).save(tmp_path / "alone.json")
     monkeypatch.setattr(workers, "PARALLEL_BYTES", 0)
-    monkeypatch.setattr(assemble.read_trace, "__defaults__", (1 << 16, 1 << 19))
+    monkeypatch.setattr(reading, "read_trace", partial(assemble.read_trace, stretch_bytes=1 << 19))
     shared = viewer.open(path, parallel=True).save(tmp_path / "shared.json")
     assert shared.read_bytes() == alone.read_bytes()
 
@@ -30,6 +32,11 @@ def test_a_dead_worker_is_a_message_and_the_next_job_runs():
         with pytest.raises(TracemendError, match="worker process ended"):
             pool.run_in_process(os._exit, 1)
         assert pool.run_in_process(abs, -1) == 1
+
+
+def test_a_timeout_inside_a_worker_is_raised_rather_than_waited_for():
+    with workers.Workers(parallel=True) as pool, pytest.raises(TimeoutError):
+        pool.run_in_process(exec, "raise TimeoutError")
 
 
 def test_cancel_does_not_wait_for_running_jobs():

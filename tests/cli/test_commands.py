@@ -1,6 +1,6 @@
 import gzip
-import json
 import pickle
+import re
 import subprocess
 import sys
 import tracemalloc
@@ -8,6 +8,8 @@ import tracemalloc
 import pytest
 
 from tests.support import DAMAGED, document, launch, op, text_of
+from viewer import cli
+from viewer.cli import terminal
 
 HEALTHY, EARLY = launch(1, 10, 30), launch(1, 50, 30)
 
@@ -114,13 +116,38 @@ def test_inputs_of_one_name_do_not_replace_each_other(write, run, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-def test_the_commands_import_no_qt():
+@pytest.mark.parametrize("command", ["check", "summary", "fix", "merge"])
+def test_the_commands_import_no_qt(command, tmp_path):
     script = (
-        "import sys; from viewer.__main__ import main; main();"
+        "import sys; from viewer.__main__ import main; assert main() < 2;"
         "assert not [m for m in sys.modules if 'PySide' in m or 'pyqtgraph' in m]"
     )
-    done = subprocess.run(
-        [sys.executable, "-c", script, "check", DAMAGED, "--json"], capture_output=True
+    options = ["-o", tmp_path / "out.json", "--redact"] if command in ("fix", "merge") else []
+    call = [sys.executable, "-c", script, command, DAMAGED, *options]
+    done = subprocess.run(call, capture_output=True)
+    assert done.returncode == 0, done.stderr
+
+
+def test_max_size_is_taken_by_the_window_and_before_a_command(write, run):
+    assert cli.window_arguments(["--max-size", "64", "a", "-platform", "x"]) == (
+        64,
+        ["a", "-platform", "x"],
     )
-    assert done.returncode == 0
-    assert json.loads(done.stdout)["version"] == 1
+    assert cli.window_arguments(["a.json", "--max-size=2"]) == (2, ["a.json"])
+    assert cli.window_arguments(["--max-size", "64", "check", "a"]) is None
+    assert "over the limit" in run("--max-size", "0.0000001", "check", write(HEALTHY)).err
+
+
+@pytest.mark.parametrize("command", ["summary", "fix"])
+def test_a_step_label_without_steps_is_not_ignored_in_silence(command, write, run):
+    result = run(command, write(HEALTHY), "--step-label", "request")
+    assert (result.status, "does nothing without --steps" in result.err) == (0, True)
+
+
+def test_a_terminal_gets_a_progress_bar_that_messages_wipe(monkeypatch, capsys):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    with terminal.progress_bar(delay=0) as advance:
+        advance("Reading", 0.5)
+        terminal.complain("a message")
+    err = capsys.readouterr().err
+    assert re.search(r"\r +\ra message\n\r 50% .*Reading", err)

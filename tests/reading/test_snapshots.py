@@ -60,9 +60,9 @@ def test_a_bare_list_of_old_segments(devices):
 def test_what_is_alive_at_the_peak_adds_up_by_the_users_line():
     trace = load(SNAPSHOT).checked.original
     (device,) = trace.memory.devices
-    holders = alive_at(trace, device, int(device.allocated.argmax()))
-    assert sum(holder.size for holder in holders) == PEAK["peak_allocated_bytes"]
-    assert holders[0].line.endswith("train.py(23): train_step")
+    holders = alive_at(trace, device, int(device.allocated.argmax())).data
+    assert sum(holders["size_bytes"]) == PEAK["peak_allocated_bytes"]
+    assert holders["name"][0].endswith("train.py(23): train_step")
 
 
 def test_a_pickle_runs_nothing(write, tmp_path):
@@ -119,3 +119,9 @@ def test_own_annotations_at_other_times_are_no_copies(write):
     for entry in snapshot["device_traces"][0]:
         entry["time_us"] += 1_000_000
     assert load(write(pickle.dumps(snapshot))).counts() == {}
+
+
+def test_the_printed_summary_names_the_peak_and_who_holds_it(run):
+    out = run("summary", SNAPSHOT).out
+    assert "588.3 MiB" in out
+    assert "train.py(23): train_step" in out.partition("Alive at the peak of GPU 0")[2]

@@ -69,6 +69,11 @@ class User:
             QTest.keySequence(QApplication.focusWidget() or self.window, QKeySequence(key))
             self.wait()
 
+    def choose(self, command):
+        actions = (action for menu in self.window.menus.actions.values() for action in menu)
+        next(a for a in actions if a.text().replace("&", "").startswith(command)).trigger()
+        self.wait()
+
     def type(self, text):
         QTest.keyClicks(QApplication.focusWidget(), text)
 

@@ -30,7 +30,7 @@ def test_a_folder_of_ranks(user, tmp_path):
     (folder / "notes.txt").write_text("x")
     user.open(folder)
     table, ranks = user.space.collectives.table, user.space.ranks
-    user.wait(lambda: len(user.session.views) == 4 and len(user.space.collectives._digests) == 4)
+    user.wait(lambda: len(user.session.views) == 4 and user.session.run.matching)
     states = ["shown"] * 4 + ["unreadable", "passed over"]
     user.wait(lambda: [ranks.topLevelItem(n).text(3) for n in range(6)] == states)
     assert [row[2] for row in user.cells(table)] == ["rank 2", "rank 0", "rank 0", "rank 0"]
@@ -47,8 +47,7 @@ def test_a_folder_of_ranks(user, tmp_path):
     assert len(list((tmp_path / "out").iterdir())) == 4
     assert "1 failed" in user.window.message.text.text()
     user.answer_dialogs_with(tmp_path / "merged.json")
-    next(a for a in user.window.menus.actions["File"] if "Merge" in a.text()).trigger()
-    user.wait()
+    user.choose("Merge")
     assert len(strict(tmp_path / "merged.json")["tracemend"]["merged"]) == 4
 
 
@@ -72,8 +71,7 @@ def test_prepare_to_share(user, write, tmp_path):
         dialog = user.space.saving.dialog
         assert user.cells(dialog.table)[0] == [secret, "User name", "3", "anon-u1"]
         user.answer_dialogs_with(tmp_path / "picture.png")
-        dialog.picture_requested.emit()
-        user.wait()
+        user.click(dialog.picture)
         pictures.append(QImage(str(tmp_path / "picture.png")))
 
         whole = dialog.estimate.text()

@@ -12,8 +12,11 @@ from PySide6.QtGui import QColor, QDragEnterEvent, QDropEvent, QFileOpenEvent
 from PySide6.QtWidgets import QApplication, QMessageBox
 
 from tests.support import CASES, DAMAGED, SNAPSHOT, T0, document, launch, op, strict
+from viewer.base.errors import TracemendError
+from viewer.core.document import LoadedDocument
 from viewer.ui import crash
 from viewer.ui.theme import theme
+from viewer.ui.window import Window
 
 BROKEN = document([op("LABEL", 0, 100, "user_annotation"), *launch(1, 60, 20, 10, "early")])
 BROKEN = BROKEN.replace(b"LABEL", b'say "hi"')
@@ -24,6 +27,10 @@ def near(image, x, y, colour, reach=2):
     around = range(-reach, reach + 1)
     found = [image.pixelColor(int(x) + dx, int(y) + dy).getRgb() for dx in around for dy in around]
     return np.abs(np.array(found) - wanted).max(axis=1).min() < 50
+
+
+def colours_in(image):
+    return len(np.unique(np.frombuffer(image.constBits(), np.uint32)[::3]))
 
 
 def test_the_whole_job(user, write, tmp_path):
@@ -38,7 +45,7 @@ def test_the_whole_job(user, write, tmp_path):
     user.click(panel.rules.viewport(), panel.rules.visualItemRect(item).center())
     box = user.box("early")
     assert not near(user.pixels(), box.center().x(), box.bottom(), theme().accent)
-    user.click_row(panel.list, 0)
+    user.click_row(panel.table, 0)
     assert user.selected == "early"
     image, box, call = user.pixels(), user.box("early"), user.box("cudaLaunchKernel")
     assert near(image, box.center().x(), box.bottom(), theme().accent)
@@ -77,15 +84,19 @@ def test_the_sample_and_stepping_through_its_findings(user):
 CASE_FILES = [path for path in sorted(CASES.glob("*/*")) if "want" not in path.name]
 
 
-def test_every_case_can_be_reviewed_in_both_views(user):
-    for path in CASE_FILES:
-        user.open(path)
-        assert user.session.current.document.path == path
-        for _ in range(2):
-            for _ in range(sum(user.session.current.document.counts().values())):
-                user.space.findings.step(1)
-                assert not user.pixels().isNull()
-            user.press("O")
+@pytest.mark.parametrize("path", CASE_FILES, ids=lambda path: path.name)
+def test_every_finding_of_a_case_is_explained_in_both_views(path, user):
+    user.open(path)
+    document, panel = user.session.current.document, user.space.findings
+    for _ in range(2):
+        for group in document.checked.groups:
+            for number in range(len(group)):
+                panel.step(1)
+                assert f"Rule: {group.rule.id}" in panel.explanation.toPlainText()
+                assert panel.table.currentIndex().row() == number
+                assert document.kind == "snapshot" or "Original, line" in panel.texts.toPlainText()
+                assert colours_in(user.pixels()) > 3
+        user.press("O")
 
 
 def test_a_drop_opens_and_a_refusal_keeps_what_is_open(user, write):
@@ -121,7 +132,8 @@ def test_a_file_that_is_replaced_leaves_memory_and_disk(user, write):
 def test_a_file_with_nothing_to_draw(content, user, write):
     user.open(write(content))
     user.press("N", "O", ".", "F", "Ctrl+A", "Ctrl+2")
-    assert (user.chart.rows.items, user.pixels().isNull()) == ([], False)
+    assert user.chart.rows.items == []
+    assert colours_in(user.pixels().copy(220, 30, 300, 40)) > 3  # it says that there is nothing
 
 
 def test_loading_can_be_cancelled(user):
@@ -151,7 +163,7 @@ def test_markup_in_a_trace_stays_text(user, write):
 
 def test_half_a_million_findings_are_listed_lazily(user, write):
     user.open(write(b'{"traceEvents": [' + b"{}, " * 500_000 + b'{"ph": "i", "ts": 1}]}'))
-    table = user.space.findings.list
+    table = user.space.findings.table
     table.setFocus()
     user.press("Ctrl+End")
     assert (table.count, user.session.selection.event) == (500_000, 499_999)
@@ -163,6 +175,29 @@ def test_the_file_open_event_fills_an_empty_window_or_makes_another(at_launch, q
     QApplication.sendEvent(qapp, QFileOpenEvent(QUrl.fromLocalFile(str(SNAPSHOT))))
     assert (qapp.windows.all[-1] is first) == at_launch
     qtbot.waitUntil(lambda: SNAPSHOT.name in qapp.windows.all[-1].windowTitle(), timeout=30_000)
+
+
+def test_a_failed_preview_takes_the_choice_back(user, write, monkeypatch):
+    def fail(*_):
+        raise TracemendError("No room.")
+
+    user.open(write(BROKEN))
+    monkeypatch.setattr(LoadedDocument, "with_repairs", fail)
+    rules = user.space.findings.rules
+    user.click_tick(rules, rules.topLevelItem(2))
+    assert (user.window.message.text.text(), user.session.run.repairs.also) == ("No room.", set())
+    assert rules.topLevelItem(2).checkState(0) == Qt.CheckState.Unchecked
+
+
+def test_the_window_obeys_its_size_limit(qtbot):
+    window = Window(max_gigabytes=1e-6)
+    window.open([DAMAGED])
+    qtbot.waitUntil(lambda: "over the limit" in window.message.text.text())
+
+
+def test_the_log_is_in_the_users_state_folder(qapp, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    assert crash.log_path() == tmp_path / "Tracemend" / qapp.applicationName() / "tracemend.log"
 
 
 def test_an_unexpected_error_is_shown_and_logged(user, tmp_path, monkeypatch):

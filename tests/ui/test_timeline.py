@@ -4,7 +4,7 @@ import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QDialog
+from PySide6.QtWidgets import QApplication, QDialog, QLineEdit, QToolTip
 
 from tests.support import RECORDED, TRAIN, launch, op
 from viewer.ui.theme import theme, themes
@@ -116,15 +116,15 @@ def test_an_op_lights_its_work_and_dims_the_rest(small):
 
 
 def test_marks(small):
-    item = small.chart.item
+    session = small.session
     small.click_slice("slow")
     small.press("M", ".", "Shift+M")
-    assert [end - start for start, end in (item.passing_mark, *item.marks)] == [
+    assert [end - start for start, end in (session.passing_mark, *session.marks)] == [
         200_000,
         100_000,
     ]
     small.press("Del", "Del")
-    assert (item.passing_mark, item.marks) == (None, [])
+    assert (session.passing_mark, session.marks) == (None, [])
 
 
 def test_rows_fold_pin_and_filter(small):
@@ -169,6 +169,7 @@ def test_an_area_keeps_kinds_apart_sorts_and_exports(small, tmp_path):
     )
     small.answer_dialogs_with(tmp_path / "t.csv")
     table.actions()[1].trigger()
+    small.wait()
     assert len((tmp_path / "t.csv").read_text().splitlines()) == 4
 
 
@@ -217,7 +218,7 @@ def test_the_summary_of_a_step_and_its_longest_gap(user):
     assert user.cells(summary.table)[0][:2] == ["GPU 0", "351"]
     user.click(summary.which, summary.which.tabRect(2).center())
     user.click_row(summary.table, 0)
-    start, end = user.chart.item.passing_mark
+    start, end = user.session.passing_mark
     assert (user.selected, round((end - start) / 1000)) == ("Optimizer.step#AdamW.step", 2817)
 
 
@@ -238,7 +239,24 @@ def test_every_key_is_listed_and_used_once(small):
     assert len(keys) == len(set(keys))
     small.press("?")
     (dialog,) = small.window.findChildren(QDialog)
-    assert "Follow Arrow Back" in dialog.layout().itemAt(0).widget().toPlainText()
+    page = dialog.layout().itemAt(0).widget().toPlainText()
+    names = [action.text().replace("&", "") for action in actions if action.shortcuts()]
+    assert [name for name in names if name not in page] == []
+
+
+def test_the_command_search_runs_a_command(small):
+    small.press("Ctrl+Shift+P")
+    (field,) = small.window.findChild(QDialog).findChildren(QLineEdit)
+    QTest.keyClicks(field, "select all")
+    QTest.keyClick(field, Qt.Key.Key_Return)
+    small.wait(lambda: small.session.area)
+
+
+def test_hovering_names_a_slice_and_the_picture_can_be_copied(small):
+    QTest.mouseMove(small.chart.viewport(), small.box("slow").center().toPoint())
+    small.wait(lambda: "slow" in QToolTip.text())
+    small.press("Ctrl+Shift+C")
+    assert QApplication.clipboard().image().width() == 2 * small.chart.width()
 
 
 def test_theme_layout_and_recent_files_are_remembered(small):

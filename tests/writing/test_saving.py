@@ -9,7 +9,7 @@ import pytest
 
 import viewer
 from tests.support import DAMAGED, document, op, strict
-from viewer.analysis.summary import Column
+from viewer.model.table import Column, Table, time_columns
 from viewer.reports.csv_table import as_csv
 from viewer.writing import output
 
@@ -108,5 +108,5 @@ def test_an_input_that_changed_is_not_saved(wrap, during, write, tmp_path, monke
 
 def test_names_stay_text_in_a_spreadsheet():
     rows = [("=1+1", -5), ('@a,"b"\n', 0)]
-    text = as_csv([Column("Name"), Column("Total", "ns")], rows)
+    text = as_csv(Table.of_rows("", [Column("name", "Name"), *time_columns(total="Total")], rows))
     assert text == '"Name","Total (ns)"\n"\'=1+1",-5\n"\'@a,""b""\\n",0\n'

@@ -20,8 +20,9 @@ from tests.support import (
     text_of,
 )
 from viewer.base.workers import Workers
+from viewer.core.export import ExportPlan
+from viewer.core.run import Run
 from viewer.privacy.redact import Redactor, without_folders
-from viewer.reports.html_report import report
 from viewer.writing.options import ExportOptions
 
 SECRETS = ["gpubox17", "alice", "moonshot", "zebrajob", "westcluster", "bob smith", "trainsvc"]
@@ -83,11 +84,12 @@ def test_no_planted_secret_is_in_the_copy(telling, run):
     assert {"train.py(3): main", "net.py(7): forward", 'load("data.bin")'} <= names
 
 
-def test_the_report_is_redacted_and_inert(telling, write):
-    loaded = load(telling)
-    redactor = loaded.redactor(ExportOptions(redact=True), Workers())
-    hostile = load(write(launch(1, 50, 30, name="<script>alert(1)</script><img src=x>")))
-    page = report([(telling.name, loaded.checked), ("<b>", hostile.checked)], b"png", redactor)
+def test_the_report_is_redacted_and_inert(telling, write, tmp_path):
+    hostile = write(launch(1, 50, 30, name="<script>alert(1)</script><img src=x>"), "<b>.json")
+    run = Run.of([telling, hostile]).holding([load(telling), load(hostile)])
+    plan = ExportPlan.prepare(run, ExportOptions(redact=True), Workers())
+    plan.save_report(tmp_path / "report.html", b"png", Workers())
+    page = (tmp_path / "report.html").read_bytes()
     assert leaks(page) == []
     tags, parser = [], HTMLParser()
     parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))

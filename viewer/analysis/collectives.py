@@ -9,22 +9,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from viewer.analysis.device_time import communicates, work_of
-from viewer.base import formatting, jsontext
-from viewer.model.categories import Role
+from viewer.analysis.device_time import communicates
+from viewer.analysis.index import TraceIndex
+from viewer.base import formatting
+from viewer.base.workers import Workers
+from viewer.model import producers
+from viewer.model.categories import Role, has_role
 from viewer.model.kernel_names import short_name
 from viewer.model.trace import Trace
 
-_ELEMENT_BYTES = {
-    "Double": 8,
-    "Long": 8,
-    "Float": 4,
-    "Int": 4,
-    "Half": 2,
-    "BFloat16": 2,
-    "Short": 2,
-}
-_ELEMENT_BYTES |= dict.fromkeys(["Byte", "Char", "Bool", "Float8_e4m3fn", "Float8_e5m2"], 1)
 # No rank can finish these before all have begun, so they end at nearly the same moment.
 _SYNCHRONISING = re.compile(r"all.?reduce|all.?gather|reduce.?scatter|all.?to.?all|barrier", re.I)
 _POINT_TO_POINT = {"send", "recv"}
@@ -45,6 +38,8 @@ class Call(NamedTuple):
 
 @dataclass(frozen=True)
 class Collective:
+    """One collective, with the part that each rank had in it."""
+
     number: int
     calls: dict[str, Call]  # by rank
     guessed: bool  # matched by order alone
@@ -64,43 +59,48 @@ class Collective:
 
 @dataclass(frozen=True)
 class Matching:
+    """The collectives of a job, and what they tell of its clocks."""
+
     collectives: list[Collective]
     skews: dict[str, int]  # how far each rank's clock is ahead, where that is clear
     caveats: list[str]
+    by_call: dict[tuple[str, int], Collective]  # by rank and event
 
 
-def calls_of(trace: Trace) -> list[Call]:
-    if trace.source is None:
+def calls_of(index: TraceIndex, workers: Workers, communication: str = "") -> list[Call]:
+    """`communication` is a regular expression for further collective kernels."""
+    trace = index.trace
+    if trace.memory:
         return []
-    events = work_of(trace)
-    events = events[communicates(trace, events)]
+    events = index.work[communicates(trace, index.work, communication)]
     if not len(events):  # Gloo runs on the host
-        gloo = np.array([text.startswith("gloo:") for text in trace.strings])
-        events = np.flatnonzero(
-            gloo[trace.name] & trace.is_slice() & (trace.role <= Role.ANNOTATION)
-        )
-    calls = []
-    for event, text in trace.source.texts(events):
-        args = jsontext.loads(text).get("args")
-        calls.append(_call(trace, event, args if isinstance(args, dict) else {}))
+        named = trace.named(lambda name: name.startswith(producers.HOST_COLLECTIVE))
+        on_host = has_role(trace.role, Role.OP, Role.ANNOTATION, Role.UNKNOWN)
+        events = np.flatnonzero(named & on_host & trace.is_slice())
+    keys = producers.COLLECTIVE_KEYS
+    columns = trace.json_source.arg_columns(events, list(keys.values()), workers)
+    calls = [
+        _call(trace, event, {ours: columns[theirs][row] for ours, theirs in keys.items()})
+        for row, event in enumerate(events.tolist())
+    ]
     return sorted(calls, key=lambda call: call.start)
 
 
 def _call(trace: Trace, event: int, args: dict[str, Any]) -> Call:
-    group, sequence = args.get("Process Group Name"), args.get("Seq")
-    if group is not None and args.get("Process Group Ranks"):
-        group = f"{group} {args['Process Group Ranks']}"
-    counts = [n for key in ("In msg nelems", "Out msg nelems") if type(n := args.get(key)) is int]
-    width = _ELEMENT_BYTES.get(str(args.get("dtype")))
+    group, sequence = args["group"], args["sequence"]
+    if group is not None and args["ranks"]:
+        group = f"{group} {args['ranks']}"
+    counts = [n for n in (args["elements_in"], args["elements_out"]) if type(n) is int]
+    width = producers.ELEMENT_BYTES.get(str(args["dtype"]))
     start = trace.base + int(trace.ts[event])
     return Call(
-        event,
-        str(args.get("Collective name") or short_name(trace.name_of(event))),
-        None if group is None else str(group),
-        sequence if type(sequence) is int else None,
-        start,
-        start + int(trace.dur[event]),
-        max(counts) * width if counts and width else None,
+        event=event,
+        name=str(args["name"] or short_name(trace.name_of(event))),
+        group=None if group is None else str(group),
+        sequence=sequence if type(sequence) is int else None,
+        start=start,
+        end=start + int(trace.dur[event]),
+        size=max(counts) * width if counts and width else None,
     )
 
 
@@ -126,7 +126,8 @@ def match(ranks: Mapping[str, list[Call]], hosts: Mapping[str, str | None]) -> M
         last = max(arrivals, key=arrivals.__getitem__)
         waits = {rank: arrivals[last] - arrival for rank, arrival in arrivals.items()}
         collectives.append(Collective(number, parts, parts[last].group is None, last, waits))
-    return Matching(sorted(collectives, key=lambda c: c.call.start), skews, caveats)
+    by_call = {(rank, call.event): c for c in collectives for rank, call in c.calls.items()}
+    return Matching(sorted(collectives, key=lambda c: c.call.start), skews, caveats, by_call)
 
 
 def _in_group(

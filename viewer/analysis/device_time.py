@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from viewer.base.arrays import Array, EventIds, Mask, covered, group_by
-from viewer.model.categories import Role, is_work
+from viewer.model import producers
+from viewer.model.categories import Role
 from viewer.model.trace import Id, Trace
-
-COMMUNICATION = r"\b(?:nccl|rccl|msccl|hccl|hcom_|xccl|oneccl)"
 
 
 class DeviceTime(NamedTuple):
+    """How one device spent its span. docs/commands.md defines the figures."""
+
     name: str
     events: int
     span_ns: int
@@ -24,14 +25,9 @@ class DeviceTime(NamedTuple):
     copy_ns: int  # with no kernel running
 
 
-def work_of(trace: Trace) -> EventIds:
-    return trace.valid_indexes(trace.is_slice() & is_work(trace.role))
-
-
 def device_name(trace: Trace, pid: Id) -> str:
     process = trace.processes[pid]
-    vendor = "MTIA" if any(text.startswith("mtia_") for text in trace.strings[:500]) else "GPU"
-    name = process.device or (f"{vendor} {pid}" if isinstance(pid, int) else str(pid))
+    name = process.device or (f"{trace.device_kind} {pid}" if isinstance(pid, int) else str(pid))
     return f"{process.rank} · {name}" if process.rank else name
 
 
@@ -43,11 +39,11 @@ def by_device(trace: Trace, work: EventIds) -> Iterator[tuple[str, Array]]:
 
 def communicates(trace: Trace, work: EventIds, also: str = "") -> Mask:
     """Which are collective kernels. `also` is a regular expression for further ones."""
-    patterns = [re.compile(pattern, re.I) for pattern in (COMMUNICATION, also) if pattern]
+    patterns = [re.compile(pattern, re.I) for pattern in (producers.COMMUNICATION, also) if pattern]
     named = np.zeros(len(trace.strings), bool)
     for index in np.unique(trace.name[work]).tolist():
         named[index] = any(pattern.search(trace.strings[index]) for pattern in patterns)
-    filed = np.array([text.endswith("collective_comm") for text in trace.strings])
+    filed = np.array([text.endswith(producers.COMMUNICATION_CATEGORY) for text in trace.strings])
     found: Array = named[trace.name[work]] | filed[trace.category[work]]
     found &= trace.role[work] == Role.KERNEL
     return found
@@ -63,6 +59,16 @@ def device_times(trace: Trace, work: EventIds, also: str = "") -> list[DeviceTim
             for some in (slice(None), is_kernel, is_kernel & ~collective, collective)
         )
         span = int(ends.max() - starts.min())
-        times = span, span - busy, compute, communication, compute + communication - kernels
-        result.append(DeviceTime(name, len(events), *times, busy - kernels))
+        result.append(
+            DeviceTime(
+                name=name,
+                events=len(events),
+                span_ns=span,
+                idle_ns=span - busy,
+                compute_ns=compute,
+                communication_ns=communication,
+                overlap_ns=compute + communication - kernels,
+                copy_ns=busy - kernels,
+            )
+        )
     return result

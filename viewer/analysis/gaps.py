@@ -5,16 +5,17 @@ from typing import NamedTuple
 import numpy as np
 
 from viewer.analysis.device_time import by_device
-from viewer.analysis.frames import is_own_code
+from viewer.analysis.index import TraceIndex
 from viewer.base import formatting
-from viewer.base.arrays import Array, EventIds, union
+from viewer.base.arrays import EventIds, union
 from viewer.model.categories import Role, is_host
 from viewer.model.kernel_names import short_name
-from viewer.model.links import links_of
-from viewer.model.trace import Trace
+from viewer.model.own_code import is_own_frame
 
 
 class Gap(NamedTuple):
+    """A time in which a device ran nothing."""
+
     device: str
     start: int
     length: int
@@ -23,8 +24,9 @@ class Gap(NamedTuple):
     event: int  # the host slice that explains it best, or else `resumed`
 
 
-def longest_gaps(trace: Trace, work: EventIds, count: int = 10) -> list[Gap]:
-    found: list[tuple[int, int, str, Array]] = []
+def longest_gaps(index: TraceIndex, work: EventIds, count: int = 10) -> list[Gap]:
+    trace = index.trace
+    found: list[tuple[int, int, str, EventIds]] = []
     for device, events in by_device(trace, work):
         starts, ends = union(trace.ts[events], trace.end(events))
         lengths = starts[1:] - ends[:-1]
@@ -37,37 +39,36 @@ def longest_gaps(trace: Trace, work: EventIds, count: int = 10) -> list[Gap]:
     ends = trace.ts + trace.dur
     gaps = []
     for length, start, device, events in found:
-        host = np.flatnonzero(on_host & (trace.ts < start + length) & (ends > start))
+        meanwhile = np.flatnonzero(on_host & (trace.ts < start + length) & (ends > start))
         resumed = int(events[(trace.ts[events] == start + length).argmax()])
-        gaps.append(
-            Gap(
-                device,
-                start,
-                length,
-                resumed,
-                *_explain(trace, host, start, start + length, resumed),
-            )
-        )
+        host, event = _explain(index, meanwhile, start, start + length, resumed)
+        gaps.append(Gap(device, start, length, resumed, host, event))
     return gaps
 
 
-def _explain(trace: Trace, host: EventIds, start: int, end: int, resumed: int) -> tuple[str, int]:
-    launch = int(links_of(trace).launch_of[resumed])
+def _explain(
+    index: TraceIndex, meanwhile: EventIds, start: int, end: int, resumed: int
+) -> tuple[str, int]:
+    """The path of the call tree that the host was on for at least half of the gap."""
+    trace, tree = index.trace, index.call_tree
+    launch = int(index.links.launch_of[resumed])
     if launch >= 0 and trace.ts[launch] + trace.dur[launch] < start:
         return "next work already queued: the device was waiting for something else", resumed
-    shared = np.minimum(trace.end(host), end) - np.maximum(trace.ts[host], start)
-    mostly = host[2 * shared >= end - start]
+    shared = np.minimum(trace.end(meanwhile), end) - np.maximum(trace.ts[meanwhile], start)
+    mostly = meanwhile[2 * shared >= end - start]
     if launch >= 0:
-        thread = trace.home_of_track[trace.track[mostly]]
-        here = thread == trace.home_of_track[trace.track[launch]]
+        threads = trace.home_of_track[trace.track[[launch, *tree.ancestors(launch)]]]
+        here = np.isin(trace.home_of_track[trace.track[mostly]], threads)
         mostly = mostly[here] if here.any() else mostly
-    innermost: dict[int, int] = {}
-    for event in mostly[np.argsort(-trace.dur[mostly], kind="stable")].tolist():
-        if trace.role[event] != Role.PYTHON or is_own_code(trace.name_of(event)):
-            innermost[int(trace.role[event])] = event
-    path = sorted(innermost.values(), key=lambda event: -trace.dur[event])
+    innermost: dict[int, int] = {}  # by role
+    if len(mostly):
+        deepest = int(mostly[::-1][trace.dur[mostly][::-1].argmin()])
+        for event in (deepest, *tree.ancestors(deepest)):
+            if trace.role[event] != Role.PYTHON or is_own_frame(trace.name_of(event)):
+                innermost.setdefault(int(trace.role[event]), event)
+    path = list(reversed(innermost.values()))
     words = [formatting.printable(short_name(trace.name_of(event)), 60) for event in path]
     if not innermost.keys() & {Role.OP, Role.LAUNCH, Role.UNKNOWN}:
-        ops = int((trace.role[host] == Role.OP).sum())
+        ops = int((trace.role[meanwhile] == Role.OP).sum())
         words.append(formatting.counted(ops, "short op") if ops else "no op running")
     return " › ".join(words), path[-1] if path else resumed

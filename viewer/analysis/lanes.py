@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from viewer.base.arrays import Array, Codes, EventIds, Times, group_by, no_events
+from viewer.base.arrays import Array, Codes, EventIds, Times, group_by
 from viewer.model import nesting
-from viewer.model.categories import Phase, Role
+from viewer.model.categories import ROLE_COUNT, Phase, Role
 from viewer.model.trace import Trace
 
 
 class Band(IntEnum):
-    """The parts of a thread or stream that get a stack of their own, from top to bottom."""
+    """The parts of a thread or stream that get a lane group of their own, from top to bottom."""
 
     ANNOTATIONS = 0
     PYTHON = 1
@@ -21,10 +21,12 @@ class Band(IntEnum):
     SYNC = 3
     ASYNC = 4
     INSTANTS = 5
-    NONE = 7
+    NONE = 6
 
 
 class Lane(NamedTuple):
+    """Events in time order, of which none overlap."""
+
     events: EventIds
     starts: Times
     ends: Times
@@ -59,6 +61,8 @@ class LaneGroup:
 
 
 class Lanes:
+    """Every drawn event's lane group, and its depth in that group."""
+
     def __init__(self, trace: Trace) -> None:
         self.trace = trace
         self.lane_groups: list[LaneGroup] = []
@@ -67,12 +71,13 @@ class Lanes:
         bands = _bands(trace)
         events = np.flatnonzero(bands != Band.NONE).astype(np.int32)
         # Our bands keep apart what a repair moves to further rows for the sake of other viewers.
-        keys = trace.home_of_track[trace.track[events]] * 8 + bands[events]
+        keys = trace.home_of_track[trace.track[events]] * len(Band) + bands[events]
         for key, row in group_by(keys, events):
-            self._add(key // 8, Band(key % 8), nesting.outer_first(row, trace.ts, trace.dur))
-        self._of_track: dict[int, list[LaneGroup]] = {}
-        for lane_group in self.lane_groups:
-            self._of_track.setdefault(lane_group.track, []).append(lane_group)
+            self._add(
+                key // len(Band),
+                Band(key % len(Band)),
+                nesting.outer_first(row, trace.ts, trace.dur),
+            )
 
     def _add(self, track: int, band: Band, row: EventIds) -> None:
         trace = self.trace
@@ -83,18 +88,6 @@ class Lanes:
         self.lane_groups.append(
             LaneGroup(track, band, Lane(row, trace.ts[row], trace.end(row)), edges)
         )
-
-    def around(self, track: int, time: int) -> EventIds:
-        """The slices of a thread that are open at a time, innermost first."""
-        found = []
-        for lane_group in self._of_track.get(int(self.trace.home_of_track[track]), ()):
-            for depth in range(min(len(lane_group), 2000)):
-                lane = lane_group.lane(depth)
-                at = int(lane.starts.searchsorted(time, "right")) - 1
-                if at >= 0 and lane.ends[at] > time:
-                    found.append(lane.events[at])
-        events = np.array(found[::-1], np.int64) if found else no_events()
-        return events[np.argsort(self.trace.dur[events], kind="stable")]
 
     def neighbour(self, event: int, direction: int) -> int | None:
         """The next or previous event of the same lane."""
@@ -108,7 +101,7 @@ class Lanes:
 
 
 def _bands(trace: Trace) -> Codes:
-    table = np.full((16, 16), Band.NONE, np.uint8)  # by phase and role
+    table = np.full((Phase.COUNT, ROLE_COUNT), Band.NONE, np.uint8)  # by phase and role
     slices = table[: Phase.BEGIN + 1]
     slices[:] = Band.MAIN
     slices[:, [Role.ANNOTATION, Role.DEVICE_ANNOTATION]] = Band.ANNOTATIONS
@@ -118,4 +111,4 @@ def _bands(trace: Trace) -> Codes:
     table[:, [Role.MEMORY, Role.ALLOCATION]] = Band.NONE  # these have rows of another kind
     if trace.memory:
         table[:, Role.OUT_OF_MEMORY] = Band.NONE
-    return table.ravel().take(trace.phase * np.uint8(16) + trace.role)
+    return table.ravel().take(trace.phase * np.uint16(ROLE_COUNT) + trace.role)

@@ -1,35 +1,32 @@
 """Peaks of a memory snapshot, and who holds the memory."""
 
-from typing import NamedTuple
-
 from viewer.base.arrays import group_by
 from viewer.model.categories import Role
 from viewer.model.memory import DeviceMemory
+from viewer.model.table import Column, Table, Unit
 from viewer.model.trace import Trace
 
-
-class DeviceUse(NamedTuple):
-    name: str
-    peak_allocated_bytes: int
-    peak_reserved_bytes: int
-    out_of_memory_events: int
-    annotations: int
-
-
-class Holder(NamedTuple):
-    line: str
-    allocations: int
-    size: int
-    largest: int
-    event: int  # the largest
+_DEVICE_COLUMNS = (
+    Column("name", "Device"),
+    Column("peak_allocated_bytes", "Peak allocated", Unit.BYTES),
+    Column("peak_reserved_bytes", "Peak reserved", Unit.BYTES),
+    Column("out_of_memory_events", "Out of memory", Unit.COUNT),
+    Column("annotations", "Annotations", Unit.COUNT),
+)
+_ALIVE_COLUMNS = (
+    Column("name", "Line of code"),
+    Column("count", "Allocations", Unit.COUNT),
+    Column("size_bytes", "Size", Unit.BYTES),
+    Column("largest_bytes", "Largest", Unit.BYTES),
+)
 
 
-def device_uses(trace: Trace) -> list[DeviceUse]:
+def device_table(trace: Trace) -> Table:
     assert trace.memory
     tracks = trace.track[trace.is_slice() & (trace.role == Role.ANNOTATION)].tolist()
     annotated = [trace.tracks[track].pid for track in tracks]
-    return [
-        DeviceUse(
+    rows = (
+        (
             device.name,
             int(device.allocated.max()),
             int(device.reserved.max()),
@@ -38,16 +35,19 @@ def device_uses(trace: Trace) -> list[DeviceUse]:
         )
         for device in trace.memory.devices
         if device.active
-    ]
+    )
+    return Table.of_rows("Devices", _DEVICE_COLUMNS, rows)
 
 
-def alive_at(trace: Trace, device: DeviceMemory, step: int) -> list[Holder]:
+def alive_at(trace: Trace, device: DeviceMemory, step: int, title: str = "Alive") -> Table:
     """The allocations at one step of the curves, by the user's line of code, largest first."""
     assert trace.memory
+    size = trace.memory.size
     alive = device.allocations[(device.born <= step) & (device.freed > step)]
-    holders = []
-    for name, events in group_by(trace.name[alive], alive):
-        sizes = trace.memory.size[events]
-        largest = int(sizes.max()), int(events[sizes.argmax()])
-        holders.append(Holder(trace.strings[name], len(events), int(sizes.sum()), *largest))
-    return sorted(holders, key=lambda holder: -holder.size)
+    lines = sorted(group_by(trace.name[alive], alive), key=lambda line: -size[line[1]].sum())
+    rows = (
+        (trace.strings[name], len(events), int(size[events].sum()), int(size[events].max()))
+        for name, events in lines
+    )
+    largest = [int(events[size[events].argmax()]) for _, events in lines]
+    return Table.of_rows(title, _ALIVE_COLUMNS, rows, largest)

@@ -11,6 +11,7 @@ from viewer.model.categories import Phase
 from viewer.model.trace import Trace
 
 _DURATION_TERM = re.compile(r"\bdur\s*>=?\s*([\d.]+\s*[a-zµ]*)")
+_DRAWN_PHASES = Phase.COMPLETE, Phase.BEGIN, Phase.INSTANT, Phase.ASYNC_BEGIN, Phase.ASYNC_INSTANT
 
 
 def search(trace: Trace, query: str, *, regex: bool = False, at_least: int = 0) -> Mask:
@@ -28,10 +29,8 @@ def search(trace: Trace, query: str, *, regex: bool = False, at_least: int = 0) 
                 raise TracemendError(f"That is no regular expression: {error}.") from None
         else:
             named = [bool(pattern.search(text)) for text in trace.strings]
-    drawn = np.zeros(Phase.REMOVED + 1, bool)
-    drawn[[Phase.COMPLETE, Phase.BEGIN, Phase.INSTANT, Phase.ASYNC_BEGIN, Phase.ASYNC_INSTANT]] = (
-        True
-    )
+    drawn = np.zeros(Phase.COUNT, bool)
+    drawn[list(_DRAWN_PHASES)] = True
     mask: Mask = np.array(named)[trace.name]
     mask &= drawn[trace.phase]
     if at_least:

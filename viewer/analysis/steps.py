@@ -1,6 +1,5 @@
 """Steps: a host annotation, and the device work launched while it lasts."""
 
-import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,11 +8,9 @@ import numpy as np
 from viewer.base.arrays import Array, EventIds, Intervals, Mask, overlapping, union
 from viewer.base.errors import TracemendError
 from viewer.model.categories import IdKind, Role, is_device
-from viewer.model.links import links_of
+from viewer.model.links import Links
+from viewer.model.producers import NUMBERED_STEP, PROFILER_STEP
 from viewer.model.trace import Trace
-
-PROFILER_STEP = "ProfilerStep"
-_NUMBERED = re.compile(r"ProfilerStep#(\d{1,18})")
 
 
 class Step(NamedTuple):
@@ -39,7 +36,7 @@ class StepRange:
 def steps_of(trace: Trace, marker: str = PROFILER_STEP) -> list[Step]:
     numbers: dict[int, int | None] = {}
     for index, text in enumerate(trace.strings):
-        if marker == PROFILER_STEP and (found := _NUMBERED.fullmatch(text)):
+        if marker == PROFILER_STEP and (found := NUMBERED_STEP.fullmatch(text)):
             numbers[index] = int(found[1])
         elif text == marker:
             numbers[index] = None
@@ -63,8 +60,9 @@ def markers_of(trace: Trace) -> list[str]:
     counts = np.bincount(trace.name[events])
     totals = np.bincount(trace.name[events], trace.dur[events])
     names = [trace.strings[i] for i in np.argsort(-totals)[:200].tolist() if counts[i] > 1]
-    numbered = any(_NUMBERED.fullmatch(text) for text in trace.strings)
-    return [PROFILER_STEP] * numbered + [name for name in names if not _NUMBERED.fullmatch(name)]
+    numbered = any(NUMBERED_STEP.fullmatch(text) for text in trace.strings)
+    others = [name for name in names if not NUMBERED_STEP.fullmatch(name)]
+    return [PROFILER_STEP, *others] if numbered else others
 
 
 def intervals_of(trace: Trace, wanted: StepRange) -> Intervals:
@@ -76,7 +74,9 @@ def intervals_of(trace: Trace, wanted: StepRange) -> Intervals:
             f"its steps are {_listed(numbers)}" if numbers else f"it has no {wanted.marker} labels"
         )
         raise TracemendError(f"It has no step {missing}; {has}.")
-    chosen = np.array([step[1:3] for step in steps if wanted.first <= step.number <= wanted.last])
+    chosen = np.array(
+        [(step.start, step.end) for step in steps if wanted.first <= step.number <= wanted.last]
+    )
     return union(chosen[:, 0], chosen[:, 1])
 
 
@@ -86,12 +86,12 @@ def _listed(numbers: list[int]) -> str:
     return ", ".join(map(str, numbers))
 
 
-def launched_during(trace: Trace, events: EventIds, cover: Intervals) -> Mask:
+def launched_during(trace: Trace, links: Links, events: EventIds, intervals: Intervals) -> Mask:
     """Which device events belong to a time. Those that name no launch go by their own start."""
-    launch = links_of(trace).launch_of[events]
+    launch = links.launch_of[events]
     when = trace.ts[np.where(launch >= 0, launch, events)]
     before_recording = (launch < 0) & (trace.id_kind[events] >= IdKind.CORRELATION)
     if not (launch >= 0).any():  # the trace has no launch calls at all
         before_recording[:] = False
-    found: Array = overlapping(when, when, cover) & ~before_recording
+    found: Array = overlapping(when, when, intervals) & ~before_recording
     return found

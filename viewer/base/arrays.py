@@ -1,12 +1,13 @@
 """Joins, groups and interval arithmetic on numpy columns."""
 
-import os
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
 import numpy.typing as npt
+
+from viewer.base.cores import core_count
 
 Array = npt.NDArray[Any]
 Mask = npt.NDArray[np.bool_]
@@ -81,12 +82,12 @@ def in_threads(function: Callable[[Item], Result], items: list[Item], size: int)
         return list(map(function, items))
     from concurrent.futures import ThreadPoolExecutor
 
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
+    with ThreadPoolExecutor(min(core_count(), 4)) as pool:
         return list(pool.map(function, items))
 
 
 def union(starts: Times, ends: Times) -> Intervals:
-    """The sorted, disjoint intervals that cover the same time."""
+    """The sorted, disjoint intervals that intervals the same time."""
     if not len(starts):
         return no_events(), no_events()
     starts, ends = np.sort(starts), np.sort(ends)
@@ -100,8 +101,8 @@ def covered(starts: Times, ends: Times) -> int:
     return int((ends - starts).sum())
 
 
-def overlapping(starts: Times, ends: Times, cover: Intervals) -> Mask:
+def overlapping(starts: Times, ends: Times, intervals: Intervals) -> Mask:
     """Which intervals share time with a union. A point counts where it lies inside."""
-    first = np.searchsorted(cover[1], starts, "right")
-    found: Array = first < np.searchsorted(cover[0], np.maximum(ends, starts + 1))
+    first = np.searchsorted(intervals[1], starts, "right")
+    found: Array = first < np.searchsorted(intervals[0], np.maximum(ends, starts + 1))
     return found

@@ -17,6 +17,11 @@ def printable(text: str, limit: int | None = None) -> str:
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
+def well_formed(text: str) -> str:
+    """Without lone surrogates, which JSON and pickles can hold but UTF-8 cannot."""
+    return text.encode(errors="replace").decode()
+
+
 def _scaled(value: float, units: tuple[tuple[int, str], ...], smallest: str) -> str:
     for factor, unit in units:
         if abs(value) >= factor:
@@ -45,8 +50,9 @@ def size(byte_count: float) -> str:
 def microseconds(nanoseconds: int) -> str:
     """Exact digits, as a trace file spells a time."""
     whole, fraction = divmod(abs(nanoseconds), 1000)
-    return f"{'-' * (nanoseconds < 0)}{whole}.{fraction:03d}"
+    sign = "-" if nanoseconds < 0 else ""
+    return f"{sign}{whole}.{fraction:03d}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

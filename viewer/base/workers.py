@@ -2,7 +2,6 @@
 
 import contextlib
 import gc
-import os
 import signal
 import threading
 import time
@@ -11,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from viewer.base import tempfiles
+from viewer.base.cores import core_count
 from viewer.base.errors import Cancelled, TracemendError
 
 if TYPE_CHECKING:
@@ -21,12 +21,6 @@ Result = TypeVar("Result")
 
 # Below this many bytes, starting processes costs more than they save.
 PARALLEL_BYTES = 24 << 20
-
-
-def core_count() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 class Workers:
@@ -63,8 +57,12 @@ class Workers:
         """May be called from any thread."""
         self._cancelled.set()
 
+    @property
+    def is_cancelled(self) -> bool:
+        return self._cancelled.is_set()
+
     def check_cancelled(self) -> None:
-        if self._cancelled.is_set():
+        if self.is_cancelled:
             raise Cancelled
 
     def progress(self, stage: str, fraction: float) -> None:
@@ -122,10 +120,12 @@ class Workers:
         return self._pool
 
     def _wait(self, future: "Future[Result]") -> Result:
-        while True:
+        from concurrent.futures import wait
+
+        self.check_cancelled()
+        while wait([future], 0.05).not_done:
             self.check_cancelled()
-            with contextlib.suppress(TimeoutError):
-                return future.result(0.05)
+        return future.result()
 
 
 def _worker_count() -> int:

@@ -1,5 +1,6 @@
-"""The commands. They need no display and import no Qt."""
+"""The commands. They need no display and import no Qt. Each is a module with its own options."""
 
+import argparse
 import io
 import os
 import signal
@@ -8,32 +9,55 @@ from collections.abc import Sequence
 
 from viewer.base.errors import TracemendError
 from viewer.base.workers import Workers
-from viewer.cli import check, fix, options, summary
-from viewer.cli.terminal import FAILED, ProgressBar, complain
-from viewer.core.document import repair_options
+from viewer.cli import check, fix, merge, options, summary
+from viewer.cli.terminal import FAILED, complain, progress_bar
 from viewer.core.run import Run
+from viewer.version import __version__
 
-_COMMANDS = {"check": check.run, "fix": fix.run, "summary": summary.run, "merge": fix.run_merge}
+_COMMANDS = {"check": check, "fix": fix, "summary": summary, "merge": merge}
 
 
-def is_command(arguments: Sequence[str]) -> bool:
-    """Anything else is for the window: paths, and the options that Qt itself takes."""
-    first = arguments[0] if arguments else ""
-    return first in _COMMANDS or first == "-h" or first.startswith("--")
+def window_arguments(arguments: Sequence[str]) -> tuple[float, list[str]] | None:
+    """The size limit, and the paths and Qt's own options; None if this is a command instead."""
+    if arguments and arguments[0] in _COMMANDS:
+        return None
+    own = argparse.ArgumentParser(prog="tracemend", add_help=False, allow_abbrev=False)
+    options.add_max_size(own)
+    given, rest = own.parse_known_args(arguments)
+    if rest and (rest[0] in _COMMANDS or rest[0] == "-h" or rest[0].startswith("--")):
+        return None
+    return given.max_size, rest
+
+
+def _parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(
+        prog="tracemend",
+        usage="tracemend [--max-size GB] [PATH...]\n"
+        f"       tracemend {{{','.join(_COMMANDS)}}} PATH... [options]",
+        description="View and repair PyTorch profiler traces and CUDA memory snapshots. "
+        "Without a command, the window opens.",
+    )
+    top.add_argument("--version", action="version", version=f"tracemend {__version__}")
+    options.add_max_size(top)
+    commands = top.add_subparsers(dest="command", required=True, prog="tracemend")
+    for name, module in _COMMANDS.items():
+        purpose = module.PURPOSE
+        parser = commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+        options.add_paths(parser)
+        module.add_options(parser)
+    return top
 
 
 def main(arguments: Sequence[str]) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    given = options.parser().parse_args(arguments)
+    given = _parser().parse_args(arguments)
     previous = signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     try:
-        job = Run.of(given.paths)
-        job.repairs = repair_options(given.also, given.skip)
-        job.max_text = int(given.max_size * 1e9)
-        with ProgressBar() as bar, Workers(parallel=True, on_progress=bar.show) as workers:
-            status = _COMMANDS[given.command](job, given, workers)
+        with progress_bar() as advance, Workers(parallel=True, on_progress=advance) as workers:
+            run = Run.of(given.paths, given.max_size)
+            status: int = _COMMANDS[given.command].execute(run, given, workers)
         sys.stdout.flush()
     except TracemendError as error:
         complain(f"tracemend: {error}")

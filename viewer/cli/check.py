@@ -1,19 +1,24 @@
 """tracemend check"""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 from viewer.base.formatting import counted
 from viewer.base.workers import Workers
-from viewer.cli import terminal
+from viewer.cli import options, terminal
 from viewer.cli.terminal import say
 from viewer.core.document import FINDINGS_PER_RULE, Finding, LoadedDocument
+from viewer.core.members import Member
 from viewer.core.run import Run
-from viewer.rules.findings import Severity
+from viewer.model.table import Column, Table, Unit
+from viewer.rules.rule import Severity
+
+PURPOSE = "list what is wrong with files"
 
 _EXAMPLES = 5
 _ADVICE = {"safe": "fix repairs this", "opt-in": "fix --also {} repairs this", "none": "no repair"}
@@ -25,9 +30,8 @@ class _Report:
     events: int = 0
     counts: dict[str, int] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
-    sizes: Counter[tuple[str, Severity, str]] = field(
-        default_factory=Counter
-    )  # rule, severity, repair
+    # By rule, severity and repair.
+    sizes: Counter[tuple[str, Severity, str]] = field(default_factory=Counter)
 
     def count(self, severity: str) -> int:
         return sum(size for key, size in self.sizes.items() if key[1] == severity)
@@ -42,45 +46,49 @@ def _report(per_rule: int, document: LoadedDocument, _: Workers) -> _Report:
     )
 
 
-def run(job: Run, given: Namespace, workers: Workers) -> int:
+def add_options(parser: ArgumentParser) -> None:
+    options.add_json(parser)
+    parser.add_argument("--strict", action="store_true", help="exit with 1 for warnings too")
+
+
+def execute(run: Run, given: Namespace, workers: Workers) -> int:
     task = partial(_report, FINDINGS_PER_RULE if given.json else _EXAMPLES)
-    outcomes = terminal.reported(job, job.each(task, workers))
-    reports = [(outcome, outcome.result or _Report()) for outcome in outcomes]
+    outcomes = terminal.reported(run.each(task, workers))
+    reports = [(outcome.member, outcome.result or _Report()) for outcome in outcomes]
     if given.json:
-        terminal.say_json(
-            [
-                {
-                    "path": str(outcome.path),
-                    "kind": report.kind,
-                    "events": report.events,
-                    "error": outcome.error,
-                    "counts": report.counts,
-                    "findings": [vars(finding) for finding in report.findings],
-                }
-                for outcome, report in reports
-            ]
-        )
+        terminal.say_json([_as_json(member, report) for member, report in reports])
     else:
-        for outcome, report in reports:
+        for member, report in reports:
             if report.kind:
-                _print(outcome.path, report)
+                _print(member.path, report)
         if len(reports) > 1:
             say()
-            rows = [
-                [o.path.name, "unreadable", "", ""]
-                if o.error
-                else [
-                    o.path.name,
-                    *(f"{n:,}" for n in (r.events, r.count("error"), r.count("warning"))),
-                ]
-                for o, r in reports
-            ]
-            terminal.say_table(
-                [["File", "Events", "Errors", "Warnings"], *rows], [False, True, True, True]
-            )
+            terminal.say_table(_overview(reports))
     if terminal.failed(outcomes):
         return terminal.FAILED
     return int(any(r.count("error") or (given.strict and r.counts) for _, r in reports))
+
+
+def _as_json(member: Member, report: _Report) -> dict[str, Any]:
+    return {
+        "path": str(member.path),
+        "kind": report.kind,
+        "events": report.events,
+        "error": member.error,
+        "counts": report.counts,
+        "findings": [vars(finding) for finding in report.findings],
+    }
+
+
+def _overview(reports: list[tuple[Member, _Report]]) -> Table:
+    counts = (Column(key, key.title(), Unit.COUNT) for key in ("events", "errors", "warnings"))
+    rows = (
+        (f"{member.path.name} (unreadable)", None, None, None)
+        if member.error
+        else (member.path.name, report.events, report.count("error"), report.count("warning"))
+        for member, report in reports
+    )
+    return Table.of_rows("", (Column("file", "File"), *counts), rows)
 
 
 def _print(path: Path, report: _Report) -> None:

@@ -1,93 +1,89 @@
 """Printing. Results go to standard output; progress and errors to standard error."""
 
+import contextlib
 import json
-import shutil
 import sys
-import time
-from collections.abc import Iterable, Sequence
-from typing import Any, Self, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TextIO, TypeVar
 
 from viewer.base.formatting import printable
-from viewer.core.run import Outcome, Run
+from viewer.core.run import Outcome
+from viewer.model.table import Table
 
 Result = TypeVar("Result")
 
 FAILED = 2
 JSON_VERSION = 1
 
+_WIDEST_CELL = 72
 
-class ProgressBar:
-    """Appears on a terminal once the work has taken a moment."""
 
-    _drawn = 0  # characters; shared, as any message must wipe the bar first
+@contextlib.contextmanager
+def progress_bar(delay: float = 0.4) -> Iterator[Callable[[str, float], None] | None]:
+    """Appears on a terminal once the work has taken `delay` seconds."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from tqdm import tqdm  # only a terminal should wait for it
 
-    def __enter__(self) -> Self:
-        self._next = time.monotonic() + 0.4
-        return self
+    layout = "{percentage:3.0f}% |{bar:30}| {desc}"
+    with tqdm(total=1, bar_format=layout, delay=delay, miniters=0, leave=False) as bar:
 
-    def __exit__(self, *_: object) -> None:
-        self.wipe()
+        def advance(stage: str, fraction: float) -> None:
+            bar.set_description_str(stage, refresh=False)
+            bar.update(fraction - bar.n)
 
-    def show(self, stage: str, fraction: float) -> None:
-        if time.monotonic() < self._next or not sys.stderr.isatty():
-            return
-        self._next = time.monotonic() + 0.1
-        bar = ("#" * round(fraction * 30)).ljust(30, "-")
-        line = f"[{bar}] {fraction:4.0%} {stage}"[: shutil.get_terminal_size().columns - 1]
-        print("\r" + line.ljust(self._drawn), end="", file=sys.stderr, flush=True)
-        ProgressBar._drawn = len(line)
+        yield advance
 
-    @classmethod
-    def wipe(cls) -> None:
-        if cls._drawn:
-            print("\r" + " " * cls._drawn + "\r", end="", file=sys.stderr, flush=True)
-            cls._drawn = 0
+
+def _print(text: str, stream: TextIO) -> None:
+    if sys.stderr.isatty():
+        from tqdm import tqdm
+
+        tqdm.write(text, stream)  # wipes the bar first
+    else:
+        print(text, file=stream)
 
 
 def say(line: str = "") -> None:
-    ProgressBar.wipe()
-    print(printable(line))
+    _print(printable(line), sys.stdout)
 
 
 def complain(line: str) -> None:
-    ProgressBar.wipe()
-    print(printable(line), file=sys.stderr)
+    _print(printable(line), sys.stderr)
 
 
 def say_json(files: list[dict[str, Any]]) -> None:
-    ProgressBar.wipe()
-    print(json.dumps({"version": JSON_VERSION, "files": files}, indent=1))
+    _print(json.dumps({"version": JSON_VERSION, "files": files}, indent=1), sys.stdout)
 
 
-def say_table(rows: Sequence[Sequence[str]], numeric: Sequence[bool]) -> None:
-    cells = [[printable(cell, 72) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        aligned = zip(row, widths, numeric, strict=True)
-        say(
-            "  "
-            + "  ".join(c.rjust(w) if right else c.ljust(w) for c, w, right in aligned).rstrip()
+def say_table(table: Table, limit: int | None = None) -> None:
+    rows = [[column.title for column in table.columns], *table.shown_rows(limit)]
+    rows = [[printable(cell, _WIDEST_CELL) for cell in row] for row in rows]
+    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
+    for row in rows:
+        aligned = (
+            cell.ljust(width) if column.is_text else cell.rjust(width)
+            for cell, width, column in zip(row, widths, table.columns, strict=True)
         )
+        say("  " + "  ".join(aligned).rstrip())
 
 
-def reported(job: Run, outcomes: Iterable[Outcome[Result]]) -> list[Outcome[Result]]:
-    """Tell of failures and passed-over files as they come, and return all but the latter."""
+def reported(outcomes: Iterable[Outcome[Result]]) -> list[Outcome[Result]]:
+    """Tell of failures and skipped files as they come, and return all but the skipped."""
     kept: list[Outcome[Result]] = []
-    settled: list[Outcome[Any]] = list(job.settled)
-    for source in (settled, outcomes):
-        for outcome in source:
-            if outcome.error:
-                complain(f"{outcome.path}: {'passed over. ' * outcome.skipped}{outcome.error}")
-            if not outcome.skipped:
-                kept.append(outcome)
+    for outcome in outcomes:
+        member = outcome.member
+        if member.skipped:
+            complain(f"{member.path}: passed over. {member.error}")
+            continue
+        if member.error:
+            complain(f"{member.path}: {member.error}")
+        kept.append(outcome)
     if not kept:
         complain("tracemend: There is no trace or snapshot here.")
     return kept
 
 
 def failed(outcomes: Sequence[Outcome[Any]]) -> bool:
-    return not outcomes or any(outcome.error for outcome in outcomes)
-
-
-def tally(counts: dict[str, int]) -> str:
-    return ", ".join(f"{count:,} {rule}" for rule, count in counts.items())
+    return not outcomes or any(outcome.member.error for outcome in outcomes)

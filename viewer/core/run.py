@@ -1,279 +1,257 @@
-"""Several files at once, such as the ranks of a distributed job."""
+"""A run: one file or the ranks of a job, with their names and clocks."""
 
 import contextlib
 import os
-import re
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, TypeVar
 
-from viewer.analysis.collectives import Call, calls_of
-from viewer.analysis.device_time import DeviceTime, device_times, work_of
-from viewer.base.errors import NotATrace, TracemendError, reason
-from viewer.base.workers import Workers, core_count
-from viewer.core.document import RANKS_FOLDER, LoadedDocument
-from viewer.privacy import scan
-from viewer.privacy.redact import Redactor
-from viewer.reading import MAX_TEXT
-from viewer.rules.findings import CheckResult, RepairOptions
-from viewer.writing import output
-from viewer.writing.merge import Merger
-from viewer.writing.options import ExportOptions
+from viewer.analysis.collectives import Matching, calls_of, match
+from viewer.analysis.device_time import device_times
+from viewer.base.cores import core_count
+from viewer.base.errors import TracemendError
+from viewer.base.workers import Workers
+from viewer.core.document import MAX_GIGABYTES, LoadedDocument
+from viewer.core.members import FileFacts, Member, RankSummary, find_members
+from viewer.rules.findings import RepairOptions
 
 Result = TypeVar("Result")
+FileTask = Callable[[LoadedDocument, Workers], Result]
 
-_TRACE_NAME = re.compile(r"\.trace\.json(\.gz)?(\.tmp)?$")
-USUAL_COMPRESSION = 12
-
-
-class Input(NamedTuple):
-    path: Path
-    named: bool  # given by the user, rather than found in a folder
+_LARGEST_SHARED = 1 << 30  # files that are read side by side must fit in memory together
 
 
 @dataclass(frozen=True)
 class Outcome(Generic[Result]):
-    path: Path
+    """What came of one file. Without a result, `member.error` says why."""
+
+    member: Member
     result: Result | None = None
-    error: str | None = None
-    skipped: bool = False  # then `error` says why, and it is no failure
+
+    def unwrap(self) -> Result:
+        if self.result is None:
+            raise TracemendError(self.member.error)
+        return self.result
 
 
-@dataclass
+@dataclass(frozen=True, eq=False)
 class Run:
-    inputs: list[Input] = field(default_factory=list)
-    settled: list[Outcome[None]] = field(default_factory=list)  # known without reading a file
-    has_folder: bool = False
+    """One or more files, and how to read them. One file is a run of one.
+
+    It never changes, so a background task can take one along. What is learnt of a file comes
+    back as a new `Member`, which `updated` puts into a new run.
+    """
+
+    members: tuple[Member, ...] = ()
+    inputs: tuple[Path, ...] = ()  # what no output may replace
+    is_job: bool = False  # whether several files or a folder were asked for
+    max_text: int = int(MAX_GIGABYTES * 1e9)
     repairs: RepairOptions = field(default_factory=RepairOptions)
-    max_text: int = MAX_TEXT
+    communication: str = ""  # a regular expression for further collective kernels
+    held: Mapping[Path, LoadedDocument] = field(default_factory=dict)  # those in memory
+    matching: Matching | None = None  # from `match_collectives`
 
     @classmethod
-    def of(cls, paths: Sequence[Path]) -> "Run":
-        job = cls()
-        for path in dict.fromkeys(paths):
-            if os.path.isdir(path):
-                job._add_folder(path)
-            else:
-                job.inputs.append(Input(path, True))
-        job.inputs = list({entry.path.absolute(): entry for entry in job.inputs}.values())
-        return job
-
-    def _add_folder(self, folder: Path) -> None:
-        self.has_folder = True
-        try:
-            files = [path for path in folder.iterdir() if not path.is_dir()]
-        except OSError as error:
-            self.settled.append(Outcome(folder, error=f"It cannot be read: {reason(error)}."))
-            return
-        files = sorted((path for path in files if not path.name.startswith(".")), key=_natural)
-        copies = {output.fixed_name(path.name): path.name for path in files}
-        for path in files:
-            if path.name in copies:
-                why = f"It is the repaired copy of {copies[path.name]}."
-                self.settled.append(Outcome(path, error=why, skipped=True))
-            else:
-                self.inputs.append(Input(path, False))
-        if not files:
-            self.settled.append(Outcome(folder, error="The folder holds no files."))
-
-    def each(
-        self, task: Callable[[LoadedDocument, Workers], Result], workers: Workers
-    ) -> Iterator[Outcome[Result]]:
-        """Read each file and run the task on it. One that fails does not stop the others."""
-        run = partial(_run, task, self.repairs, self.max_text)
-        sizes = [text_size(entry.path) for entry in self.inputs]
-        total = sum(sizes) or 1
-        done = 0
-        if len(sizes) > 1 and max(sizes) * core_count() <= 2 * total and max(sizes) < 1 << 30:
-            # If a worker dies, going on one by one shows which file did it.
-            with contextlib.suppress(TracemendError):
-                for outcome in workers.map(run, self.inputs, total):
-                    done += 1
-                    workers.progress(f"File {done} of {len(sizes)}", sum(sizes[:done]) / total)
-                    yield outcome
-        for index in range(done, len(sizes)):
-            before = sum(sizes[:index])
-            with workers.progress_range(before / total, (before + sizes[index]) / total):
-                outcome = run(self.inputs[index], workers)
-            yield outcome
-
-    def redactor(self, sharing: ExportOptions, workers: Workers) -> Redactor | None:
-        """One for all files, so that a name has the same replacement throughout."""
-        if not sharing.scrubs:
-            return None
-        outcomes = self.each(_survey, workers) if sharing.redact else ()
-        return scan.redactor_for(
-            [o.result for o in outcomes if o.result], sharing.redact, sharing.words
+    def of(cls, paths: Sequence[Path], max_gigabytes: float = MAX_GIGABYTES) -> "Run":
+        members = find_members(paths)
+        return cls(
+            members=tuple(members),
+            inputs=tuple(member.path for member in members if not member.error),
+            is_job=len(members) > 1 or any(map(os.path.isdir, paths)),
+            max_text=int(max_gigabytes * 1e9),
         )
 
-    def save_all(
-        self, folder: Path | None, sharing: ExportOptions, overwrite: bool, workers: Workers
-    ) -> Iterator["Outcome[Saved]"]:
-        """Into a folder under their own names; without one, each where it belongs."""
-        middle = 0.45 if sharing.redact else 0
-        with workers.progress_range(0, middle):
-            redactor = self.redactor(sharing, workers)
-        targets: dict[Path, Path] = {}
-        for path, named in self.inputs:
-            if folder or not named:
-                name = redactor.file_name(path.name) if redactor else path.name
-                targets[path] = (folder or path.parent / RANKS_FOLDER) / name.removesuffix(".tmp")
-        for target, count in Counter(targets.values()).items():
-            if count > 1:
-                raise TracemendError(f"{count} inputs would all be saved as {target}.")
-        task = partial(_save, targets, self.paths, sharing, redactor, overwrite)
-        with workers.progress_range(middle, 1):
-            yield from self.each(task, workers)
+    @classmethod
+    def of_file(cls, path: Path, max_gigabytes: float, workers: Workers) -> "Run":
+        """A run of one, held in memory."""
+        run = cls((Member(path),), (path,), max_text=int(max_gigabytes * 1e9))
+        run = run.holding_first(workers)
+        if not run.held:
+            raise TracemendError(run.members[0].error)
+        return run
 
-    def merge(
-        self, target: Path, sharing: ExportOptions, overwrite: bool, workers: Workers
-    ) -> list["Outcome[Saved]"]:
-        """Files that cannot be read are left out and reported."""
-        output.ensure_writable(target, self.paths, overwrite)
-        middle = 0.3 if sharing.redact else 0
-        with workers.progress_range(0, middle):
-            redactor = self.redactor(sharing, workers)
-        outcomes: list[Outcome[Saved]] = []
+    def with_repairs(self, repairs: RepairOptions) -> "Run":
+        return replace(self, repairs=repairs)
 
-        def ranks() -> Iterator[tuple[str, CheckResult]]:
-            names: list[str] = []
-            for index, entry in enumerate(self.inputs):
-                first, length = index / len(self.inputs), 1 / len(self.inputs)
-                try:
-                    with workers.progress_range(first, first + length / 2):
-                        document = LoadedDocument.read(
-                            entry.path, workers, self.repairs, self.max_text
-                        )
-                    if document.kind == "snapshot":
-                        raise NotATrace("It is a memory snapshot, which cannot be merged.")
-                except TracemendError as error:
-                    outcomes.append(_failure(entry, error))
-                    continue
-                names.append(unique_rank_name(rank_of(document), index, names))
-                with workers.progress_range(first + length / 2, first + length):
-                    yield names[-1], document.checked
-                document.content.original.ensure_unchanged()
-                document.content.close()
-                outcomes.append(Outcome(entry.path, Saved.of(document, target)))
-            if not names:
-                reasons = " ".join(f"{o.path.name}: {o.error}" for o in outcomes[:3])
-                raise TracemendError(f"There is no trace to merge. {reasons}".strip())
+    def with_communication(self, pattern: str) -> "Run":
+        return replace(self, communication=pattern)
 
-        with workers.progress_range(middle, 1):
-            output.write(target, Merger(sharing, redactor, workers).pieces(ranks()))
-        return outcomes
+    def holding(self, documents: Iterable[LoadedDocument]) -> "Run":
+        """These, and no others, are used as they are rather than read again."""
+        return replace(self, held={document.path: document for document in documents})
+
+    def updated(self, member: Member) -> "Run":
+        members = (member if old.path == member.path else old for old in self.members)
+        return replace(self, members=tuple(members))
+
+    def member(self, path: Path) -> Member:
+        return next(member for member in self.members if member.path == path)
 
     @property
-    def paths(self) -> list[Path]:
-        return [entry.path for entry in self.inputs]
+    def readable(self) -> list[Member]:
+        """Those that are not known to have failed."""
+        return [member for member in self.members if not member.error]
+
+    @property
+    def folder(self) -> Path:
+        """Where to suggest putting what is made from it."""
+        return self.inputs[0].parent
+
+    def in_rank_order(self) -> list[Member]:
+        """The ranks, then what is not read yet, what failed, and what is no trace."""
+        return sorted(
+            self.members,
+            key=lambda m: (
+                m.skipped,
+                bool(m.error),
+                not m.rank_name,
+                len(m.rank_name),
+                m.rank_name,
+            ),
+        )
+
+    def label(self, member: Member) -> str:
+        """What tells it from the others; empty where it is alone."""
+        return member.rank_name if self.is_job else ""
+
+    def time_offset(self, member: Member) -> int:
+        """What to add to a file's times to put it on the run's axis, which is the first file's."""
+        assert member.facts
+        first = next((other.facts for other in self.members if other.facts), member.facts)
+        return member.facts.time_base - first.time_base
+
+    def summaries(self, workers: Workers) -> Iterator[Member]:
+        """Each member with its summary, or with why it has none."""
+        for outcome in self.each(partial(_summarize, self.communication), workers):
+            yield replace(outcome.member, summary=outcome.result)
+
+    def match_collectives(self) -> Matching:
+        """Of the summarised ranks. It also tells how far each one's clock is off."""
+        calls = {m.rank_name: m.summary.calls for m in self.members if m.summary}
+        hosts = {m.rank_name: m.facts.host for m in self.members if m.summary and m.facts}
+        return match(calls, hosts)
+
+    def read(self, member: Member, workers: Workers) -> Outcome[LoadedDocument]:
+        """One file. If it was read before and has changed since, that is a failure."""
+        if held := self.held.get(member.path):
+            return Outcome(member, held.with_repairs(self.repairs, workers))
+        return self._with_rank_name(_read(member, self.repairs, self.max_text, workers))
+
+    def holding_first(self, workers: Workers) -> "Run":
+        """With the first file that can be read in memory, if there is one."""
+        run = self
+        for member in self.readable:
+            outcome = run.read(member, workers)
+            run = run.updated(outcome.member)
+            if outcome.result:
+                return run.holding([outcome.result])
+        return run
+
+    def documents(self, workers: Workers, first: int = 0) -> Iterator[Outcome[LoadedDocument]]:
+        """The files one at a time. Each is open, and has its share of progress, until the next."""
+        run = self
+        total = sum(member.text_size for member in self.readable) or 1
+        done = sum(member.text_size for member in self.members[:first] if not member.error)
+        for member in self.members[first:]:
+            if member.error:
+                yield Outcome(member)
+                continue
+            start, share = done / total, member.text_size / total
+            middle = start if member.path in self.held else start + 0.7 * share
+            done += member.text_size
+            with workers.progress_range(start, middle):
+                outcome = run.read(member, workers)
+            run = run.updated(outcome.member)
+            try:
+                with workers.progress_range(middle, start + share):
+                    yield outcome
+            finally:
+                if outcome.result and member.path not in self.held:
+                    outcome.result.close()
+
+    def each(self, task: FileTask[Result], workers: Workers) -> Iterator[Outcome[Result]]:
+        """Run a task on each file, in order. One that fails does not stop the others."""
+        run, done = self, 0
+        if self._is_worth_sharing():
+            # If a worker dies, going on one by one shows which file did it.
+            with contextlib.suppress(TracemendError):
+                for outcome in self._side_by_side(task, workers):
+                    outcome = run._with_rank_name(outcome)
+                    run, done = run.updated(outcome.member), done + 1
+                    workers.progress(
+                        f"File {done} of {len(self.members)}", done / len(self.members)
+                    )
+                    yield outcome
+        for read in run.documents(workers, first=done):
+            yield _attempt(task, read, workers)
+
+    def _is_worth_sharing(self) -> bool:
+        sizes = [member.text_size for member in self.readable if member.path not in self.held]
+        if len(sizes) < 2 or max(sizes) >= _LARGEST_SHARED:
+            return False
+        return max(sizes) * core_count() <= 2 * sum(sizes)
+
+    def _side_by_side(self, task: FileTask[Result], workers: Workers) -> Iterator[Outcome[Result]]:
+        on_disk = [member for member in self.readable if member.path not in self.held]
+        in_worker = partial(_read_and_run, task, self.repairs, self.max_text)
+        outcomes = workers.map(in_worker, on_disk, sum(member.text_size for member in on_disk))
+        for member in self.members:
+            if member.error:
+                yield Outcome(member)
+            elif member.path in self.held:
+                yield _attempt(task, self.read(member, workers), workers)
+            else:
+                yield next(outcomes)
+
+    def _with_rank_name(self, outcome: Outcome[Result]) -> Outcome[Result]:
+        """Files with no rank of their own are numbered among those that could be read."""
+        member = outcome.member
+        if member.rank_name or not member.facts:
+            return outcome
+        taken = [other.rank_name for other in self.members if other.rank_name]
+        name = f"rank {len(taken) if member.rank is None else member.rank}"
+        name = f"{name}.{len(taken)}" if name in taken else name
+        return Outcome(replace(member, rank_name=name), outcome.result)
 
 
-@dataclass(frozen=True)
-class Saved:
-    target: Path
-    repaired: dict[str, int]
-    left: dict[str, int]
-    on_request: list[str]  # the rules whose opt-in repair was not asked for
-
-    @classmethod
-    def of(cls, document: LoadedDocument, target: Path) -> "Saved":
-        counts: dict[bool, Counter[str]] = {True: Counter(), False: Counter()}
-        groups = document.checked.groups
-        for group in groups:
-            counts[group.repaired][group.rule.id] += len(group)
-        offered = [
-            g.rule.id for g in groups if not g.repaired and g.applicability.label == "opt-in"
-        ]
-        return cls(target, counts[True], counts[False], offered)
-
-
-@dataclass(frozen=True)
-class RankSummary:
-    """The little that stays in memory of a rank that is not on show."""
-
-    rank: int | None
-    host: str | None
-    counts: dict[str, int]
-    devices: list[DeviceTime]
-    calls: list[Call]
-
-
-def digest(document: LoadedDocument, _: Workers) -> RankSummary:
-    trace, host = document.checked.repaired, document.header("host_name")
-    devices = device_times(trace, work_of(trace))
-    return RankSummary(
-        rank_of(document), str(host) if host else None, document.counts(), devices, calls_of(trace)
-    )
-
-
-def rank_of(document: LoadedDocument) -> int | None:
-    found = re.search(r"rank[-_]?(\d{1,9})", document.path.name, re.I)
-    return document.rank if document.rank is not None or not found else int(found[1])
-
-
-def unique_rank_name(rank: int | None, index: int, taken: Sequence[str]) -> str:
-    name = f"rank {index if rank is None else rank}"
-    return f"{name}.{index}" if name in taken else name
-
-
-def _run(
-    task: Callable[[LoadedDocument, Workers], Result],
-    repairs: RepairOptions,
-    max_text: int,
-    entry: Input,
-    workers: Workers | None = None,
-) -> Outcome[Result]:
-    workers = workers or Workers()
+def _read(
+    member: Member, repairs: RepairOptions, max_text: int, workers: Workers
+) -> Outcome[LoadedDocument]:
     try:
-        with workers.progress_range(0, 0.7):
-            document = LoadedDocument.read(entry.path, workers, repairs, max_text)
-        try:
-            with workers.progress_range(0.7, 1):
-                return Outcome(entry.path, task(document, workers))
-        finally:
-            document.content.close()
+        if member.facts:
+            member.facts.as_read.ensure_unchanged()
+        document = LoadedDocument.read(member.path, workers, repairs, max_text)
     except TracemendError as error:
-        return _failure(entry, error)
+        return Outcome(member.failed(error))
+    return Outcome(replace(member, facts=member.facts or FileFacts.of(document)), document)
 
 
-def _failure(entry: Input, error: TracemendError) -> Outcome[Result]:
-    stray = isinstance(error, NotATrace) and not _TRACE_NAME.search(entry.path.name)
-    return Outcome(entry.path, error=str(error), skipped=stray and not entry.named)
-
-
-def _survey(document: LoadedDocument, workers: Workers) -> scan.ScanResult:
-    found = document.scan(workers)
-    found.strings.clear()
-    return found
-
-
-def _save(
-    targets: dict[Path, Path],
-    inputs: list[Path],
-    sharing: ExportOptions,
-    redactor: Redactor | None,
-    overwrite: bool,
-    document: LoadedDocument,
-    workers: Workers,
-) -> Saved:
-    target = targets.get(document.path) or document.default_target(redactor)
-    output.ensure_writable(target, inputs, overwrite)
-    document.save(target, workers, sharing, redactor, overwrite)
-    return Saved.of(document, target)
-
-
-def _natural(path: Path) -> list[tuple[int, str]]:
-    """Sorts rank2 before rank10."""
-    return [
-        (len(part), part) if part.isdigit() else (0, part) for part in re.split(r"(\d+)", path.name)
-    ]
-
-
-def text_size(path: Path) -> int:
+def _attempt(
+    task: FileTask[Result], read: Outcome[LoadedDocument], workers: Workers
+) -> Outcome[Result]:
+    if read.result is None:
+        return Outcome(read.member)
     try:
-        return path.stat().st_size * (USUAL_COMPRESSION if path.suffix == ".gz" else 1)
-    except OSError:
-        return 0
+        return Outcome(read.member, task(read.result, workers))
+    except TracemendError as error:
+        return Outcome(read.member.failed(error))
+
+
+def _read_and_run(
+    task: FileTask[Result], repairs: RepairOptions, max_text: int, member: Member
+) -> Outcome[Result]:
+    workers = Workers()
+    read = _read(member, repairs, max_text, workers)
+    try:
+        return _attempt(task, read, workers)
+    finally:
+        if read.result:
+            read.result.close()
+
+
+def _summarize(communication: str, document: LoadedDocument, workers: Workers) -> RankSummary:
+    index = document.index
+    devices = device_times(index.trace, index.work, communication)
+    return RankSummary(devices, calls_of(index, workers, communication))

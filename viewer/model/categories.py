@@ -1,6 +1,5 @@
-"""Phases, and the one table that gives every vendor's categories a role."""
+"""The codes in a trace's columns: phases, roles and kinds of id."""
 
-import re
 from typing import Final
 
 from viewer.base.arrays import Codes, Mask
@@ -25,6 +24,7 @@ class Phase:
     METADATA: Final = 12
     UNUSABLE: Final = 13
     REMOVED: Final = 14
+    COUNT: Final = 15
 
 
 PHASES: Final = dict(zip("XBEiCbenstf", range(Phase.OTHER), strict=True)) | {
@@ -68,53 +68,32 @@ ROLE_NAMES: Final = (
     "allocation",
     "out of memory",
 )
-
-_CATEGORIES: Final = {
-    Role.OP: "cpu_op Operator hpu_op",
-    Role.PYTHON: "python_function",
-    Role.ANNOTATION: "user_annotation",
-    Role.LAUNCH: """cuda_runtime cuda_driver Runtime xpu_runtime xpu_driver mtia_runtime
-        privateuse1_runtime privateuse1_driver glow_runtime""",
-    Role.KERNEL: "kernel Kernel mtia_ccp_events mtia_workloadd",
-    Role.COPY: "gpu_memcpy gpu_memset Memcpy Memset",
-    Role.SYNC: "cuda_sync xpu_sync cuda_event",
-    Role.DEVICE_ANNOTATION: """gpu_user_annotation gpu_user_Annotation User cuda_profiler_range
-        mtia_insight""",
-    Role.PROFILER: "Trace Net overhead external_correlation",
-    Role.LAUNCH_FLOW: "ac2g async_cpu_to_gpu async_gpu async",
-}
-ROLES: Final = {name: role for role, names in _CATEGORIES.items() for name in names.split()}
-
-# The label or name of an accelerator's process: "GPU 0", "MTIA 9", "/device:TPU:0".
-DEVICE_LABEL: Final = re.compile(r"/device:(\w+):(\d+).*|(?!CPU)(\w*PU|MTIA|[Dd]evice) ?(\d+)")
+ROLE_COUNT: Final = len(ROLE_NAMES)
 
 
-def role_of(category: str, name: str) -> int:
-    if name == "[memory]":
-        return Role.MEMORY
-    if name == "[OutOfMemory]":
-        return Role.OUT_OF_MEMORY
-    if not category and name.startswith(("Record Window End", "Iteration Start:")):
-        return Role.PROFILER
-    if category == "mtia_ccp_events":  # one category for kernels, copies and waits
-        if name in ("event_record", "event_wait"):
-            return Role.SYNC
-        if name == "dma_request":
-            return Role.COPY
-    return ROLES.get(category, Role.UNKNOWN)
+def has_role(roles: Codes, first: int, *others: int) -> Mask:
+    """Faster than np.isin on a long column."""
+    found: Mask = roles == first
+    for role in others:
+        found |= roles == role
+    return found
 
 
 def is_work(roles: Codes) -> Mask:
-    work: Mask = (roles == Role.KERNEL) | (roles == Role.COPY)
-    return work
+    return has_role(roles, Role.KERNEL, Role.COPY)
 
 
 def is_host(roles: Codes) -> Mask:
-    return (roles >= Role.OP) & (roles <= Role.LAUNCH)
+    return has_role(roles, Role.OP, Role.PYTHON, Role.ANNOTATION, Role.LAUNCH)
+
+
+def is_launched(roles: Codes) -> Mask:
+    """What a runtime call can put on a device."""
+    return has_role(roles, Role.KERNEL, Role.COPY, Role.SYNC)
 
 
 def is_device(roles: Codes) -> Mask:
-    return (roles >= Role.KERNEL) & (roles <= Role.DEVICE_ANNOTATION)
+    return has_role(roles, Role.KERNEL, Role.COPY, Role.SYNC, Role.DEVICE_ANNOTATION)
 
 
 class IdKind:

@@ -43,6 +43,11 @@ class Patch(NamedTuple):
     kind: DamageKind
     event: int = -1
 
+    @property
+    def replacement(self) -> tuple[int, int, bytes]:
+        """As `jsontext.spliced` takes it."""
+        return self.start, self.end, self.text
+
     def moved(self, distance: int, event: int = -1) -> "Patch":
         return Patch(self.start + distance, self.end + distance, self.text, self.kind, event)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 
@@ -19,8 +19,21 @@ class EstimateTag(NamedTuple):
     text: str
 
 
+class EditFields(TypedDict, total=False):
+    """Types the keywords of `Trace.with_edits`."""
+
+    estimates: tuple[EstimateTag, ...]
+    guessed: EventIds
+    unquoted: EventIds
+    args: Mapping[int, Mapping[str, bytes | None]]
+    flows: Array
+    rebase: int
+
+
 @dataclass(frozen=True)
 class Edits:
+    """What saving must write, beyond the differences between the columns."""
+
     estimates: tuple[EstimateTag, ...] = ()
     # Events placed by guesswork. Where they collide with measured ones, they give way.
     guessed: EventIds = field(default_factory=no_events)

@@ -6,7 +6,7 @@ import numpy as np
 
 from viewer.base.arrays import Array, EventIds, Mask, compound_key, group_by, lookup, repeated
 from viewer.model import nesting
-from viewer.model.categories import IdKind, Phase, Role, is_work
+from viewer.model.categories import IdKind, Phase, Role, is_launched, is_work
 from viewer.model.trace import Trace
 
 
@@ -21,6 +21,8 @@ class Arrows:
 
 @dataclass(frozen=True)
 class Links:
+    """The ties between events that flow events and correlations make."""
+
     slice_of: EventIds  # for each flow event its slice; -1 for any other event, or if it has none
     launch_of: EventIds  # for each device event its launch call, or -1
     arrows: Arrows
@@ -36,14 +38,11 @@ class Links:
         return work, self.launch_of[work].astype(np.int64)
 
 
-def links_of(trace: Trace) -> Links:
-    if "links" not in trace.derived:
-        flows = trace.valid_indexes(trace.is_flow())
-        slice_of = _bind(trace, flows)
-        arrows = _arrows(trace, flows)
-        trace.derived["links"] = Links(slice_of, _launches(trace, slice_of, arrows), arrows)
-    links: Links = trace.derived["links"]
-    return links
+def find_links(trace: Trace) -> Links:
+    flows = trace.valid_indexes(trace.is_flow())
+    slice_of = _bind(trace, flows)
+    arrows = _arrows(trace, flows)
+    return Links(slice_of, _launches(trace, slice_of, arrows), arrows)
 
 
 def _bind(trace: Trace, flows: EventIds) -> EventIds:
@@ -101,7 +100,7 @@ def _arrows(trace: Trace, flows: EventIds) -> Arrows:
 
 def _launches(trace: Trace, slice_of: EventIds, arrows: Arrows) -> EventIds:
     launch_of = np.full(len(trace), -1, np.int32)
-    on_device = (trace.role >= Role.KERNEL) & (trace.role <= Role.SYNC)
+    on_device = is_launched(trace.role)
     correlated = trace.is_slice() & (trace.id_kind >= IdKind.CORRELATION)
     calls = trace.valid_indexes(correlated & (trace.role == Role.LAUNCH))
     work = trace.valid_indexes(correlated & on_device)

@@ -123,22 +123,48 @@ def lanes(starts: Times, ends: Times) -> Array:
     return result
 
 
-def parents(starts: Times, ends: Times) -> Array:
-    """The slice directly around each one, or -1. One that crosses another has none."""
-    staying = np.flatnonzero(~later_of_crossing(starts, ends))
+def ends_that_nest(starts: Times, ends: Times, doubtful: Mask) -> Times:
+    """The ends, cut back until none cross: the shorter of two, or a `doubtful` later one."""
+    suspects = np.flatnonzero(ends > starts)
+    suspects = suspects[crossing(starts[suspects], ends[suspects])]
+    begin, end = starts[suspects].tolist(), ends[suspects].tolist()
+    still_open: list[int] = []
+    for new, gives_way in enumerate(doubtful[suspects].tolist()):
+        while still_open and end[old := still_open[-1]] < end[new]:
+            is_shorter = end[new] - begin[new] < end[old] - begin[old]
+            if end[old] > begin[new] and (gives_way or is_shorter):
+                end[new] = end[old]
+            else:
+                end[old] = min(end[old], begin[new])
+                still_open.pop()
+        still_open.append(new)
+    result = ends.copy()
+    result[suspects] = end
+    return result
+
+
+def nested_parents(starts: Times, ends: Times) -> Array:
+    """The slice directly around each one, or -1. Holds where none cross."""
     result = np.full(len(starts), -1, np.int64)
     above = None
-    for _, level in group_by(depths(starts[staying], ends[staying]), staying):
+    for _, level in group_by(depths(starts, ends), np.arange(len(starts))):
         if above is not None:
             result[level] = above[np.searchsorted(above, level) - 1]
         above = level
     return result
 
 
-def innermost(starts: Times, ends: Times, times: Times) -> Array:
-    """The innermost slice that is open at each time, or -1."""
+def parents(starts: Times, ends: Times) -> Array:
+    """The slice directly around each one, or -1. One that crosses another has none."""
+    staying = np.flatnonzero(~later_of_crossing(starts, ends))
+    result = np.full(len(starts), -1, np.int64)
+    result[staying] = np.append(staying, -1)[nested_parents(starts[staying], ends[staying])]
+    return result
+
+
+def innermost(starts: Times, ends: Times, times: Times, parent: Array | None = None) -> Array:
+    """The innermost slice that is open at each time, or -1. `parent` saves finding the parents."""
     found = np.searchsorted(starts, times, "right") - 1
-    parent = None
     pending = np.arange(len(times))
     while True:
         pending = pending[found[pending] >= 0]

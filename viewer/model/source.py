@@ -4,9 +4,9 @@ import contextlib
 import os
 import tempfile
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,9 +15,11 @@ import numpy as np
 from viewer.base import jsontext, tempfiles
 from viewer.base.arrays import Array, EventIds, group_by
 from viewer.base.errors import TracemendError, reason
-from viewer.model.damage import Damage
+from viewer.base.workers import Workers
+from viewer.model.damage import Damage, DamageKind
 
 CHANGED = "The file has changed on disk since it was read; open it again."
+_CHUNKS_A_TASK = 32
 
 
 class File(NamedTuple):
@@ -120,6 +122,8 @@ class ChunkText(NamedTuple):
 
 @dataclass(frozen=True)
 class Source:
+    """The text behind a JSON trace: where its chunks lie, and the patches that mend them."""
+
     content: Content
     envelope: bytes  # the mended document without its events
     chunks: Array
@@ -135,17 +139,32 @@ class Source:
     @cached_property
     def joins_recordings(self) -> bool:
         """Whether several traces were put into this file, now or before it was saved."""
-        record = jsontext.dumps(self.header.get("tracemend"))
-        earlier = b'"rule": "several-documents"' in record or b'"merged": ' in record
+        record = self.header.get("tracemend")
+        record = record if isinstance(record, dict) else {}
+        repairs = record.get("repairs")
+        rules = (
+            [r.get("rule") for r in repairs if isinstance(r, dict)]
+            if isinstance(repairs, list)
+            else []
+        )
+        earlier = "merged" in record or DamageKind.SEVERAL_DOCUMENTS.rule_id in rules
         return earlier or bool(self.chunks["document"].any())
 
     def chunk_of(self, events: EventIds) -> Array:
         return np.searchsorted(self.chunks["first_event"], events, "right") - 1
 
     def chunk_text(self, index: int) -> ChunkText:
-        start, end, _, events, first_patch, count, _, objects, _, _ = self.chunks[index].item()
-        patches = list(self.damage.patches(first_patch, first_patch + count))
-        return ChunkText(self.content.plain, start, end, events, objects, patches)
+        chunk = dict(zip(CHUNK.names or (), self.chunks[index].item(), strict=True))
+        first = chunk["first_patch"]
+        patches = list(self.damage.patches(first, first + chunk["patches"]))
+        return ChunkText(
+            self.content.plain,
+            chunk["start"],
+            chunk["end"],
+            chunk["events"],
+            chunk["all_objects"],
+            patches,
+        )
 
     def _split(self, index: int) -> tuple[bytes, list[tuple[int, int]]]:
         found = self._recent.get(index)
@@ -164,6 +183,32 @@ class Source:
             first = int(self.chunks["first_event"][index])
             for event in inside.tolist():
                 yield event, text[slice(*spans[event - first])]
+
+    def arg_columns(
+        self, events: EventIds, keys: Sequence[str], workers: Workers
+    ) -> dict[str, list[Any]]:
+        """For each key, its value in the `args` of each event; None where it has none."""
+        parts = list(group_by(self.chunk_of(events), np.arange(len(events))))
+        batches = [
+            parts[first : first + _CHUNKS_A_TASK] for first in range(0, len(parts), _CHUNKS_A_TASK)
+        ]
+        first_event = self.chunks["first_event"]
+        tasks = (
+            [
+                (self.chunk_text(index), (events[places] - first_event[index]).tolist())
+                for index, places in batch
+            ]
+            for batch in batches
+        )
+        touched = self.chunks[[index for index, _ in parts]]
+        size = int((touched["end"] - touched["start"]).sum())
+        rows: list[list[Any]] = [[]] * len(events)
+        results = workers.map(partial(_read_args, keys), tasks, size)
+        for batch, found in zip(batches, results, strict=True):
+            places = np.concatenate([places for _, places in batch])
+            for place, row in zip(places.tolist(), found, strict=True):
+                rows[place] = row
+        return {key: [row[column] for row in rows] for column, key in enumerate(keys)}
 
     def text(self, event: int) -> bytes:
         return next(self.texts(np.array([event])))[1]
@@ -190,6 +235,23 @@ class Source:
                 line += count_lines(self.content.plain, position, int(offsets[place]))
                 position, result[place] = int(offsets[place]), line
         return result
+
+
+def args_in(event_text: bytes) -> dict[str, Any]:
+    entry = jsontext.loads(event_text)
+    args = entry.get("args") if isinstance(entry, dict) else None
+    return args if isinstance(args, dict) else {}
+
+
+def _read_args(keys: Sequence[str], chunks: list[tuple[ChunkText, list[int]]]) -> list[list[Any]]:
+    rows = []
+    for chunk, entries in chunks:
+        text = chunk.read()
+        spans = chunk.spans(text)
+        for entry in entries:
+            args = args_in(text[slice(*spans[entry])])
+            rows.append([args.get(key) for key in keys])
+    return rows
 
 
 def count_lines(file: File, start: int, stop: int) -> int:

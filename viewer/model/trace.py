@@ -2,20 +2,21 @@
 
 import dataclasses
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
-from typing import Any, Final, NamedTuple
+from typing import Any, Final, NamedTuple, TypedDict, Unpack
 
 import numpy as np
 
-from viewer.base import jsontext
 from viewer.base.arrays import Array, Codes, EventIds, Mask, Times, no_events
-from viewer.model.categories import DEVICE_LABEL, Phase, Role
-from viewer.model.edits import Edits, EstimateTag
+from viewer.model import producers
+from viewer.model.categories import Phase, Role, is_work
+from viewer.model.edits import EditFields, Edits, EstimateTag
 from viewer.model.memory import Memory
-from viewer.model.source import Source
+from viewer.model.producers import DEVICE_LABEL
+from viewer.model.source import Source, args_in
 
 Id = int | float | str | None
 
@@ -41,32 +42,37 @@ class Track(NamedTuple):
     tid: Id
     name: str = ""
     sort_index: float = 0
+    split_from: str | None = None  # on a row that a repair added, the title of the original
+
+    @classmethod
+    def parsed(cls, pid: Id, tid: Id, name: str, sort_index: float) -> "Track":
+        spare = _SPARE_ROW.fullmatch(name)
+        return cls(pid, tid, name, sort_index, spare[1] if spare else None)
 
     @property
     def title(self) -> str:
         return self.name.strip() or titled("thread", self.tid)
 
-    def spare_row_name(self, number: int) -> str:
-        """The name of a further row for slices that cross others on this one."""
-        return f"{self.title} (overlap {number})"
+    def spare_row(self, tid: int, number: int) -> "Track":
+        """An extra row for slices that cross others on this one."""
+        return Track.parsed(self.pid, tid, f"{self.title} (overlap {number})", self.sort_index)
 
 
 class Process(NamedTuple):
+    """A process or device. What its name and label say is parsed once, so it survives renaming."""
+
     name: str = ""
     label: str = ""
     sort_index: float = 0
+    device: str | None = None  # such as "GPU 0", if the file says that this is an accelerator
+    rank: str | None = None  # such as "rank 3", in a trace merged from several
 
-    @property
-    def device(self) -> str | None:
-        """Such as "GPU 0", if the file says that this is an accelerator."""
-        found = DEVICE_LABEL.fullmatch(self.label.strip()) or DEVICE_LABEL.fullmatch(self.name)
-        return " ".join(filter(None, found.groups())) if found else None
-
-    @property
-    def rank(self) -> str | None:
-        """Such as "rank 3", in a trace merged from several."""
-        found = _RANK.match(self.name)
-        return found[1] if found else None
+    @classmethod
+    def parsed(cls, name: str, label: str, sort_index: float = 0) -> "Process":
+        found = DEVICE_LABEL.fullmatch(label.strip()) or DEVICE_LABEL.fullmatch(name)
+        device = " ".join(filter(None, found.groups())) if found else None
+        rank = _RANK.match(name)
+        return cls(name, label, sort_index, device, rank[1] if rank else None)
 
 
 class Flaw(IntEnum):
@@ -91,6 +97,40 @@ class Series(NamedTuple):
     events: EventIds
     values: Array
     memory_of: str | None = None  # the device, where the values are bytes
+
+
+COLUMN_TYPES: Final = {
+    "phase": np.uint8,
+    "role": np.uint8,
+    "name": np.int32,
+    "category": np.int32,
+    "track": np.int32,
+    "ts": np.int64,
+    "dur": np.int64,
+    "link_id": np.int64,
+    "id_kind": np.uint8,
+}
+
+
+class _Values(TypedDict, total=False):
+    """The columns that a repair may change, each with one value or one for each event."""
+
+    phase: Array | int
+    track: Array | int
+    ts: Array | int
+    dur: Array | int
+
+
+class _Fields(TypedDict, total=False):
+    track: Array
+    strings: list[str]
+    tracks: list[Track]
+    processes: Mapping[Id, Process]
+    base: int
+    pairs: Array
+    excluded: EventIds
+    source: Source
+    memory: Memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,8 +158,6 @@ class Trace:
     edits: Edits = field(default_factory=Edits)
     source: Source | None = None  # None in a snapshot
     memory: Memory | None = None  # None in a trace
-    # Room for results that cost too much to derive twice; see `links_of`.
-    derived: dict[str, Any] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.ts)
@@ -131,7 +169,9 @@ class Trace:
 
     def valid_indexes(self, mask: Mask) -> EventIds:
         """The indexes of the events in `mask`, less the excluded ones."""
-        mask[self.excluded] = False
+        if len(self.excluded):
+            mask = mask.copy()
+            mask[self.excluded] = False
         return np.flatnonzero(mask)
 
     def is_slice(self) -> Mask:
@@ -154,9 +194,22 @@ class Trace:
         return self.tracks[int(self.track[event])]
 
     def args_of(self, event: int) -> dict[str, Any]:
-        entry = jsontext.loads(self.source.text(event)) if self.source else None
-        args = entry.get("args") if isinstance(entry, dict) else None
-        return args if isinstance(args, dict) else {}
+        return args_in(self.source.text(event)) if self.source else {}
+
+    def named(self, test: Callable[[str], object]) -> Mask:
+        """Which events have a name that passes. Each distinct name is tested once."""
+        found: Mask = np.array([bool(test(text)) for text in self.strings]).take(self.name)
+        return found
+
+    @cached_property
+    def device_kind(self) -> str:
+        """What to call a device that has no label."""
+        used = np.flatnonzero(np.bincount(self.category[is_work(self.role)]))
+        for category in used.tolist():
+            for prefix, kind in producers.DEVICE_KINDS.items():
+                if self.strings[category].startswith(prefix):
+                    return kind
+        return "GPU"
 
     @cached_property
     def process_of_track(self) -> Array:
@@ -169,9 +222,7 @@ class Trace:
         """Each track, or for a further row that a repair added, the track it was split from."""
         by_title = {(t.pid, t.title): index for index, t in reversed(list(enumerate(self.tracks)))}
         homes = [
-            by_title.get((t.pid, found[1]), index)
-            if (found := _SPARE_ROW.fullmatch(t.name))
-            else index
+            index if t.split_from is None else by_title.get((t.pid, t.split_from), index)
             for index, t in enumerate(self.tracks)
         ]
         return np.array(homes, np.int32)
@@ -195,18 +246,17 @@ class Trace:
             int(ends.max(where=mask, initial=-MAX_TIME)),
         )
 
-    def replace(self, **fields: Any) -> "Trace":
-        fields.setdefault("derived", {})
+    def replace(self, **fields: Unpack[_Fields]) -> "Trace":
         return dataclasses.replace(self, **fields)
 
-    def with_values(self, events: EventIds, **columns: Any) -> "Trace":
+    def with_values(self, events: EventIds, **columns: Unpack[_Values]) -> "Trace":
         """A copy in which `events` have new values in the named columns."""
         if not len(events):
             return self
         changed = {name: getattr(self, name).copy() for name in columns}
         for name, values in columns.items():
             changed[name][events] = values
-        return self.replace(**changed)
+        return dataclasses.replace(self, **changed)
 
     def with_ends_following(self) -> "Trace":
         """Bring end events in line with begin events that were moved, shortened or removed."""
@@ -224,7 +274,7 @@ class Trace:
     def without(self, events: EventIds) -> "Trace":
         return self.with_values(events, phase=Phase.REMOVED)
 
-    def with_edits(self, **fields: Any) -> "Trace":
+    def with_edits(self, **fields: Unpack[EditFields]) -> "Trace":
         return dataclasses.replace(self, edits=dataclasses.replace(self.edits, **fields))
 
     def with_guess(self, events: EventIds, tag: str) -> "Trace":

@@ -8,7 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from viewer.base import jsontext
-from viewer.model.categories import ROLES
+from viewer.model.producers import ROLES
+from viewer.model.trace import Trace
 
 REDACTION_CAVEAT = (
     "Labels, op and kernel names, shapes, times, addresses and hardware are kept, "
@@ -42,11 +43,14 @@ _STRUCTURE = {
     *("process_name", "process_labels", "process_sort_index", "thread_name", "thread_sort_index"),
     *("traceEvents", "traceName", "baseTimeNanoseconds", "rank", "CPU"),
 }
+_CUT_WORD = re.compile(r"(?<![^\s“])[^\s“]*…")
 _KEPT_WHOLE = re.compile(r"ProfilerStep#\d+|[A-Za-z]|(?:GPU|MTIA|XPU) \d+")
 
 
 @dataclass(frozen=True)
 class Redactor:
+    """The replacements for one run, and the ways to apply them."""
+
     paths: bool
     names: Mapping[str, str]  # whole words that were found, with what each becomes
     words: Mapping[str, str]  # the user's own, which go wherever they occur
@@ -94,6 +98,18 @@ class Redactor:
         for old, new in self.labels.items():
             text = text.replace(old, new) if len(old) > 3 or text == old else text
         return self.scrub(text)
+
+    def cell(self, text: str) -> str:
+        """For text that may have been shortened, which can cut a secret in two."""
+        return self.label(_CUT_WORD.sub("…", text))
+
+    def names_in(self, trace: Trace) -> Trace:
+        """The trace with its names scrubbed, before anything shortens them."""
+        processes = {
+            pid: process._replace(name=self.label(process.name), label=self.scrub(process.label))
+            for pid, process in trace.processes.items()
+        }
+        return trace.replace(strings=list(map(self.scrub, trace.strings)), processes=processes)
 
     def file_name(self, name: str) -> str:
         for word, new in self.names.items():  # TensorBoard's handler writes HOST_PID.TIME.pt…

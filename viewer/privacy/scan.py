@@ -1,29 +1,20 @@
-"""Finds what files give away, and builds the Redactor that removes it from all of them alike."""
+"""Finds what a file gives away: hosts, users, jobs, paths and private metadata."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from viewer.base import formatting, jsontext
 from viewer.base.workers import Workers
+from viewer.model import producers
 from viewer.model.source import ChunkText, Content, File
 from viewer.model.trace import Trace
 from viewer.privacy import redact
-from viewer.privacy.redact import Redactor
 from viewer.reading.snapshot import pickles
 
-# What analysis tools need. The set of other keys is open, so they all go.
-ALLOWED_KEYS = {
-    *("schemaVersion", "deviceProperties", "distributedInfo", "baseTimeNanoseconds"),
-    *("displayTimeUnit", "record_shapes", "with_stack", "with_flops", "with_modules"),
-    *("profile_memory", "cupti_version", "cuda_runtime_version", "cuda_driver_version"),
-    *("hip_runtime_version", "hip_driver_version", "roctracer_version"),
-    *("traceEvents", "traceName", "tracemend"),
-    *("segments", "device_traces", "external_annotations", "allocator_settings"),
-}
 # Free text and lines of source code in a snapshot.
 FREE_TEXT_KEYS = {
     "user_metadata",
@@ -43,53 +34,41 @@ _USER_IN_PATH = re.compile(
 )
 _NAME_IN_ARGS = re.compile(rb'"((?:host|user)(?:_?name)?)"\s*+:\s*+("[^"\\]{1,255}+")')
 _HOST_IN_FILE_NAME = re.compile(r"([A-Za-z][\w.-]*)_\d+\.\d+\.pt\.trace\.json")
-_PLAIN_PROCESS = re.compile(
-    r"(?:rank [\d.]+: )?(?:python[\d.]*|pt_\w+|process\d*|"
-    r"(?:GPU|MTIA|XPU) \d+|/device:\S+|/host:CPU|Spans|)"
-)
-_PLAIN_THREAD = re.compile(
-    r"(?:(?:stream|thread) -?\d+ ?|Stream #\d+\S*|XLA \w+|Host Threads/\d+|python[\d.]*|)"
-    r"(?: ?\((?:python[\d.]*|pt_\w+|PyTorch Profiler|was tid -?\d+|overlap \d+)\))*"
-)
-
-
-class Exposed(NamedTuple):
-    category: str
-    value: str
-    times: int
-    becomes: str
 
 
 @dataclass
 class ScanResult:
+    """What one or more files give away."""
+
     names: dict[str, str] = field(default_factory=dict)  # each with its kind: host, user or job
     labels: dict[str, str] = field(default_factory=dict)
     keys: dict[str, str] = field(default_factory=dict)  # those that will go, with their values
     strings: Counter[str] = field(default_factory=Counter)
 
     def add(self, other: "ScanResult") -> None:
-        self.names |= other.names
+        for name, kind in other.names.items():
+            self.names.setdefault(name, kind)
         self.labels |= other.labels
         self.keys |= other.keys
-        self.strings += other.strings
+        self.strings.update(other.strings)
 
 
 def scan(content: Content, trace: Trace, workers: Workers, words: Sequence[str] = ()) -> ScanResult:
     """`strings` has those with a path or with one of `words`."""
     found = ScanResult()
     in_args: set[tuple[str, str]] = set()
-    if trace.source is None:
+    if trace.memory:
         header, found.strings = workers.run_in_process(_snapshot_strings, content.plain)
     else:
-        header, source = trace.source.header, trace.source
+        header, source = trace.json_source.header, trace.json_source
         found.strings.update(text for _, text in _strings(header))
         chunks = range(len(source.chunks))
-        jobs = (
+        tasks = (
             ([source.chunk_text(i) for i in chunks[first : first + 32]], [*words, "torchinductor_"])
             for first in chunks[::32]
         )
         for done, (counts, named) in enumerate(
-            workers.map(_chunk_strings, jobs, content.plain.size)
+            workers.map(_chunk_strings, tasks, content.plain.size)
         ):
             workers.progress("Looking for private details", 32 * done / len(chunks))
             found.strings.update(counts)
@@ -98,7 +77,7 @@ def scan(content: Content, trace: Trace, workers: Workers, words: Sequence[str] 
     found.keys = {
         key: formatting.printable(str(value), 200)
         for key, value in header.items()
-        if key not in ALLOWED_KEYS or key == "traceName"
+        if key not in producers.FORMAT_KEYS or key == "traceName"
     }
     for key, value in (*_strings(header), *sorted(in_args)):
         kind = next((kind for kind, keys in _IDENTITY_KEYS.items() if keys.fullmatch(key)), None)
@@ -116,10 +95,10 @@ def scan(content: Content, trace: Trace, workers: Workers, words: Sequence[str] 
 
 def _find_labels(trace: Trace, found: ScanResult) -> None:
     for process in trace.processes.values():
-        if not _PLAIN_PROCESS.fullmatch(process.name):
+        if not producers.PLAIN_PROCESS.fullmatch(process.name):
             found.labels[process.name] = f"{process.rank}: process" if process.rank else "process"
     for track in trace.tracks:
-        if not _PLAIN_THREAD.fullmatch(track.name):
+        if not producers.PLAIN_THREAD.fullmatch(track.name):
             number = re.match(r"(?:stream|thread) -?\d+", track.name)
             found.labels[track.name] = number[0] if number else f"thread {len(found.labels)}"
 
@@ -130,14 +109,14 @@ def _name_in_gzip(file: File) -> str:
 
 
 def _chunk_strings(
-    job: tuple[list[ChunkText], list[str]],
+    task: tuple[list[ChunkText], list[str]],
 ) -> tuple[dict[str, int], set[tuple[str, str]]]:
     """The telling strings, and the keys and values that name a host or user."""
     counts: Counter[bytes] = Counter()
     named = set()
-    for chunk in job[0]:
+    for chunk in task[0]:
         text = chunk.read()
-        counts.update(text[start:end] for start, end in redact.candidate_strings(text, job[1]))
+        counts.update(text[start:end] for start, end in redact.candidate_strings(text, task[1]))
         if b'"host' in text or b'"user' in text:
             named.update(_NAME_IN_ARGS.findall(text))
     pairs = {(key.decode(), jsontext.loads(value)) for key, value in named}
@@ -154,7 +133,7 @@ def _snapshot_strings(file: File) -> tuple[dict[str, Any], Counter[str]]:
             if text not in ("", "N/A") and (key in FREE_TEXT_KEYS or _is_identity(key)):
                 header[key] = text
         for key in snapshot if isinstance(snapshot, dict) else ():
-            if key not in ALLOWED_KEYS:
+            if key not in producers.FORMAT_KEYS:
                 header.setdefault(str(key), snapshot[key] if type(snapshot[key]) is str else "…")
         return header, counts
 
@@ -177,47 +156,3 @@ def _strings(root: Any) -> Iterator[tuple[str, str]]:
             elif type(value) in (dict, list, tuple) and id(value) not in seen:
                 seen.add(id(value))
                 pending.append((str(key), value))
-
-
-def redactor_for(
-    surveys: Iterable[ScanResult], identity: bool, own_words: Iterable[str]
-) -> Redactor:
-    names: dict[str, str] = {}
-    labels: dict[str, str] = {}
-    counts: Counter[str] = Counter()
-    for found in surveys if identity else ():
-        labels |= found.labels
-        for name, kind in found.names.items():
-            if name not in names:
-                counts[kind] += 1
-                names[name] = f"anon-{kind[0]}{counts[kind]}"
-    words = {word: f"anon-w{n}" for n, word in enumerate(filter(str.strip, own_words), 1)}
-    return Redactor(identity, names, words, labels)
-
-
-def exposed(found: ScanResult, redactor: Redactor) -> list[Exposed]:
-    """`found` must have been surveyed with the redactor's names and words."""
-    uses: Counter[str] = Counter()
-    paths: Counter[str] = Counter()
-    for text, count in found.strings.items():
-        for word in redactor.found_in(text):
-            uses[word] += count
-        for path in redact.PATH.findall(text):
-            paths[path] += count
-
-    def fate(new: str) -> str:
-        return new if redactor.paths else "kept"
-
-    kinds = {"host": "Host name", "user": "User name", "job": "Job or trace id"}
-    return [
-        *(
-            Exposed(kinds[kind], name, uses[name.lower()] or 1, redactor.names.get(name, "kept"))
-            for name, kind in sorted(
-                found.names.items(), key=lambda pair: list(kinds).index(pair[1])
-            )
-        ),
-        *(Exposed("Your word", w, uses[w.lower()], new) for w, new in redactor.words.items()),
-        *(Exposed("Program or thread", old, 1, fate(new)) for old, new in found.labels.items()),
-        *(Exposed("Metadata", f"{k}: {v}", 1, fate("removed")) for k, v in found.keys.items()),
-        *(Exposed("Path", p, n, fate(redactor.scrub(p))) for p, n in paths.most_common(2000)),
-    ]

@@ -1,10 +1,12 @@
 """Takes the wrapping off a file: gzip, UTF-16, a byte order mark."""
 
 import codecs
+import json
 import stat
 from collections import deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -52,11 +54,12 @@ def decode(path: Path, workers: Workers, max_text: int) -> Content:
             else NotATrace("The file is empty.")
         )
     _refuse_other_formats(start)
-    if encoding := _utf16(start):
+    encoding = json.detect_encoding(start)
+    if encoding.startswith("utf-16"):
         plain, scratch = _spool(_as_utf8(plain, encoding, workers), max_text)
     _ensure_within(plain.size, max_text)
-    mark = len(codecs.BOM_UTF8) * (plain.read(0, 3) == codecs.BOM_UTF8)
-    return Content(original, plain, mark, fault, scratch)
+    text_start = len(codecs.BOM_UTF8) if encoding == "utf-8-sig" else 0
+    return Content(original, plain, text_start, fault, scratch)
 
 
 def _regular_file(path: Path) -> File:
@@ -86,20 +89,11 @@ def _ensure_within(size: int, max_text: int) -> None:
         raise TracemendError(f"Its text is over the limit of {limit}; --max-size raises that.")
 
 
-def _utf16(start: bytes) -> str | None:
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    for encoding, zeros, letters in (("utf-16-le", 1, 0), ("utf-16-be", 0, 1)):
-        if start[zeros:8:2] == b"\0" * 4 and b"\0" not in start[letters:8:2]:
-            return encoding
-    return None
-
-
 def _as_utf8(file: File, encoding: str, workers: Workers) -> Iterator[bytes]:
-    decoder = codecs.getincrementaldecoder(encoding)("replace")
-    for at in range(0, file.size, _BLOCK):
-        workers.progress("Decoding", at / file.size)
-        yield decoder.decode(file.read(at, at + _BLOCK)).encode()
+    with open(file.path, encoding=encoding, errors="replace", newline="") as text:
+        for number, block in enumerate(iter(partial(text.read, _BLOCK), "")):
+            workers.progress("Decoding", 2 * number * _BLOCK / file.size)
+            yield block.encode()
 
 
 def _spool(blocks: Iterator[bytes], max_text: int) -> tuple[File, Scratch]:

@@ -2,22 +2,20 @@
 
 import csv
 import io
-from collections.abc import Iterable, Sequence
 
-from viewer.analysis.summary import Column
 from viewer.base.formatting import printable
+from viewer.model.table import Table, Unit
 
 
-def as_csv(
-    columns: Sequence[Column], rows: Iterable[Sequence[object]], delimiter: str = ","
-) -> str:
+def as_csv(table: Table, delimiter: str = ",") -> str:
     out = io.StringIO()
     writer = csv.writer(out, delimiter=delimiter, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
     writer.writerow(
-        c.title if c.unit in ("text", "count") else f"{c.title} ({c.unit})" for c in columns
+        c.title if c.unit in (Unit.TEXT, Unit.COUNT) else f"{c.title} ({c.unit})"
+        for c in table.columns
     )
     writer.writerows(
-        [_inert(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
+        [_inert(cell) if isinstance(cell, str) else cell for cell in row] for row in table.rows()
     )
     return out.getvalue()
 

@@ -1,15 +1,17 @@
 import numpy as np
 
+from viewer.analysis.index import TraceIndex
 from viewer.base import formatting
 from viewer.base.arrays import Mask
 from viewer.model.trace import DAY, Trace
-from viewer.rules.findings import Rule, RuleHits
 from viewer.rules.naming import named
+from viewer.rules.rule import Rule, RuleHits
 
 _HOUR = DAY // 24  # a 32-bit count of microseconds wraps after 72 minutes
 
 
-def check(trace: Trace) -> RuleHits | None:
+def check(index: TraceIndex) -> RuleHits | None:
+    trace = index.trace
     timed = trace.is_timed()
     negative = trace.valid_indexes((trace.dur < 0) & timed)
     long = trace.valid_indexes((trace.dur > _HOUR) & timed)
@@ -21,9 +23,9 @@ def check(trace: Trace) -> RuleHits | None:
     runaway = long[trace.end(long) - np.maximum(end, trace.ts[long]) > allowed]
     events = np.sort(np.concatenate([negative, runaway]))
 
-    def describe(named_in: Trace, index: int) -> str:
-        length = formatting.duration(int(trace.dur[events[index]]))
-        return f"{named(named_in, events[index])} has a duration of {length}."
+    def describe(named_in: Trace, number: int) -> str:
+        length = formatting.duration(int(trace.dur[events[number]]))
+        return f"{named(named_in, events[number])} has a duration of {length}."
 
     def repair(_: Mask) -> Trace:
         to_the_end = (trace.extent(without=runaway)[1] - trace.ts[events]).clip(min=0)

@@ -1,10 +1,11 @@
 import numpy as np
 
+from viewer.analysis.index import TraceIndex
 from viewer.base import formatting, jsontext
 from viewer.base.arrays import Mask
 from viewer.model.categories import Phase
 from viewer.model.trace import Id, Trace
-from viewer.rules.findings import Rule, RuleHits
+from viewer.rules.rule import Rule, RuleHits
 from viewer.rules.thread_ids import MAX_THREAD_ID, FreeIds
 
 
@@ -12,7 +13,8 @@ def is_bad(tid: Id) -> bool:
     return isinstance(tid, int | float) and not -1 <= tid <= MAX_THREAD_ID
 
 
-def check(trace: Trace) -> RuleHits | None:
+def check(index: TraceIndex) -> RuleHits | None:
+    trace = index.trace
     bad = np.array([is_bad(track.tid) for track in trace.tracks], bool)
     if not bad.any():
         return None
@@ -20,9 +22,9 @@ def check(trace: Trace) -> RuleHits | None:
     affected = affected[np.argsort(~trace.is_slice()[affected], kind="stable")]  # slices first
     rows, first, counts = np.unique(trace.track[affected], return_index=True, return_counts=True)
 
-    def describe(_: Trace, index: int) -> str:
-        events = formatting.counted(int(counts[index]), "event")
-        return f"The thread id {trace.tracks[rows[index]].tid} ({events}) does not fit 32 bits."
+    def describe(_: Trace, number: int) -> str:
+        events = formatting.counted(int(counts[number]), "event")
+        return f"The thread id {trace.tracks[rows[number]].tid} ({events}) does not fit 32 bits."
 
     def repair(_: Mask) -> Trace:
         free, tracks = FreeIds(trace), list(trace.tracks)

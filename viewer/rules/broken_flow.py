@@ -1,12 +1,13 @@
 import numpy as np
 
+from viewer.analysis.index import TraceIndex
 from viewer.base.arrays import Codes, EventIds, Mask, among, lookup, repeated
 from viewer.model.categories import IdKind, Role
 from viewer.model.edits import NEW_FLOW
-from viewer.model.links import Links, links_of
+from viewer.model.links import Links
 from viewer.model.trace import Trace
-from viewer.rules.findings import Applicability, Rule, RuleHits
 from viewer.rules.naming import named
+from viewer.rules.rule import Applicability, Rule, RuleHits
 
 _FAULTS = (
     "has no arrow to",
@@ -16,8 +17,9 @@ _FAULTS = (
 _MISSING, _SHARED, _REVERSED, _SOUND = range(4)
 
 
-def check(trace: Trace) -> RuleHits | None:
-    links = links_of(trace)
+def check(index: TraceIndex) -> RuleHits | None:
+    trace = index.trace
+    links = index.links
     work, launch = links.launched_work(trace)
     correlated = (trace.id_kind[work] == IdKind.CORRELATION) & (
         trace.link_id[work] == trace.link_id[launch]
@@ -38,15 +40,14 @@ def check(trace: Trace) -> RuleHits | None:
         (faults == _REVERSED) & among(work, moved), Applicability.KNOCK_ON, Applicability.SAFE
     )
 
-    def describe(trace: Trace, index: int) -> str:
-        return (
-            f"{named(trace, launches[index])} {_FAULTS[faults[index]]} {named(trace, work[index])}."
-        )
+    def describe(trace: Trace, number: int) -> str:
+        call, launched = named(trace, launches[number]), named(trace, work[number])
+        return f"{call} {_FAULTS[faults[number]]} {launched}."
 
     def repair(chosen: Mask) -> Trace:
         return _rebuilt(trace, links, launches[chosen], arrow_state == _SOUND)
 
-    return RuleHits(launches, describe, repair, applicability)
+    return RuleHits(launches, describe, repair, applicability, keeps_links=True)
 
 
 def _arrow_states(trace: Trace, links: Links) -> Codes:
@@ -91,7 +92,7 @@ def _rebuilt(trace: Trace, links: Links, launches: EventIds, sound_arrows: Mask)
     new["after"] = np.r_[launches, np.where(same_time, np.maximum(launched, owner), launched)]
     new["id"] = np.r_[ids, lookup(launches, ids, owner)]
     new["starts"][: len(launches)] = True
-    mended = trace.without(flows[stale]).replace(derived=trace.derived)
+    mended = trace.without(flows[stale])
     return mended.with_edits(flows=new[np.argsort(new["after"], kind="stable")])
 
 

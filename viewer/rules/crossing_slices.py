@@ -2,20 +2,22 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from viewer.base.arrays import Array, EventIds, group_by, in_threads, no_events
+from viewer.analysis.index import TraceIndex
+from viewer.base.arrays import Array, EventIds, Mask, group_by, in_threads, no_events
 from viewer.model import nesting
 from viewer.model.categories import Role
 from viewer.model.edits import EstimateTag
-from viewer.model.links import links_of
-from viewer.model.trace import Id, Trace, Track
-from viewer.rules.findings import Applicability, Rule, RuleHits
+from viewer.model.links import Links
+from viewer.model.trace import Id, Trace
 from viewer.rules.naming import named
+from viewer.rules.rule import Applicability, Rule, RuleHits
 from viewer.rules.thread_ids import FreeIds
 
 _SPARE_ROW_OFFSET = 1_000_000  # what Kineto adds to a stream's id for its sync records
 
 
-def check(trace: Trace) -> RuleHits | None:
+def check(index: TraceIndex) -> RuleHits | None:
+    trace = index.trace
     slices = trace.valid_indexes(trace.is_slice() & (trace.dur > 0))
     rows = group_by(_rows_in_perfetto(trace)[trace.track[slices]], slices)
     crowded = [row for _, row in rows if len(row) > 1]
@@ -28,10 +30,13 @@ def check(trace: Trace) -> RuleHits | None:
     order = np.argsort(events)
     events, applicability = events[order], applicability[order]
 
-    def describe(trace: Trace, index: int) -> str:
-        return f"{named(trace, events[index])} overlaps another slice of its row without nesting."
+    def describe(trace: Trace, number: int) -> str:
+        return f"{named(trace, events[number])} overlaps another slice of its row without nesting."
 
-    return RuleHits(events, describe, lambda chosen: _moved(trace, events[chosen]), applicability)
+    def repair(chosen: Mask) -> Trace:
+        return _moved(trace, index.links, events[chosen])
+
+    return RuleHits(events, describe, repair, applicability, keeps_links=True)
 
 
 def _rows_in_perfetto(trace: Trace) -> Array:
@@ -60,7 +65,7 @@ def _leaving(trace: Trace, row: EventIds) -> Iterator[tuple[Array, Applicability
         yield row[rest][nesting.later_of_crossing(starts[rest], ends[rest])], applicability
 
 
-def _moved(trace: Trace, events: EventIds) -> Trace:
+def _moved(trace: Trace, links: Links, events: EventIds) -> Trace:
     free, tracks, track = FreeIds(trace), list(trace.tracks), trace.track.copy()
     for home, row in group_by(trace.track[events], events):
         row = nesting.outer_first(row, trace.ts, trace.dur)
@@ -68,16 +73,11 @@ def _moved(trace: Trace, events: EventIds) -> Trace:
         track[row] = len(tracks) + spare
         old = trace.tracks[home]
         wish = _SPARE_ROW_OFFSET + (max(old.tid, 0) if isinstance(old.tid, int) else 0)
-        tracks += [
-            Track(old.pid, free.take(wish), old.spare_row_name(number), old.sort_index)
-            for number in range(1, spare.max() + 2)
-        ]
-    links = links_of(trace)
+        tracks += [old.spare_row(free.take(wish), number) for number in range(1, spare.max() + 2)]
     flows = links.flows_on(events)
     track[flows] = track[links.slice_of[flows]]
     moved = trace.replace(track=track, tracks=tracks).with_ends_following()
     gave_way = EstimateTag(np.intersect1d(events, trace.edits.guessed), "moved to a further row")
-    moved = moved.replace(derived=trace.derived)  # flow ends moved with their slices
     return moved.with_edits(estimates=(*trace.edits.estimates, gave_way))
 
 

@@ -3,16 +3,18 @@ from dataclasses import replace
 
 import numpy as np
 
+from viewer.analysis.index import TraceIndex
 from viewer.base.arrays import Mask
 from viewer.model.memory import AnnotationEdge
 from viewer.model.trace import Trace
-from viewer.rules.findings import Applicability, Rule, RuleHits
 from viewer.rules.naming import named
+from viewer.rules.rule import Applicability, Rule, RuleHits
 
 _TOLERANCE_US = 5000  # each copy reads the clock itself
 
 
-def check(trace: Trace) -> RuleHits | None:
+def check(index: TraceIndex) -> RuleHits | None:
+    trace = index.trace
     memory = trace.memory
     assert memory
     edges: defaultdict[int, list[AnnotationEdge]] = defaultdict(list)
@@ -30,9 +32,9 @@ def check(trace: Trace) -> RuleHits | None:
     events = np.array(list(devices), np.int64)
     removable = np.arange(len(events)) < len({edge.event for edge in dropped})
 
-    def describe(trace: Trace, index: int) -> str:
-        what = f"{named(trace, events[index])} on GPU {devices[events[index]]}"
-        if removable[index]:
+    def describe(trace: Trace, number: int) -> str:
+        what = f"{named(trace, events[number])} on GPU {devices[events[number]]}"
+        if removable[number]:
             return f"{what} is a copy; that device is idle."
         return f"{what} is on other active devices too; its owner is unknown."
 

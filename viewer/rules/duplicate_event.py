@@ -3,15 +3,17 @@ import json
 
 import numpy as np
 
+from viewer.analysis.index import TraceIndex
 from viewer.base import jsontext
 from viewer.base.arrays import Array, EventIds, among, compound_key, repeated
 from viewer.model.categories import IdKind, Phase
 from viewer.model.trace import Trace
-from viewer.rules.findings import Applicability, Rule, RuleHits
 from viewer.rules.naming import named
+from viewer.rules.rule import Applicability, Rule, RuleHits
 
 
-def check(trace: Trace) -> RuleHits | None:
+def check(index: TraceIndex) -> RuleHits | None:
+    trace = index.trace
     identified = (trace.phase == Phase.COMPLETE) | (trace.phase == Phase.INSTANT)
     identified &= trace.id_kind != IdKind.NONE
     identified[trace.excluded] = False
@@ -29,8 +31,8 @@ def check(trace: Trace) -> RuleHits | None:
         np.arange(len(events)) < len(repeats), Applicability.SAFE, Applicability.WITH_OTHERS
     )
 
-    def describe(trace: Trace, index: int) -> str:
-        return f"{named(trace, events[index])} repeats an earlier event exactly."
+    def describe(trace: Trace, number: int) -> str:
+        return f"{named(trace, events[number])} repeats an earlier event exactly."
 
     return RuleHits(events, describe, lambda _: trace.without(surplus), applicability)
 

@@ -1,56 +1,61 @@
-"""Rules, what they find, and the outcome of applying a choice of repairs."""
+"""The user's choice of repairs, and the outcome of checking a trace with it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from enum import IntEnum
-from typing import Literal
 
 import numpy as np
 
+from viewer.analysis.index import TraceIndex
 from viewer.base.arrays import Array, EventIds
 from viewer.model.trace import Trace
+from viewer.rules.rule import Applicability, Describe, Rule, Severity
 
-Severity = Literal["error", "warning"]
 
+@dataclass(frozen=True, eq=False)
+class FindingGroup:
+    """The findings of one rule that have one applicability."""
 
-class Applicability(IntEnum):
-    SAFE = 0
-    OPT_IN = 1
-    NONE = 2
-    KNOCK_ON = 3  # the consequence of an earlier repair: always repaired, never reported
-    WITH_OTHERS = 4  # part of a safe finding, such as its flow end: repaired with it, not reported
+    rule: Rule
+    applicability: Applicability
+    repaired: bool
+    events: EventIds
+    patches: Array | None  # for text damage, indexes into Source.damage
+    describe: Describe
+    hit_numbers: Array  # what `describe` calls each finding
+
+    def __len__(self) -> int:
+        return len(self.events)
 
     @property
-    def label(self) -> str:
-        return self.name.lower().replace("_", "-")
+    def severity(self) -> Severity:
+        return "warning" if self.applicability is Applicability.NONE else self.rule.severity
 
+    def event(self, number: int) -> int:
+        return int(self.events[number])
 
-@dataclass(frozen=True)
-class RuleHits:
-    """A check's result, one entry for each finding."""
+    def message(self, trace: Trace, number: int) -> str:
+        return self.describe(trace, int(self.hit_numbers[number]))
 
-    events: EventIds  # -1 where it belongs to no event
-    # The message for one finding. It takes names from the trace given, which may be redacted.
-    describe: Callable[[Trace, int], str]
-    repair: Callable[[Array], Trace]  # takes a mask of the findings to repair
-    applicability: Array | Applicability = Applicability.SAFE
-    patches: Array | None = None  # for text damage, indexes into Source.damage
+    def spans(self, trace: Trace, numbers: Array) -> Array:
+        """Where in the file these findings start and end."""
+        source = trace.json_source
+        if self.patches is None:
+            return source.spans(self.events[numbers])
+        patches = self.patches[numbers]
+        return np.column_stack([source.damage.start[patches], source.damage.end[patches]])
 
+    def places(self, trace: Trace, limit: int) -> Iterator[tuple[int, int | None, int | None]]:
+        """The number, byte offset and line of the first findings."""
+        return self.places_of(trace, np.arange(min(limit, len(self))))
 
-@dataclass(frozen=True)
-class Rule:
-    id: str
-    title: str
-    severity: Severity
-    problem: str
-    cause: str
-    remedy: str
-    check: Callable[[Trace], RuleHits | None]
-    # Whether an unrepaired event would mislead later checks, which then pass it over.
-    masks_events: bool = False
-    # Whether the file is fine as it is, and only other viewers would lose something.
-    compatibility_only: bool = False
-    can_skip: bool = True
+    def places_of(
+        self, trace: Trace, numbers: Array
+    ) -> Iterator[tuple[int, int | None, int | None]]:
+        if trace.source is None:
+            return ((number, None, None) for number in numbers.tolist())
+        offsets = self.spans(trace, numbers)[:, 0]
+        lines = trace.source.lines(offsets)
+        return zip(numbers.tolist(), offsets.tolist(), lines.tolist(), strict=True)
 
 
 @dataclass(frozen=True)
@@ -63,60 +68,31 @@ class RepairOptions:
     def include(self, rule: Rule, applicability: Applicability) -> bool:
         if applicability in (Applicability.SAFE, Applicability.WITH_OTHERS):
             return rule.id not in self.skip or not rule.can_skip
-        return applicability is Applicability.KNOCK_ON or (
-            applicability is Applicability.OPT_IN and rule.id in self.also
-        )
+        if applicability is Applicability.OPT_IN:
+            return rule.id in self.also
+        return applicability is Applicability.KNOCK_ON
 
-
-@dataclass(frozen=True, eq=False)
-class FindingGroup:
-    """The findings of one rule that have one applicability."""
-
-    rule: Rule
-    applicability: Applicability
-    repaired: bool
-    found: RuleHits
-    indexes: Array  # into `found`
-
-    def __len__(self) -> int:
-        return len(self.indexes)
-
-    @property
-    def severity(self) -> Severity:
-        return "warning" if self.applicability is Applicability.NONE else self.rule.severity
-
-    @property
-    def events(self) -> EventIds:
-        events: EventIds = self.found.events[self.indexes]
-        return events
-
-    def event(self, number: int) -> int:
-        return int(self.found.events[self.indexes[number]])
-
-    def message(self, trace: Trace, number: int) -> str:
-        return self.found.describe(trace, int(self.indexes[number]))
-
-    def spans(self, trace: Trace, numbers: Array) -> Array:
-        """Where in the file these findings start and end."""
-        indexes, source = self.indexes[numbers], trace.json_source
-        if self.found.patches is None:
-            return source.spans(self.found.events[indexes])
-        patches = self.found.patches[indexes]
-        return np.column_stack([source.damage.start[patches], source.damage.end[patches]])
-
-    def places(self, trace: Trace, limit: int) -> Iterator[tuple[int, int | None, int | None]]:
-        """The number, byte offset and line of the first findings."""
-        numbers = np.arange(min(limit, len(self)))
-        if trace.source is None:
-            return ((number, None, None) for number in numbers.tolist())
-        offsets = self.spans(trace, numbers)[:, 0]
-        lines = trace.source.lines(offsets)
-        return zip(numbers.tolist(), offsets.tolist(), lines.tolist(), strict=True)
+    def with_group(self, group: FindingGroup, repaired: bool) -> "RepairOptions":
+        """A rule is never both asked for and skipped: its opt-in repair builds on its safe one."""
+        rule, is_opt_in = {group.rule.id}, group.applicability is Applicability.OPT_IN
+        if repaired:
+            return RepairOptions(self.also | rule if is_opt_in else self.also, self.skip - rule)
+        return RepairOptions(self.also - rule, self.skip if is_opt_in else self.skip | rule)
 
 
 @dataclass(frozen=True)
 class CheckResult:
-    original: Trace
-    repaired: Trace
+    """A trace before and after the chosen repairs, and all that was found in it."""
+
+    original_index: TraceIndex
+    repaired_index: TraceIndex
     repairs: RepairOptions
     groups: tuple[FindingGroup, ...]
+
+    @property
+    def original(self) -> Trace:
+        return self.original_index.trace
+
+    @property
+    def repaired(self) -> Trace:
+        return self.repaired_index.trace

@@ -1,11 +1,13 @@
 import numpy as np
 
+from viewer.analysis.index import TraceIndex
 from viewer.base import formatting
-from viewer.model.trace import BASE_STEP, EXACT_BELOW, MAX_TIME, Trace
-from viewer.rules.findings import Applicability, Rule, RuleHits
+from viewer.model.trace import BASE_STEP, EXACT_BELOW, MAX_TIME
+from viewer.rules.rule import Applicability, Rule, RuleHits
 
 
-def check(trace: Trace) -> RuleHits | None:
+def check(index: TraceIndex) -> RuleHits | None:
+    trace = index.trace
     timed = trace.is_timed()
     timed[trace.excluded] = False
     large = np.flatnonzero(timed & (trace.ts >= EXACT_BELOW * 1000))
@@ -21,6 +23,7 @@ def check(trace: Trace) -> RuleHits | None:
         lambda *_: f"Too many digits for a double in {count}.",
         lambda _: trace.with_edits(rebase=moved),
         Applicability.SAFE if helps else Applicability.NONE,
+        keeps_links=True,
     )
 
 

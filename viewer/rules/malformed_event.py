@@ -1,11 +1,12 @@
 import numpy as np
 
+from viewer.analysis.index import TraceIndex
 from viewer.base import jsontext
 from viewer.base.arrays import EventIds, Mask, among, compound_key
 from viewer.model.categories import IdKind, Role
 from viewer.model.trace import Flaw, Trace
-from viewer.rules.findings import Rule, RuleHits
 from viewer.rules.naming import named
+from viewer.rules.rule import Rule, RuleHits
 
 _MESSAGES = {
     Flaw.NOT_AN_OBJECT: "An entry is not an object.",
@@ -19,11 +20,12 @@ _MESSAGES = {
 }
 
 
-def check(trace: Trace) -> RuleHits:
+def check(index: TraceIndex) -> RuleHits:
+    trace = index.trace
     events, flaws = trace.flaws.T
 
-    def describe(trace: Trace, index: int) -> str:
-        return _MESSAGES[Flaw(flaws[index])].format(named(trace, events[index]))
+    def describe(trace: Trace, number: int) -> str:
+        return _MESSAGES[Flaw(flaws[number])].format(named(trace, events[number]))
 
     def repair(_: Mask) -> Trace:
         values, emptied = _counter_values(trace, events[flaws == Flaw.COUNTER_VALUE])

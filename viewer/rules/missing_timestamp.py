@@ -1,17 +1,18 @@
 import numpy as np
 
+from viewer.analysis.index import TraceIndex
 from viewer.base import formatting
-from viewer.base.arrays import EventIds, Mask, compound_key, lookup
+from viewer.base.arrays import EventIds, Mask, Times, compound_key, lookup, no_events
 from viewer.model.categories import IdKind, Phase, Role, is_device
-from viewer.model.links import links_of
 from viewer.model.trace import DAY, MAX_TIME, Trace
-from viewer.rules.findings import Applicability, Rule, RuleHits
 from viewer.rules.naming import named
+from viewer.rules.rule import Applicability, Rule, RuleHits
 
 _SECOND = 10**9
 
 
-def check(trace: Trace) -> RuleHits | None:
+def check(index: TraceIndex) -> RuleHits | None:
+    trace = index.trace
     timed = trace.is_timed()
     timed[trace.excluded] = timed[trace.pairs[:, 1]] = False
     first = trace.ts.min(where=timed, initial=MAX_TIME)
@@ -20,38 +21,44 @@ def check(trace: Trace) -> RuleHits | None:
     events = _astray(trace, np.flatnonzero(timed))
     if not len(events):
         return None
-    owner = links_of(trace).slice_of[events]
+    owner = index.links.slice_of[events]
     applicability = np.where(np.isin(owner, events), Applicability.WITH_OTHERS, Applicability.SAFE)
     start, end = trace.extent(without=events)
 
-    def describe(named_in: Trace, index: int) -> str:
-        event = events[index]
+    def describe(named_in: Trace, number: int) -> str:
+        event = events[number]
         away = formatting.duration(abs(int(trace.ts[event]) - start))
         fault = (
             f"lies {away} from the rest of the trace" if trace.ts[event] else "has a timestamp of 0"
         )
         return f"{named(named_in, event)} {fault}."
 
-    return RuleHits(events, describe, lambda _: _placed(trace, events, start, end), applicability)
+    return RuleHits(events, describe, lambda _: _placed(index, events, start, end), applicability)
 
 
 def _astray(trace: Trace, events: EventIds) -> EventIds:
-    ts = trace.ts[events]
-    if not ts.any():
-        return events[:0]
-    astray: Mask = ts == 0
-    astray[~astray] = _in_a_stray_cluster(trace, events[~astray])
-    first, last = int(ts[~astray].min()), int(ts[~astray].max())
-    zero, on_device = ts == 0, is_device(trace.role[events])
-    reaching = (
-        zero & (trace.dur[events] >= first) & ~on_device & (trace.role[events] != Role.PROFILER)
-    )
+    is_zero = trace.ts[events] == 0
+    if is_zero.all():
+        return no_events()
+    zeros, dated = events[is_zero], events[~is_zero]
+    far = _in_a_stray_cluster(trace, dated)
+    return np.union1d(dated[far], _false_zeros(trace, zeros, trace.ts[dated[~far]]))
+
+
+def _false_zeros(trace: Trace, zeros: EventIds, sound_times: Times) -> EventIds:
+    """Of the events at 0, those that did not really happen then."""
+    first, last = int(sound_times.min()), int(sound_times.max())
     if first < _SECOND:  # the trace begins at 0
-        astray[zero] = False
-    elif first < DAY and (first < 2 * (last - first) or reaching.any()):
-        # It may well do so, but no device ran anything long before the host's first call.
-        astray[zero] = np.isin(trace.track[events[zero]], trace.track[events[zero & on_device]])
-    return events[astray]
+        return no_events()
+    on_device = is_device(trace.role[zeros])
+    reaches_the_rest = (
+        (trace.dur[zeros] >= first) & ~on_device & (trace.role[zeros] != Role.PROFILER)
+    )
+    may_begin_at_0 = first < DAY and (first < 2 * (last - first) or reaches_the_rest.any())
+    if not may_begin_at_0:
+        return zeros
+    # Even so, no device ran anything long before the host's first call.
+    return zeros[np.isin(trace.track[zeros], trace.track[zeros[on_device]])]
 
 
 def _in_a_stray_cluster(trace: Trace, events: EventIds) -> Mask:
@@ -69,8 +76,8 @@ def _in_a_stray_cluster(trace: Trace, events: EventIds) -> Mask:
     return stray
 
 
-def _placed(trace: Trace, events: EventIds, start: int, end: int) -> Trace:
-    links = links_of(trace)
+def _placed(index: TraceIndex, events: EventIds, start: int, end: int) -> Trace:
+    trace, links = index.trace, index.links
     is_flow = trace.is_flow()[events]
     flows, events = events[is_flow], events[~is_flow]
     # With a lost start, the duration is often counted from 0 to the true end.

@@ -1,17 +1,18 @@
 import numpy as np
 
+from viewer.analysis.index import TraceIndex
 from viewer.base import formatting
 from viewer.base.arrays import Mask
 from viewer.model.categories import Phase, is_host
 from viewer.model.edits import EstimateTag
-from viewer.model.links import links_of
 from viewer.model.trace import Trace
-from viewer.rules.findings import Applicability, Rule, RuleHits
 from viewer.rules.naming import named
+from viewer.rules.rule import Applicability, Rule, RuleHits
 
 
-def check(trace: Trace) -> RuleHits | None:
-    work, launch = links_of(trace).launched_work(trace)
+def check(index: TraceIndex) -> RuleHits | None:
+    trace = index.trace
+    work, launch = index.links.launched_work(trace)
     early = trace.ts[work] < trace.ts[launch]
     if not early.any():
         return None
@@ -22,9 +23,11 @@ def check(trace: Trace) -> RuleHits | None:
     movable[trace.track[trace.is_slice() & is_host(trace.role)]] = False
     movable[trace.track[launch]] = False
 
-    def describe(trace: Trace, index: int) -> str:
-        before = formatting.duration(int(lead[index]))
-        return f"{named(trace, work[index])} starts {before} before {named(trace, launch[index])}."
+    def describe(trace: Trace, number: int) -> str:
+        before = formatting.duration(int(lead[number]))
+        return (
+            f"{named(trace, work[number])} starts {before} before {named(trace, launch[number])}."
+        )
 
     def repair(chosen: Mask) -> Trace:
         process = trace.process_of_track
@@ -41,11 +44,10 @@ def check(trace: Trace) -> RuleHits | None:
             for by in np.unique(offsets[offsets > 0]).tolist()
         )
         moved = trace.with_values(events, ts=trace.ts[events] + shift[events])
-        moved = moved.replace(derived=trace.derived)  # flow ends moved with their slices
         return moved.with_edits(estimates=trace.edits.estimates + tags)
 
     applicability = np.where(movable[trace.track[work]], Applicability.OPT_IN, Applicability.NONE)
-    return RuleHits(work, describe, repair, applicability)
+    return RuleHits(work, describe, repair, applicability, keeps_links=True)
 
 
 RULE = Rule(

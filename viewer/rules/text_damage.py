@@ -5,21 +5,23 @@ One parser finds and mends all of these while it reads, so each rule is only its
 
 import numpy as np
 
+from viewer.analysis.index import TraceIndex
 from viewer.base import formatting
 from viewer.model.damage import DamageKind
 from viewer.model.trace import Trace
-from viewer.rules.findings import Rule, RuleHits
 from viewer.rules.naming import named
+from viewer.rules.rule import Rule, RuleHits
 
 
 def _rule(kind: DamageKind, title: str, has: str, *, problem: str, cause: str, remedy: str) -> Rule:
-    def check(trace: Trace) -> RuleHits:
+    def check(index: TraceIndex) -> RuleHits:
+        trace = index.trace
         damage = trace.json_source.damage
         patches = np.flatnonzero(damage.kind == kind)
         events = damage.event[patches]
 
-        def describe(trace: Trace, index: int) -> str:
-            patch, event = patches[index], int(events[index])
+        def describe(trace: Trace, number: int) -> str:
+            patch, event = patches[number], int(events[number])
             lost = int(damage.end[patch] - damage.start[patch])
             return has.format(
                 it=named(trace, event) if event >= 0 else "The text outside the events",

@@ -1,19 +1,21 @@
+from viewer.analysis.index import TraceIndex
 from viewer.base.arrays import Mask
 from viewer.model.categories import Phase
 from viewer.model.trace import Trace
-from viewer.rules.findings import Rule, RuleHits
 from viewer.rules.naming import named
+from viewer.rules.rule import Rule, RuleHits
 
 
-def check(trace: Trace) -> RuleHits:
+def check(index: TraceIndex) -> RuleHits:
+    trace = index.trace
     unpaired = (trace.phase == Phase.BEGIN) | (trace.phase == Phase.END)
     unpaired[trace.pairs.ravel()] = False
     events = trace.valid_indexes(unpaired)
     begins = trace.phase[events] == Phase.BEGIN
 
-    def describe(trace: Trace, index: int) -> str:
-        fault = "begins but never ends" if begins[index] else "ends but never began"
-        return f"{named(trace, events[index])} {fault}."
+    def describe(trace: Trace, number: int) -> str:
+        fault = "begins but never ends" if begins[number] else "ends but never began"
+        return f"{named(trace, events[number])} {fault}."
 
     def repair(_: Mask) -> Trace:
         unended = events[begins]

@@ -12,7 +12,9 @@ from PySide6.QtCore import QEvent, QObject, QTimer
 from PySide6.QtGui import QFileOpenEvent, QIcon
 from PySide6.QtWidgets import QApplication
 
-from viewer.ui import crash, resources
+from viewer.base import resources
+from viewer.core.document import MAX_GIGABYTES
+from viewer.ui import crash
 from viewer.ui.window import Window
 from viewer.version import __version__
 
@@ -23,11 +25,12 @@ class Windows(QObject):
     def __init__(self) -> None:
         super().__init__()
         self.all: list[Window] = []
+        self.max_gigabytes = MAX_GIGABYTES
 
     def open(self, paths: list[Path]) -> Window:
         window = next((window for window in self.all if window.is_empty), None)
         if window is None:
-            window = Window()
+            window = Window(self.max_gigabytes)
             self.all.append(window)
             window.destroyed.connect(lambda: self.all.remove(window))
         if paths:
@@ -71,7 +74,7 @@ def _return_freed_columns() -> None:
         tune(trim_threshold, 16 << 20)
 
 
-def main(arguments: Sequence[str]) -> int:
+def main(max_gigabytes: float, arguments: Sequence[str]) -> int:
     screens = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
     if (
         sys.platform == "linux"
@@ -83,6 +86,7 @@ def main(arguments: Sequence[str]) -> int:
     application = Application(["tracemend", *arguments])
     assert application.windows
     windows = application.windows
+    windows.max_gigabytes = max_gigabytes
     sys.excepthook = crash.report
     # Qt takes its own options out of the list, but can garble file names, so use ours.
     own_options = len(arguments) + 1 - len(application.arguments())

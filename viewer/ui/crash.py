@@ -1,15 +1,15 @@
 """An unexpected error: a dialog with details to copy, and an entry in the log."""
 
 import contextlib
-import os
+import logging
 import platform
-import sys
 import time
 import traceback
+from logging.handlers import RotatingFileHandler
 from pathlib import Path
 from types import TracebackType
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QStandardPaths, Qt
 from PySide6.QtWidgets import QApplication, QMessageBox
 
 from viewer.version import __version__
@@ -19,12 +19,8 @@ _TITLE = "Tracemend met an unexpected error"
 
 
 def log_path() -> Path:
-    folders = {
-        "darwin": Path.home() / "Library/Logs/Tracemend",
-        "win32": Path(os.environ.get("LOCALAPPDATA") or Path.home()) / "Tracemend/Logs",
-    }
-    state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state")
-    return folders.get(sys.platform, state / "tracemend") / "tracemend.log"
+    folder = QStandardPaths.writableLocation(QStandardPaths.StandardLocation.StateLocation)
+    return Path(folder) / "tracemend.log"
 
 
 def report(kind: type[BaseException], error: BaseException, frames: TracebackType | None) -> None:
@@ -33,9 +29,11 @@ def report(kind: type[BaseException], error: BaseException, frames: TracebackTyp
     log = log_path()
     with contextlib.suppress(OSError):
         log.parent.mkdir(parents=True, exist_ok=True)
-        is_full = log.exists() and log.stat().st_size > _LARGEST_LOG
-        with log.open("w" if is_full else "a", encoding="utf-8", errors="replace") as out:
-            print(details, file=out)
+        handler = RotatingFileHandler(
+            log, maxBytes=_LARGEST_LOG, backupCount=1, encoding="utf-8", errors="replace"
+        )
+        with contextlib.closing(handler):
+            handler.emit(logging.makeLogRecord({"msg": details}))
     # An error in painting comes again with every frame; one dialog is enough.
     if any(w.isVisible() and w.objectName() == _TITLE for w in QApplication.topLevelWidgets()):
         return

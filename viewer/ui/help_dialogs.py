@@ -6,7 +6,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QCompleter, QDialog, QLineEdit, QWidget
 
-from viewer.ui import resources, widgets
+from viewer.base import resources
+from viewer.ui import widgets
 from viewer.ui.theme import theme
 from viewer.version import __version__
 

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QApplication, QMenu
 
-from viewer.ui import help_dialogs, resources
+from viewer.base import resources
+from viewer.ui import help_dialogs
 from viewer.ui.theme import Themes, themes
 
 if TYPE_CHECKING:
@@ -122,10 +123,8 @@ class Menus:
             add(*back, partial(move, -1))
         menu.addSeparator()
         add("Search", "/ Ctrl+F", space.search.query.take_focus)
-        for index in range(space.drawer.count()):
-            title, panel = space.drawer.tabText(index), space.drawer.widget(index)
-            assert panel
-            add(f"{title} Panel", f"Ctrl+{index + 1}", partial(space.go_to_panel, panel))
+        for number, panel in enumerate(space.panels, 1):
+            add(f"{panel.title} Panel", f"Ctrl+{number}", partial(space.go_to_panel, panel))
         add("Details Panel", "Ctrl+D", space.details.page.setFocus)
 
     def _select(self) -> None:
@@ -135,9 +134,9 @@ class Menus:
         add("Select the Slice's Time", "R", partial(timeline.select_area, everything=False))
         add("Deselect", "Esc", space.escape)
         menu.addSeparator()
-        add("Mark", "M", partial(timeline.mark, keep=False))
-        add("Mark and Keep", "Shift+M", partial(timeline.mark, keep=True))
-        add("Remove Mark", "Del Backspace", timeline.unmark)
+        add("Mark", "M", partial(self._window.session.mark, keep=False))
+        add("Mark and Keep", "Shift+M", partial(self._window.session.mark, keep=True))
+        add("Remove Mark", "Del Backspace", self._window.session.unmark)
 
     def _help(self) -> None:
         window, add = self._window, self._add

@@ -1,161 +1,178 @@
-"""The files open in a window. Of many ranks, only those on show stay in memory."""
+"""Reads a run in the background. Of many ranks, only those on show stay in memory."""
 
-import contextlib
-import os
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
+from viewer.base.errors import TracemendError
 from viewer.base.workers import Workers
-from viewer.core.document import LoadedDocument
-from viewer.core.run import Outcome, RankSummary, Run, digest, text_size, unique_rank_name
+from viewer.core.members import Member
+from viewer.core.run import Run
+from viewer.ui import settings
 from viewer.ui.session import Session
+from viewer.ui.tasks import TaskKey
 from viewer.view.trace_view import TraceView
 
 _SHOWN_AT_FIRST = 4
 _BYTES_AT_FIRST = 2 << 30
 
 
-@dataclass(eq=False)
-class Rank:
-    path: Path
-    size: int = 0
-    name: str = ""
-    digest: RankSummary | None = None
-    error: str | None = None
-    skipped: bool = False
-    ticked: bool = False
-
-
 class RunLoader(QObject):
+    """Opens the first file, shows a few more, and then summarises them all."""
+
     opening = Signal(str)
     opened = Signal(list)  # the paths asked for
-    ranks_changed = Signal()
-    rank_arrived = Signal()
+    rank_arrived = Signal()  # one of the first few
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, max_gigabytes: float) -> None:
         super().__init__(session)
-        self._session = session
-        self.job: Run | None = None  # None while a single file is open
-        self.ranks: list[Rank] = []
-        self._choosing_for_user = False
+        self._session, self._max_gigabytes = session, max_gigabytes
+        self.ticked: set[Path] = set()
+        self._choosing_for_user = self._needs_summaries = False
 
     def open(self, paths: list[Path]) -> None:
-        if len(paths) == 1 and not os.path.isdir(paths[0]):
-            self._open_file(paths[0])
-        else:
-            self._open_job(paths)
+        """If nothing can be read, what is open stays."""
+        communication = str(settings.stored("communication", ""))
 
-    def _open_file(self, path: Path) -> None:
-        def read(workers: Workers) -> TraceView:
+        def read(workers: Workers) -> tuple[Run, TraceView]:
             with workers.progress_range(0, 0.9):
-                document = LoadedDocument.read(path, workers)
+                run = Run.of(paths, self._max_gigabytes).holding_first(workers)
+            if not run.held:
+                raise TracemendError(" ".join(member.complaint for member in run.members[:3]))
             workers.progress("Laying out", 0.9)
-            return TraceView.build("", document, shows_repairs=False)
+            (document,) = run.held.values()
+            view = TraceView.of(run, run.member(document.path), document)
+            return run.with_communication(communication), view
 
-        def show(view: TraceView) -> None:
-            self._replace(None, [], [view])
-            self.opened.emit([path])
+        def show(result: tuple[Run, TraceView]) -> None:
+            run, view = result
+            tasks.drop(TaskKey.SHOW_RANK, TaskKey.SUMMARISE_RANKS, TaskKey.MATCH_COLLECTIVES)
+            self.ticked = {view.document.path}
+            self._choosing_for_user, self._needs_summaries = True, run.is_job
+            self._session.start_over(run, [view])
+            self.opened.emit(paths)
+            self._go_on()
 
         tasks = self._session.tasks
-        tasks.start(
-            "open",
+        tasks.start(TaskKey.OPEN, read, show, stage="Opening")
+        self.opening.emit(paths[0].name)
+
+    def view_of(self, member: Member) -> TraceView | None:
+        return next((v for v in self._session.views if v.document.path == member.path), None)
+
+    def tick(self, member: Member, shown: bool) -> None:
+        self._choosing_for_user = False
+        self.ticked = self.ticked | {member.path} if shown else self.ticked - {member.path}
+        self._show(None)
+        self._go_on()
+
+    def count_as_communication(self, pattern: str) -> None:
+        session = self._session
+        if pattern != session.run.communication:
+            settings.store("communication", pattern)
+            session.update_run(session.run.with_communication(pattern))
+            self._needs_summaries = session.run.is_job
+            self._go_on()
+
+    def _go_on(self) -> None:
+        run = self._session.run
+        if self._session.tasks.busy(TaskKey.SHOW_RANK):
+            return
+        if self._choosing_for_user:
+            self._tick_another()
+        waiting = (m for m in run.readable if m.path in self.ticked and not self.view_of(m))
+        if member := next(waiting, None):
+            self._read(member)
+        elif self._needs_summaries:
+            self._summarise()
+
+    def _tick_another(self) -> None:
+        readable = self._session.run.readable
+        shown = [member for member in readable if member.path in self.ticked]
+        wanted = readable[: len(shown) + 1]
+        fits = sum(member.text_size for member in wanted) < _BYTES_AT_FIRST
+        self._choosing_for_user = fits and len(shown) < len(wanted) <= _SHOWN_AT_FIRST
+        if self._choosing_for_user:
+            self.ticked.add(wanted[-1].path)
+
+    def _read(self, member: Member) -> None:
+        session, run = self._session, self._session.run
+
+        def read(workers: Workers) -> tuple[Member, TraceView | None]:
+            outcome = run.read(member, workers)
+            if outcome.result is None:
+                return outcome.member, None
+            return outcome.member, TraceView.of(run, outcome.member, outcome.result)
+
+        def show(result: tuple[Member, TraceView | None]) -> None:
+            known, view = result
+            if view is None:
+                self.ticked.discard(member.path)
+            if view is None or not member.facts:
+                self._update(known)
+            self._show(view)
+            if view and self._choosing_for_user:
+                self.rank_arrived.emit()
+            self._go_on()
+
+        def cancelled() -> None:
+            self._needs_summaries = False
+            self._give_up_unread()
+            self.tick(member, False)
+
+        session.tasks.start(
+            TaskKey.SHOW_RANK,
             read,
             show,
             stage="Opening",
-            failed=lambda why: tasks.failed.emit(f"{path.name}: {why}"),
+            failed=lambda why: show((member.failed(TracemendError(why)), None)),
+            cancelled=cancelled,
         )
-        self.opening.emit(path.name)
-
-    def _replace(self, job: Run | None, ranks: list[Rank], views: list[TraceView]) -> None:
-        self._session.tasks.drop("open", "ranks", "rank")
-        self.job, self.ranks = job, ranks
-        self.ranks_changed.emit()
-        self._session.start_over(views)
-
-    def _open_job(self, paths: list[Path]) -> None:
-        job, tasks = Run.of(paths), self._session.tasks
-        if not job.inputs:
-            tasks.failed.emit(" ".join(f"{o.path.name}: {o.error}" for o in job.settled))
-            return
-        ranks = {path: Rank(path) for path in job.paths}
-        for rank in ranks.values():
-            with contextlib.suppress(OSError):
-                rank.size = rank.path.stat().st_size
-        settled = [Rank(o.path, error=o.error, skipped=o.skipped) for o in job.settled]
-        self._replace(job, [*ranks.values(), *settled], [])
-        self._choosing_for_user = True
-
-        def check(workers: Workers) -> None:
-            for outcome in job.each(digest, workers):
-                tasks.post(lambda o=outcome: self._checked(job, ranks[o.path], o))  # type: ignore[misc]
-
-        def stop() -> None:
-            for rank in ranks.values():
-                rank.error = rank.error or (None if rank.digest else "Not read: cancelled.")
-            self.ranks_changed.emit()
-
-        tasks.start(
-            "ranks", check, lambda _: self.ranks_changed.emit(), stage="Checking", cancelled=stop
-        )
-        self.opened.emit(paths)
-
-    def _checked(self, job: Run, rank: Rank, outcome: Outcome[RankSummary]) -> None:
-        if job is not self.job:
-            return
-        rank.digest, rank.error, rank.skipped = (
-            outcome.result,
-            outcome.error,
-            outcome.skipped,
-        )
-        if rank.digest:
-            taken = [other.name for other in self.ranks if other.name]
-            rank.name = unique_rank_name(rank.digest.rank, len(taken), taken)
-        # Ranks in their order, then what is being read, what failed, and what is no trace.
-        self.ranks.sort(key=lambda r: (r.skipped, bool(r.error), not r.name, len(r.name), r.name))
-        if rank.digest:
-            shown = [other for other in self.ranks if other.ticked]
-            fits = sum(text_size(other.path) for other in (*shown, rank)) < _BYTES_AT_FIRST
-            if self._choosing_for_user and len(shown) < _SHOWN_AT_FIRST and (fits or not shown):
-                rank.ticked = True
-                self._load_next()
-        self.ranks_changed.emit()
-
-    def view_of(self, rank: Rank) -> TraceView | None:
-        return next((s for s in self._session.views if s.document.path == rank.path), None)
-
-    def tick(self, rank: Rank, shown: bool) -> None:
-        self._choosing_for_user, rank.ticked = False, shown
-        self._show(None)
-        self._load_next()
 
     def _show(self, new: TraceView | None) -> None:
-        views = {view.document.path: view for view in (*self._session.views, new) if view}
-        self._session.show([views[r.path] for r in self.ranks if r.ticked and r.path in views])
-        self.ranks_changed.emit()
-
-    def _load_next(self) -> None:
         session = self._session
-        rank = next((r for r in self.ranks if r.ticked and not self.view_of(r)), None)
-        if rank is None or session.tasks.busy("rank"):
-            return
-        repairs, shows_repairs = session.repairs, session.shows_repairs
+        views = {view.document.path: view for view in (*session.views, new) if view}
+        paths = (member.path for member in session.run.in_rank_order())
+        session.show([views[path] for path in paths if path in self.ticked and path in views])
 
-        def read(workers: Workers) -> TraceView:
-            return TraceView.build(
-                rank.name, LoadedDocument.read(rank.path, workers, repairs), shows_repairs
-            )
+    def _update(self, member: Member) -> None:
+        self._session.update_run(self._session.run.updated(member))
 
-        def show(view: TraceView) -> None:
-            self._show(view)
-            if self._choosing_for_user:
-                self.rank_arrived.emit()
-            self._load_next()
+    def _summarise(self) -> None:
+        tasks, run = self._session.tasks, self._session.run_on_show()
+        self._needs_summaries = False
 
-        def fail(why: str | None = None) -> None:
-            rank.ticked, rank.error = False, why
-            self.ranks_changed.emit()
-            self._load_next()
+        def summarise(workers: Workers) -> None:
+            def arrived(member: Member) -> None:
+                if not workers.is_cancelled:
+                    self._update(member)
 
-        session.tasks.start("rank", read, show, stage="Opening", failed=fail, cancelled=fail)
+            for member in run.summaries(workers):
+                tasks.post(partial(arrived, member))
+
+        def cancelled() -> None:
+            self._give_up_unread()
+            self._match()
+
+        tasks.start(
+            TaskKey.SUMMARISE_RANKS,
+            summarise,
+            lambda _: self._match(),
+            stage="Checking",
+            cancelled=cancelled,
+        )
+
+    def _give_up_unread(self) -> None:
+        for member in self._session.run.readable:
+            if not member.facts:
+                self._update(member.failed(TracemendError("Not read: cancelled.")))
+
+    def _match(self) -> None:
+        session, run = self._session, self._session.run
+        session.tasks.start(
+            TaskKey.MATCH_COLLECTIVES,
+            lambda _: run.match_collectives(),
+            lambda matching: session.update_run(replace(session.run, matching=matching)),
+        )

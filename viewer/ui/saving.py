@@ -1,55 +1,45 @@
-"""Everything that the window writes: repaired copies, merges, pictures and reports."""
+"""Asks where to write, and has an export plan do it."""
 
 import contextlib
-import functools
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from PySide6.QtCore import QBuffer, QObject, Signal
 from PySide6.QtGui import QImage, QImageWriter
 from PySide6.QtWidgets import QApplication, QFileDialog, QWidget
 
-from viewer.base import formatting
+from viewer.base import formatting, resources
 from viewer.base.errors import TracemendError
 from viewer.base.workers import Workers
-from viewer.core.document import RANKS_FOLDER
-from viewer.core.run import Outcome, Run, Saved
-from viewer.privacy.redact import Redactor
-from viewer.reports.html_report import report
-from viewer.ui import resources, widgets
-from viewer.ui.run_loader import RunLoader
+from viewer.core.export import RANKS_FOLDER, Destination, ExportPlan, Saved
+from viewer.core.run import Outcome
+from viewer.model.table import Table
+from viewer.ui import widgets
 from viewer.ui.session import Session
 from viewer.ui.share_dialog import ShareDialog
-from viewer.writing import output
-from viewer.writing.options import ExportOptions
-
-_AS_IT_IS = ExportOptions()
+from viewer.ui.widgets.table_view import TableView
 
 
 class Saving(QObject):
+    """Copies are saved as they are unless a plan is given. All else obeys the last redaction."""
+
     saved = Signal(str)
 
     def __init__(
-        self,
-        parent: QWidget,
-        session: Session,
-        loader: RunLoader,
-        draw: Callable[[Callable[[str], str]], QImage],
+        self, parent: QWidget, session: Session, draw: Callable[[ExportPlan], QImage]
     ) -> None:
         super().__init__(parent)
-        self._window, self._session, self._loader, self._draw = parent, session, loader, draw
-        self._started = 0
+        self._window, self._session, self._draw = parent, session, draw
+        self._keys: list[object] = []
         self.dialog: ShareDialog | None = None
 
     @property
     def is_busy(self) -> bool:
-        return any(self._session.tasks.busy(f"save {n}") for n in range(self._started))
+        return any(map(self._session.tasks.busy, self._keys))
 
     def _start(self, work: Callable[[Workers], str]) -> None:
-        """Each save has a key of its own, so that a second does not cancel the first."""
-        self._session.tasks.start(f"save {self._started}", work, self.saved.emit, stage="Saving")
-        self._started += 1
+        self._keys.append(object())  # a key of its own, so that it cancels no other save
+        self._session.tasks.start(self._keys[-1], work, self.saved.emit, stage="Saving")
 
     def _ask(self, title: str, suggestion: Path, *, folder: bool = False) -> Path | None:
         if resources.FOLDER in suggestion.parents:
@@ -67,93 +57,118 @@ class Saving(QObject):
                 place.rmdir()
         return Path(name) if name else None
 
-    def save(self, sharing: ExportOptions = _AS_IT_IS, redactor: Redactor | None = None) -> None:
-        if job := self._job():
-            self._save_all(job, sharing)
-        elif view := self._session.current:
-            document, repairs = view.document, self._session.repairs
-            if target := self._ask("Save Repaired As", document.default_target(redactor)):
+    def save(self, plan: ExportPlan | None = None) -> None:
+        plan = plan or ExportPlan(self._session.run_on_show())
+        if plan.run.is_job:
+            self._save_all(plan)
+        elif path := self._ask(
+            "Save Repaired As", plan.target_of(plan.run.members[0], Destination())
+        ):
 
-                def work(workers: Workers) -> str:
-                    document.with_repairs(repairs, workers).save(
-                        target, workers, sharing, redactor, True
-                    )
-                    return f"Saved {target} ({formatting.size(target.stat().st_size)})."
+            def work(workers: Workers) -> str:
+                (outcome,) = plan.save_copies(Destination(file=path), True, workers)
+                return f"Saved {path} ({formatting.size(outcome.unwrap().target.stat().st_size)})."
 
-                self._start(work)
+            self._start(work)
 
-    def _job(self) -> Run | None:
-        return self._loader.job and replace(self._loader.job, repairs=self._session.repairs)
-
-    def _save_all(self, job: Run, sharing: ExportOptions) -> None:
-        folder = self._ask("Save All Repaired", job.paths[0].parent / RANKS_FOLDER, folder=True)
+    def _save_all(self, plan: ExportPlan) -> None:
+        folder = self._ask("Save All Repaired", plan.run.folder / RANKS_FOLDER, folder=True)
         if folder is None:
             return
-        existing = sum((folder / path.name).exists() for path in job.paths)
+        destination = Destination(folder=folder)
+        existing = len(plan.conflicts(destination))
         question = f"Replace {formatting.counted(existing, 'file')} in {folder.name}?"
         if not existing or widgets.confirm(self._window, question):
             self._start(
-                lambda w: _tally(list(job.save_all(folder, sharing, bool(existing), w)), folder)
+                lambda workers: _tally(plan.save_copies(destination, existing > 0, workers), folder)
             )
 
-    def merge(self, sharing: ExportOptions = _AS_IT_IS) -> None:
-        if job := self._job():
-            suggestion = job.paths[0].parent.with_name("merged.pt.trace.json.gz")
-            if target := self._ask("Merge Ranks Into", suggestion):
-                self._start(
-                    lambda workers: _tally(job.merge(target, sharing, True, workers), target)
-                )
+    def merge(self, plan: ExportPlan | None = None) -> None:
+        plan = plan or ExportPlan(self._session.run_on_show())
+        suggestion = plan.run.folder.parent / "merged.pt.trace.json.gz"
+        if path := self._ask("Merge Ranks Into", suggestion):
+            self._start(lambda workers: _tally(plan.merge(path, True, workers), path))
 
     def share(self) -> None:
         if self._session.current:
-            dialog = self.dialog = ShareDialog(self._window, self._session, self._loader)
+            dialog = self.dialog = ShareDialog(self._window, self._session)
             dialog.save_requested.connect(self.save)
             dialog.merge_requested.connect(self.merge)
             dialog.picture_requested.connect(self.save_picture)
             dialog.report_requested.connect(self.export_report)
+            self.serve(dialog.table, redacted=False)  # its whole point is the real names
             dialog.open()
 
-    def _picture(self) -> QImage:
-        redactor = self._session.redactor
-        return self._draw(functools.cache(redactor.label) if redactor else str)
+    def serve(self, view: TableView, redacted: bool = True) -> None:
+        """Do the copying and exporting that a table's menu asks for."""
 
-    def _png(self) -> bytes:
-        buffer = QBuffer()
-        QImageWriter(buffer, b"png").write(self._picture())
-        return bytes(buffer.data().data())
+        def plan() -> ExportPlan:
+            return self._session.redacting_plan() if redacted else ExportPlan(self._session.run)
+
+        view.copy_requested.connect(lambda table: self._copy_table(plan, table))
+        view.export_requested.connect(lambda table: self._export_table(plan, table))
+
+    @contextlib.contextmanager
+    def _complaining(self) -> Iterator[None]:
+        try:
+            yield
+        except TracemendError as error:
+            self._session.tasks.complain(str(error))
+
+    def _copy_table(self, planned: Callable[[], ExportPlan], table: Table) -> None:
+        with self._complaining():
+            QApplication.clipboard().setText(planned().table_text(table, "\t"))
+
+    def _export_table(self, planned: Callable[[], ExportPlan], table: Table) -> None:
+        with self._complaining():
+            plan = planned()
+            self._export("Export Table", "table.csv", lambda path, _: plan.save_table(path, table))
 
     def copy_picture(self) -> None:
-        QApplication.clipboard().setImage(self._picture())
-        self.saved.emit(
-            f"The {'redacted ' * bool(self._session.redactor)}picture is on the clipboard."
-        )
+        with self._complaining():
+            plan = self._session.redacting_plan()
+            QApplication.clipboard().setImage(self._draw(plan))
+            what = "redacted picture" if plan.redactor else "picture"
+            self.saved.emit(f"The {what} is on the clipboard.")
 
-    def _export(self, title: str, name: str, content: Callable[[], bytes]) -> None:
-        views = self._session.views
-        if views and (target := self._ask(title, views[0].document.path.with_name(name))):
+    def save_picture(self, plan: ExportPlan | None = None) -> None:
+        with self._complaining():
+            plan = plan or self._session.redacting_plan()
+            png = self._png(plan)
+            self._export(
+                "Save Picture", "timeline.png", lambda path, _: plan.save_picture(path, png)
+            )
 
-            def work(_: Workers) -> str:
-                output.ensure_writable(target, [view.document.path for view in views], True)
-                output.write(target, [content()])
-                return f"Saved {target}."
+    def export_report(self, plan: ExportPlan | None = None) -> None:
+        with self._complaining():
+            plan = plan or self._session.redacting_plan()
+            png = self._png(plan)
+            self._export(
+                "Export Report",
+                "report.html",
+                lambda path, workers: plan.save_report(path, png, workers),
+            )
+
+    def _png(self, plan: ExportPlan) -> bytes:
+        buffer = QBuffer()
+        QImageWriter(buffer, b"png").write(self._draw(plan))
+        return bytes(buffer.data().data())
+
+    def _export(self, title: str, name: str, write: Callable[[Path, Workers], None]) -> None:
+        if path := self._ask(title, self._session.run.folder / name):
+
+            def work(workers: Workers) -> str:
+                write(path, workers)
+                return f"Saved {path}."
 
             self._start(work)
 
-    def save_picture(self) -> None:
-        picture = self._png()
-        self._export("Save Picture", "timeline.png", lambda: picture)
 
-    def export_report(self, sharing: ExportOptions = _AS_IT_IS) -> None:
-        files = [(view.document.path.name, view.document.checked) for view in self._session.views]
-        picture, redactor = self._png(), self._session.redactor
-        self._export(
-            "Export Report", "report.html", lambda: report(files, picture, redactor, sharing.steps)
-        )
-
-
-def _tally(outcomes: list[Outcome[Saved]], where: Path) -> str:
-    saved = f"Saved {formatting.counted(sum(bool(o.result) for o in outcomes), 'rank')} in {where}."
-    failures = [f"{o.path.name}: {o.error}" for o in outcomes if o.error and not o.skipped]
+def _tally(arriving: Iterable[Outcome[Saved]], where: Path) -> str:
+    outcomes = list(arriving)
+    count = sum(outcome.result is not None for outcome in outcomes)
+    saved = f"Saved {formatting.counted(count, 'rank')} in {where}."
+    failures = [o.member.complaint for o in outcomes if o.member.error and not o.member.skipped]
     if failures:
         raise TracemendError(f"{saved} {len(failures)} failed. {' '.join(failures[:3])}")
     return saved

@@ -1,81 +1,46 @@
 """What one window shows, and what is selected in it. Widgets talk to each other through this."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import NamedTuple
-
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
-from viewer.analysis.lanes import Lane
-from viewer.base.arrays import Array
+from viewer.analysis.collectives import Collective
 from viewer.base.workers import Workers
-from viewer.privacy.redact import Redactor
+from viewer.core.export import ExportOptions, ExportPlan
+from viewer.core.run import Run
 from viewer.rules.findings import RepairOptions
-from viewer.ui.tasks import Tasks
+from viewer.ui.tasks import TaskKey, Tasks
+from viewer.view.selection import Area, Highlight, Place
 from viewer.view.trace_view import EventRef, TraceView
 
 
-class Area(NamedTuple):
-    start: int
-    end: int
-    lane_groups: tuple[tuple[TraceView, int], ...]
-
-
-@dataclass(eq=False)
-class Highlight:
-    """Events that are lit while the rest dims."""
-
-    masks: Mapping[TraceView, Array]
-    device_only: bool = False
-    _lanes: dict[tuple[TraceView, int, int], Lane] = field(default_factory=dict)
-
-    @classmethod
-    def of_work(cls, events: Mapping[TraceView, Array]) -> "Highlight":
-        masks = {view: np.zeros(len(view.trace), bool) for view in events}
-        for view, mask in masks.items():
-            mask[events[view]] = True
-        return cls(masks, device_only=True)
-
-    def lane(self, view: TraceView, lane_group: int, depth: int) -> Lane:
-        """The lit events of a lane, so that they show however many others share their pixel."""
-        key = view, lane_group, depth
-        if key not in self._lanes:
-            lane = view.scene.lanes.lane_groups[lane_group].lane(depth)
-            lit = (
-                np.flatnonzero(self.masks[view].take(lane.events))
-                if view in self.masks
-                else slice(0)
-            )
-            self._lanes[key] = Lane(*(column[lit] for column in lane))
-        return self._lanes[key]
-
-
 class Session(QObject):
-    opened = Signal()  # other files, so the view starts afresh
+    """The window's state. Widgets read its fields, but change them only through its methods."""
+
+    opened = Signal()  # another run, so the timeline starts afresh
+    run_changed = Signal()
     views_changed = Signal()
     current_changed = Signal()
     selection_changed = Signal()
     area_changed = Signal()
-    highlight_changed = Signal()
-    # Asks the timeline to show a time, and a ref's row if one is given.
-    revealed = Signal(object, object, object)
-    pointed_out = Signal(object, object, object)  # the same, and to mark that time
+    overlay_changed = Signal()  # what is drawn over the rows: highlights, marks and the moment
+    revealed = Signal(Place)
+    pointed_out = Signal(Place)  # the same, to fill the view with
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.tasks = Tasks(self)
+        self.run = Run()
         self.views: list[TraceView] = []
         self.current: TraceView | None = None  # the one that the panels describe
+        self.shows_repairs = False
         self.selection: EventRef | None = None
-        self.moment: int | None = None  # where a memory row was clicked
         self.area: Area | None = None
+        self.moment: int | None = None  # where a memory row was clicked
         self.matches: Highlight | None = None
         self.related: Highlight | None = None
-        self.repairs = RepairOptions()
-        self.shows_repairs = False
-        self.redactor: Redactor | None = None  # what pictures and reports obey
-        self._base: int | None = None
+        self.marks: list[tuple[int, int]] = []  # times that the user marked to keep
+        self.passing_mark: tuple[int, int] | None = None
+        self._redaction: ExportPlan | None = None
 
     @property
     def highlight(self) -> Highlight | None:
@@ -86,18 +51,38 @@ class Session(QObject):
         ends = (view.scene.end + view.offset for view in self.views)
         return min(starts, default=0), max(ends, default=1000)
 
-    def start_over(self, views: list[TraceView]) -> None:
-        self.tasks.drop("review")
-        self.repairs, self.shows_repairs = RepairOptions(), False
-        self.redactor = self._base = self.selection = self.current = self.moment = None
+    def run_on_show(self) -> Run:
+        """The run for a task to take along, which uses the files on show as they are."""
+        return self.run.holding(view.document for view in self.views)
+
+    def redacting_plan(self) -> ExportPlan:
+        """For pictures, reports and tables, which obey the redaction that was last chosen."""
+        run = self.run_on_show()
+        return self._redaction.following(run) if self._redaction else ExportPlan(run)
+
+    @property
+    def redacted_words(self) -> tuple[str, ...]:
+        return self._redaction.options.words if self._redaction else ()
+
+    def keep_redaction(self, plan: ExportPlan) -> None:
+        # Without its files, or one that is no longer on show would stay in memory.
+        kept = plan.with_trimming(ExportOptions()).following(self.run)
+        self._redaction = kept if kept.redactor else None
+
+    def update_run(self, run: Run) -> None:
+        self.run = run.holding([])
+        self.run_changed.emit()
+
+    def start_over(self, run: Run, views: list[TraceView]) -> None:
+        self.tasks.drop(TaskKey.REPAIRS)
+        self.shows_repairs, self.marks = False, []
+        self._redaction = self.selection = self.current = self.moment = self.passing_mark = None
+        self.update_run(run)
         self.show(views)
         self.opened.emit()
 
     def show(self, views: list[TraceView]) -> None:
-        """Put these on the timeline, aligned on wall time. A file keeps its selection."""
-        for view in views:
-            self._base = view.trace.base if self._base is None else self._base
-            view.offset = view.trace.base - self._base
+        """Put these on the timeline. A file keeps its selection."""
         successors = {view.document.path: view for view in views}
         self.views = views
         kept = self.selection and successors.get(self.selection.view.document.path)
@@ -109,40 +94,38 @@ class Session(QObject):
         self.current_changed.emit()
         self.area_changed.emit()
         self.select(selection)
-        if any(self._is_stale(view) for view in views):
-            self.review(self.repairs, self.shows_repairs)
+        wanted = self.run.repairs, self.shows_repairs
+        if any((view.document.checked.repairs, view.shows_repairs) != wanted for view in views):
+            self.preview(*wanted)
 
-    def _is_stale(self, view: TraceView) -> bool:
-        return (view.document.checked.repairs, view.shows_repairs) != (
-            self.repairs,
-            self.shows_repairs,
-        )
-
-    def review(self, repairs: RepairOptions, shows_repairs: bool) -> None:
-        """Preview other repairs, or flip between the original and the repaired trace."""
-        self.repairs, self.shows_repairs = repairs, shows_repairs
+    def preview(self, repairs: RepairOptions, shows_repairs: bool) -> None:
+        """Choose other repairs, or flip between the original and the repaired trace."""
+        self.run, self.shows_repairs = self.run.with_repairs(repairs), shows_repairs
         views = list(self.views)
 
         def rebuild(workers: Workers) -> dict[TraceView, TraceView]:
             return {
-                old: TraceView.build(
-                    old.name, old.document.with_repairs(repairs, workers), shows_repairs, old
-                )
-                for old in views
+                view: view.showing(view.document.with_repairs(repairs, workers), shows_repairs)
+                for view in views
             }
 
-        def give_up() -> None:
+        def go_back() -> None:
             if self.current:
-                self.repairs = self.current.document.checked.repairs
+                self.run = self.run.with_repairs(self.current.document.checked.repairs)
                 self.shows_repairs = self.current.shows_repairs
                 self.show(self.views)
 
+        def fail(why: str) -> None:
+            go_back()
+            self.tasks.complain(why)
+
         self.tasks.start(
-            "review",
+            TaskKey.REPAIRS,
             rebuild,
             lambda new: self.show([new.get(view, view) for view in self.views]),
             stage="Preparing the preview",
-            cancelled=give_up,
+            failed=fail,
+            cancelled=go_back,
         )
 
     def make_current(self, view: TraceView) -> None:
@@ -154,22 +137,65 @@ class Session(QObject):
         self.selection, self.related = ref, None
         if ref:
             self.make_current(ref.view)
-            launches = ref.view.scene.launches
-            work = launches.work_under(ref.event)
-            if not len(work) and len(siblings := launches.siblings(ref.event)) > 1:
-                work = siblings
-            if len(work):
-                self.related = Highlight.of_work({ref.view: work})
+            self.related = self._partners(ref) or Highlight.related_to(ref)
         self.selection_changed.emit()
+
+    def parts_on_show(self, collective: Collective) -> dict[TraceView, int]:
+        calls = collective.calls
+        return {view: calls[view.name].event for view in self.views if view.name in calls}
+
+    def _partners(self, ref: EventRef) -> Highlight | None:
+        """The other ranks' parts in a collective."""
+        matching = self.run.matching
+        collective = matching.by_call.get((ref.view.name, ref.event)) if matching else None
+        if collective is None:
+            return None
+        parts = self.parts_on_show(collective).items()
+        return Highlight.of_work({view: np.array([event]) for view, event in parts})
 
     def go_to(self, ref: EventRef) -> None:
         self.select(ref)
-        self.revealed.emit(*ref.view.span(ref.event), ref)
+        self.reveal(Place(*ref.view.span(ref.event), ref))
+
+    def reveal(self, place: Place) -> None:
+        self.revealed.emit(place)
+
+    def point_out(self, place: Place) -> None:
+        self.passing_mark = place.start, place.end
+        self.pointed_out.emit(place)
 
     def select_area(self, area: Area | None) -> None:
         self.area = area
         self.area_changed.emit()
 
+    def chosen_time(self) -> tuple[int, int] | None:
+        if self.selection:
+            return self.selection.view.span(self.selection.event)
+        return (self.area.start, self.area.end) if self.area else None
+
     def light(self, matches: Highlight | None) -> None:
         self.matches = matches
-        self.highlight_changed.emit()
+        self.overlay_changed.emit()
+
+    def choose_moment(self, moment: int | None) -> None:
+        self.moment = moment
+        self.overlay_changed.emit()
+
+    def mark(self, keep: bool) -> None:
+        chosen = self.chosen_time()
+        if chosen and keep:
+            self.marks.append(chosen)
+        else:
+            self.passing_mark = None if chosen == self.passing_mark else chosen
+        self.overlay_changed.emit()
+
+    def unmark(self) -> None:
+        """The selection's mark if it has one, else the latest."""
+        chosen = self.chosen_time()
+        if chosen in self.marks:
+            self.marks.remove(chosen)
+        elif self.passing_mark:
+            self.passing_mark = None
+        elif self.marks:
+            self.marks.pop()
+        self.overlay_changed.emit()

@@ -1,45 +1,33 @@
 """Prepare to Share: what a file reveals, and how much of it the copy keeps."""
 
-from typing import NamedTuple
-
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QCheckBox, QDialog, QLabel, QLineEdit, QWidget
 
 from viewer.analysis.steps import markers_of
-from viewer.analysis.summary import Column, Table
 from viewer.base import formatting
-from viewer.base.workers import Workers
-from viewer.core.run import USUAL_COMPRESSION
-from viewer.privacy import scan
-from viewer.privacy.redact import REDACTION_CAVEAT, Redactor
+from viewer.core.export import REDACTION_CAVEAT, ExportOptions, ExportPlan
+from viewer.core.export_preview import Preview, preview, size_estimate
 from viewer.ui import widgets
-from viewer.ui.panels.summary import StepChooser
-from viewer.ui.run_loader import RunLoader
 from viewer.ui.session import Session
+from viewer.ui.tasks import TaskKey
 from viewer.ui.widgets import STRETCH
+from viewer.ui.widgets.step_chooser import StepChooser
 from viewer.ui.widgets.table_view import TableView
-from viewer.writing import trim
-from viewer.writing.options import ExportOptions
-
-_COLUMNS = Column("Found"), Column("Category"), Column("Times", "count"), Column("Becomes")
-
-
-class _Preview(NamedTuple):
-    redactor: Redactor
-    exposed: list[scan.Exposed]
 
 
 class ShareDialog(QDialog):
-    save_requested = Signal(object, object)  # ExportOptions, Redactor
-    merge_requested = Signal(object)
-    picture_requested = Signal()
-    report_requested = Signal(object)
+    """Previews an export plan for all files of the run, and hands that same plan on."""
 
-    def __init__(self, parent: QWidget, session: Session, loader: RunLoader) -> None:
+    save_requested = Signal(ExportPlan)
+    merge_requested = Signal(ExportPlan)
+    picture_requested = Signal(ExportPlan)
+    report_requested = Signal(ExportPlan)
+
+    def __init__(self, parent: QWidget, session: Session) -> None:
         super().__init__(parent)
         assert session.current
-        self._session, self._view, self._job = session, session.current, loader.job
-        self._surveys: dict[object, scan.ScanResult] = {}
+        self._session, self._view, self._is_job = session, session.current, session.run.is_job
+        self._preview: Preview | None = None
         trace = self._view.document.checked.repaired
         self.setWindowTitle("Prepare to Share")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -49,24 +37,28 @@ class ShareDialog(QDialog):
         self.redact.setChecked(True)
         self.words = QLineEdit(placeholderText="Further words to remove, separated by commas")
         self.words.setAccessibleName("Further words to remove")
-        self.words.setText(", ".join(session.redactor.words if session.redactor else ()))
+        self.words.setText(", ".join(session.redacted_words))
         self.table = TableView("What this file reveals")
         self.steps = StepChooser()
         self.steps.offer(trace, markers_of(trace))
-        area = None if self._job else session.area
+        area = None if self._is_job else session.area
         length = f" ({formatting.duration(area.end - area.start)})" if area else ""
         self.selected = QCheckBox(f"Only the selected &time{length}")
         self.selected.setEnabled(bool(area))
         self.drop_python = QCheckBox("Drop &Python frames")
         self.estimate = widgets.label(shrinks=True)
         self.save = widgets.button(
-            "Save All…" if self._job else "Save Copy…", self._save, primary=True
+            "Save All…" if self._is_job else "Save Copy…", self._save, primary=True
         )
         self.report = widgets.button(
-            "Export Report…", lambda: self.report_requested.emit(self.sharing())
+            "Export Report…", lambda: self.report_requested.emit(self.plan())
         )
-        self._outputs = [widgets.button("Save Picture…", self.picture_requested.emit), self.report]
-        self._outputs += [widgets.button("Merge Into One…", self._merge)] if self._job else []
+        self.picture = widgets.button(
+            "Save Picture…", lambda: self.picture_requested.emit(self.plan())
+        )
+        self._outputs = [self.picture, self.report]
+        if self._is_job:
+            self._outputs.append(widgets.button("Merge Into One…", self._merge))
         self._outputs.append(self.save)
         self._title = _heading("")
         self.setLayout(
@@ -85,18 +77,20 @@ class ShareDialog(QDialog):
             )
         )
         self._typing = QTimer(self, singleShot=True, interval=300)
-        self._typing.timeout.connect(self._survey)
+        self._typing.timeout.connect(self._scan)
         self.words.textChanged.connect(self._words_changed)
-        self.redact.toggled.connect(self._survey)
+        self.redact.toggled.connect(self._scan)
         for box in (self.steps.marker, self.steps.first, self.steps.last):
             box.currentIndexChanged.connect(self._estimate)
         self.selected.toggled.connect(self._estimate)
         self.drop_python.toggled.connect(self._estimate)
-        self.finished.connect(lambda: session.tasks.drop("survey", "estimate"))
-        self._survey()
+        self.finished.connect(
+            lambda: session.tasks.drop(TaskKey.EXPORT_PREVIEW, TaskKey.SIZE_ESTIMATE)
+        )
+        self._scan()
         self._estimate()
 
-    def sharing(self) -> ExportOptions:
+    def options(self) -> ExportOptions:
         area, time = self._session.area, None
         if area and self.selected.isChecked():
             origin = self._view.scene.start + self._view.offset
@@ -107,71 +101,58 @@ class ShareDialog(QDialog):
             steps, time, self.drop_python.isChecked(), self.redact.isChecked(), words
         )
 
+    def plan(self) -> ExportPlan:
+        assert self._preview
+        return self._preview.plan.with_trimming(self.options()).following(
+            self._session.run_on_show()
+        )
+
     def _allow_output(self, allowed: bool) -> None:
         """Nothing may be written until the redaction matches what the dialog says."""
-        subject = "these files reveal" if self._job else "this file reveals"
+        subject = "these files reveal" if self._is_job else "this file reveals"
         self._title.setText(f"What {subject}" if allowed else f"Looking for what {subject}…")
         for button in self._outputs:
             button.setEnabled(allowed)
 
     def _words_changed(self) -> None:
-        self._session.tasks.drop("survey")
+        self._session.tasks.drop(TaskKey.EXPORT_PREVIEW)
         self._allow_output(False)
         self._typing.start()
 
-    def _survey(self) -> None:
-        sharing, known = self.sharing(), self._surveys
-        files = [view.document for view in self._session.views]
+    def _scan(self) -> None:
+        run, options, earlier = self._session.run_on_show(), self.options(), self._preview
 
-        def work(workers: Workers) -> _Preview:
-            for document in files:
-                if document not in known:
-                    known[document] = document.scan(workers)
-            redactor = scan.redactor_for(
-                [known[document] for document in files], sharing.redact, sharing.words
-            )
-            everything = scan.ScanResult()
-            for document in files:
-                words = [*known[document].names, *sharing.words]
-                everything.add(document.scan(workers, words) if words else known[document])
-            return _Preview(redactor, scan.exposed(everything, redactor))
-
-        def show(preview: _Preview) -> None:
-            self._session.redactor = preview.redactor if sharing.scrubs else None
-            rows: list[tuple[object, ...]] = [
-                (e.value, e.category, e.times, e.becomes) for e in preview.exposed
-            ]
-            self.table.show_table(Table("Found", _COLUMNS, rows, []))
+        def show(result: Preview) -> None:
+            self._preview = result
+            self._session.keep_redaction(result.plan)
+            self.table.show_table(result.revealed)
             self._allow_output(True)
 
         self._allow_output(False)
-        self._session.tasks.start("survey", work, show, stage="Looking", failed=self._title.setText)
+        self._session.tasks.start(
+            TaskKey.EXPORT_PREVIEW,
+            lambda workers: preview(run, options, workers, earlier),
+            show,
+            stage="Looking",
+            failed=self._title.setText,
+        )
 
     def _estimate(self) -> None:
-        sharing, document = self.sharing(), self._view.document
+        options, document = self.options(), self._view.document
         self.steps.setEnabled(not self.selected.isChecked())
-
-        def work(_: Workers) -> str:
-            checked, content = document.checked, document.content
-            if checked.original.memory:
-                return f"The copy will have at most about {formatting.size(content.plain.size)}."
-            size = trim.estimated_size(checked.original, trim.trimmed(checked.repaired, sharing))
-            usual = 1 / USUAL_COMPRESSION
-            packed = content.original.size / content.plain.size if content.scratch else usual
-            plain, whole, gzipped = map(formatting.size, (size, content.plain.size, size * packed))
-            which = "Each" if self._job else "The"
-            return f"{which} copy will have about {plain} of {whole}, or {gzipped} as .gz."
-
         self._session.tasks.start(
-            "estimate", work, self.estimate.setText, failed=self.estimate.setText
+            TaskKey.SIZE_ESTIMATE,
+            lambda _: size_estimate(document, options, self._is_job),
+            self.estimate.setText,
+            failed=self.estimate.setText,
         )
 
     def _save(self) -> None:
-        self.save_requested.emit(self.sharing(), self._session.redactor)
+        self.save_requested.emit(self.plan())
         self.accept()
 
     def _merge(self) -> None:
-        self.merge_requested.emit(self.sharing())
+        self.merge_requested.emit(self.plan())
         self.accept()
 
 

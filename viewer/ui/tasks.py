@@ -3,8 +3,9 @@
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, Signal
@@ -13,6 +14,21 @@ from viewer.base.errors import Cancelled, TracemendError
 from viewer.base.workers import Workers
 
 Result = TypeVar("Result")
+
+
+class TaskKey(Enum):
+    """A task replaces a running one of the same key. Any other object makes a key of its own."""
+
+    OPEN = auto()
+    SHOW_RANK = auto()
+    SUMMARISE_RANKS = auto()
+    MATCH_COLLECTIVES = auto()
+    REPAIRS = auto()
+    SUMMARY = auto()
+    SEARCH = auto()
+    SELECTION = auto()
+    EXPORT_PREVIEW = auto()
+    SIZE_ESTIMATE = auto()
 
 
 @dataclass(eq=False)
@@ -25,17 +41,19 @@ class _Task:
 
 
 class Tasks(QObject):
+    """Runs each piece of work in a thread of its own, with worker processes to hand."""
+
     changed = Signal()  # one began, advanced or ended
     failed = Signal(str)
     _posted = Signal(object)
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self._running: dict[str, _Task] = {}
+        self._running: dict[Hashable, _Task] = {}
         self._threads: list[threading.Thread] = []
         self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)
 
-    def busy(self, key: str | None = None) -> bool:
+    def busy(self, key: Hashable = None) -> bool:
         return key in self._running if key else bool(self._running)
 
     def progress(self) -> tuple[str, float] | None:
@@ -44,7 +62,7 @@ class Tasks(QObject):
 
     def start(
         self,
-        key: str,
+        key: Hashable,
         work: Callable[[Workers], Result],
         done: Callable[[Result], object],
         *,
@@ -52,7 +70,7 @@ class Tasks(QObject):
         failed: Callable[[str], object] | None = None,
         cancelled: Callable[[], object] | None = None,
     ) -> None:
-        """Replaces a running task of that key. Without a `stage`, it shows no progress."""
+        """Without a `stage`, it shows no progress."""
 
         def advance(name: str, fraction: float) -> None:
             task.stage, task.fraction = stage and name, fraction
@@ -75,22 +93,25 @@ class Tasks(QObject):
             except Cancelled:
                 return
             except TracemendError as error:
-                outcome, value = failed or self.failed.emit, str(error)
+                outcome, value = failed or self.complain, str(error)
             except Exception as error:
                 outcome, value = unexpected, error
             self.post(lambda: finish(outcome, value))
 
         def unexpected(error: Exception) -> None:
-            (failed or self.failed.emit)(f"An unexpected error occurred: {error!r}.")
+            (failed or self.complain)(f"An unexpected error occurred: {error!r}.")
             sys.excepthook(type(error), error, error.__traceback__)
 
         self.drop(key)
         task = _Task(Workers(parallel=True, on_progress=advance), cancelled, stage)
         self._running[key] = task
         self._threads = [thread for thread in self._threads if thread.is_alive()]
-        self._threads.append(threading.Thread(target=run, name=key, daemon=True))
+        self._threads.append(threading.Thread(target=run, name=str(key), daemon=True))
         self._threads[-1].start()
         self.changed.emit()
+
+    def complain(self, message: str) -> None:
+        self.failed.emit(message)
 
     def post(self, call: Callable[[], object]) -> None:
         """From any thread: run this on the main one."""
@@ -99,7 +120,7 @@ class Tasks(QObject):
     def _call(self, call: Callable[[], object]) -> None:
         call()
 
-    def drop(self, *keys: str) -> None:
+    def drop(self, *keys: Hashable) -> None:
         for key in keys:
             if task := self._running.pop(key, None):
                 task.workers.cancel()

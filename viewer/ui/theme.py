@@ -9,7 +9,7 @@ from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication
 
 from viewer.base.arrays import Array
-from viewer.model.categories import Role
+from viewer.model.categories import ROLE_COUNT, Role
 from viewer.ui import settings
 from viewer.view.scene import SHADES
 
@@ -54,7 +54,7 @@ class Theme:
     def fills(self) -> Array:
         """ARGB by [plain, edge, dimmed, dimmed edge][role * SHADES + shade]."""
         strength = 0.86 if self.dark else 1
-        colours = [c for role in range(16) for c in _FAMILIES.get(role, _MIXED).split()]
+        colours = [c for role in range(ROLE_COUNT) for c in _FAMILIES.get(role, _MIXED).split()]
         amounts = strength, strength * 0.35, 0.22, 0.08
         return np.array([[self.tint(c, a).rgba() for c in colours] for a in amounts], np.uint32)
 

@@ -4,35 +4,15 @@ from pathlib import Path
 
 from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QIcon, QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import QLabel, QProgressBar, QWidget
+from PySide6.QtWidgets import QLabel, QWidget
 
+from viewer.base import resources
 from viewer.base.formatting import printable
-from viewer.ui import resources, widgets
-from viewer.ui.tasks import Tasks
+from viewer.ui import widgets
+from viewer.ui.tasks import TaskKey, Tasks
 from viewer.ui.theme import theme
 from viewer.ui.widgets import STRETCH
-
-
-class Progress(QWidget):
-    """What the background is doing, with a way to stop it. Hidden while it does nothing."""
-
-    def __init__(self, tasks: Tasks) -> None:
-        super().__init__()
-        self._tasks = tasks
-        self.stage = widgets.label(faint=True)
-        self.bar = QProgressBar(textVisible=False, maximum=1000)
-        self.bar.setFixedWidth(260)
-        self.cancel = widgets.button("Cancel", tasks.cancel)
-        self.cancel.setStyleSheet("padding: 1px 10px")
-        self.setLayout(widgets.row(self.stage, self.bar, self.cancel))
-        self.hide()
-        tasks.changed.connect(self._show)
-
-    def _show(self) -> None:
-        if progress := self._tasks.progress():
-            self.stage.setText(f"{progress[0]}… {progress[1]:.0%}")
-            self.bar.setValue(round(progress[1] * 1000))
-        self.setVisible(bool(progress))
+from viewer.ui.widgets.progress import Progress
 
 
 class Welcome(QWidget):
@@ -76,7 +56,7 @@ class Welcome(QWidget):
         self._invitation.hide()
 
     def _settle(self) -> None:
-        if not self._tasks.busy("open"):
+        if not self._tasks.busy(TaskKey.OPEN):
             self._title.setText("Drop a trace here")
             self._invitation.show()
 

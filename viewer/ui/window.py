@@ -7,14 +7,17 @@ from PySide6.QtCore import QByteArray, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QFileDialog, QMainWindow, QStackedWidget
 
-from viewer.base import formatting
-from viewer.ui import resources, settings, widgets
-from viewer.ui.banner import MessageBar
+from viewer.base import formatting, resources
+from viewer.core.document import MAX_GIGABYTES
+from viewer.ui import settings, widgets
 from viewer.ui.menus import Menus
 from viewer.ui.run_loader import RunLoader
 from viewer.ui.session import Session
+from viewer.ui.tasks import TaskKey
 from viewer.ui.theme import themes
-from viewer.ui.welcome import Progress, Welcome
+from viewer.ui.welcome import Welcome
+from viewer.ui.widgets.message_bar import MessageBar
+from viewer.ui.widgets.progress import Progress
 from viewer.ui.workspace import Workspace
 
 _RECENT = 10
@@ -22,11 +25,11 @@ _FILTERS = "Traces and snapshots (*.json *.gz *.pickle *.pkl *.tmp);;All files (
 
 
 class Window(QMainWindow):
-    def __init__(self) -> None:
+    def __init__(self, max_gigabytes: float = MAX_GIGABYTES) -> None:
         themes()
         super().__init__()
         self.session = session = Session(self)
-        self.loader = RunLoader(session)
+        self.loader = RunLoader(session, max_gigabytes)
         self.message = MessageBar()
         self.welcome = Welcome(session.tasks)
         self.workspace = Workspace(session, self.loader)
@@ -68,7 +71,9 @@ class Window(QMainWindow):
 
     @property
     def is_empty(self) -> bool:
-        return self._pages.currentWidget() is self.welcome and not self.session.tasks.busy("open")
+        return self._pages.currentWidget() is self.welcome and not self.session.tasks.busy(
+            TaskKey.OPEN
+        )
 
     def open(self, paths: list[Path]) -> None:
         self.message.hide()
@@ -94,7 +99,7 @@ class Window(QMainWindow):
         self.statusBar().show()
         self._pages.setCurrentWidget(self.workspace)
         self.workspace.timeline.setFocus()
-        self.menus.enable(has_file=True, is_job=self.loader.job is not None)
+        self.menus.enable(has_file=True, is_job=self.session.run.is_job)
         if len(paths) == 1 and resources.FOLDER not in paths[0].parents:
             recent = dict.fromkeys([paths[0], *_recent()])
             settings.store("recent", [str(path) for path in recent][:_RECENT])
@@ -139,7 +144,7 @@ class Window(QMainWindow):
             self.workspace.remember()
         self.session.tasks.shut_down()
         for view in self.session.views:
-            view.document.content.close()
+            view.document.close()
         settings.flush()
 
 

@@ -1,7 +1,7 @@
 """An open file: the toolbar, the timeline, and the panels around it."""
 
 from PySide6.QtCore import QByteArray, QSignalBlocker, Qt, QTimer
-from PySide6.QtWidgets import QApplication, QTabWidget, QToolButton, QWidget
+from PySide6.QtWidgets import QApplication, QSplitter, QTabWidget, QToolButton, QWidget
 
 from viewer.ui import settings, widgets
 from viewer.ui.banner import Banner
@@ -9,14 +9,16 @@ from viewer.ui.panels.collectives import CollectivesPanel
 from viewer.ui.panels.details import DetailsPanel
 from viewer.ui.panels.findings import FindingsPanel
 from viewer.ui.panels.memory import MemoryPanel
+from viewer.ui.panels.panel import Panel
 from viewer.ui.panels.ranks import RanksPanel
-from viewer.ui.panels.search import Field, SearchPanel
+from viewer.ui.panels.search import SearchPanel
 from viewer.ui.panels.selection import SelectionPanel
 from viewer.ui.panels.summary import SummaryPanel
 from viewer.ui.run_loader import RunLoader
 from viewer.ui.saving import Saving
 from viewer.ui.session import Session
 from viewer.ui.timeline.timeline import Timeline
+from viewer.ui.widgets.field import Field
 from viewer.ui.widgets.table_view import TableView
 
 
@@ -25,20 +27,30 @@ class Workspace(QWidget):
         super().__init__()
         self._session, self._loader = session, loader
         self.timeline = Timeline(session)
-        self.saving = Saving(self, session, loader, self.timeline.chart.image)
+        self.saving = Saving(self, session, self.timeline.chart.image)
         self.banner = Banner(session)
         self.ranks = RanksPanel(session, loader)
         self.details = DetailsPanel(session)
         self.findings = FindingsPanel(session)
-        self.summary = SummaryPanel(session)
+        self.summary = SummaryPanel(session, loader)
         self.memory = MemoryPanel(session)
         self.collectives = CollectivesPanel(session, loader)
         self.search = SearchPanel(session)
         self.selection = SelectionPanel(session)
         self.drawer = QTabWidget(documentMode=True)
         self.drawer.tabBar().setDrawBase(False)
-        for title in ("Findings", "Summary", "Memory", "Collectives", "Search", "Selection"):
-            self.drawer.addTab(getattr(self, title.lower()), title)
+        self.panels: list[Panel] = [
+            self.findings,
+            self.summary,
+            self.memory,
+            self.collectives,
+            self.search,
+            self.selection,
+        ]
+        for panel in self.panels:
+            self.drawer.addTab(panel, panel.title)
+            for table in panel.findChildren(TableView):
+                self.saving.serve(table)
 
         self.row_filter = Field("Filter rows", 130)
         self.original, self.repaired, self.flows = map(_toggle, ("Original", "Repaired", "Flows"))
@@ -85,17 +97,11 @@ class Workspace(QWidget):
                 self.row_filter.setText(text)
 
     def _offer_panels(self) -> None:
-        view, is_job = self._session.current, self._loader.job is not None
+        view, is_job = self._session.current, self._session.run.is_job
         is_snapshot = bool(view and view.trace.memory)
-        offered = {
-            self.summary: not is_snapshot,
-            self.memory: is_snapshot,
-            self.collectives: is_job,
-        }
-        for panel, shown in offered.items():
-            self.drawer.setTabVisible(self.drawer.indexOf(panel), shown)
-        count = sum(view.document.counts().values()) if view else 0
-        self.drawer.setTabText(0, f"Findings ({count:,})" if count else "Findings")
+        for number, panel in enumerate(self.panels):
+            self.drawer.setTabVisible(number, panel.applies())
+            self.drawer.setTabText(number, panel.tab_text())
         self.ranks.setVisible(is_job)
         self.share.setEnabled(bool(view))
         self.flows.setVisible(not is_snapshot)
@@ -112,7 +118,9 @@ class Workspace(QWidget):
         elif view and view.trace.memory:
             self.drawer.setCurrentWidget(self.memory)
         else:
-            self.drawer.setCurrentWidget(self.collectives if self._loader.job else self.summary)
+            self.drawer.setCurrentWidget(
+                self.collectives if self._session.run.is_job else self.summary
+            )
         self.timeline.setFocus()
         self.timeline.arrive()
         QTimer.singleShot(0, self.timeline, self.timeline.arrive)  # again, once sizes have settled
@@ -122,7 +130,7 @@ class Workspace(QWidget):
         self.repaired.setChecked(self._session.shows_repairs)
 
     def show_repairs(self, shown: bool) -> None:
-        self._session.review(self._session.repairs, shown)
+        self._session.preview(self._session.run.repairs, shown)
         self._show_switch()
 
     def bring_up(self, panel: QWidget) -> None:
@@ -136,9 +144,7 @@ class Workspace(QWidget):
 
     def table(self) -> TableView:
         """The table of the panel in front."""
-        table = self.drawer.currentWidget().findChild(TableView)
-        assert table
-        return table
+        return self.panels[self.drawer.currentIndex()].table
 
     def step_finding(self, direction: int) -> None:
         self.bring_up(self.findings)
@@ -156,16 +162,19 @@ class Workspace(QWidget):
             self.search.clear()
         self.timeline.setFocus()
 
+    def _remembered(self) -> list[tuple[str, QSplitter, QWidget]]:
+        return [("drawer", self._above, self.drawer), ("details", self._beside, self.details)]
+
     def _restore(self) -> None:
-        for name, splitter in (("drawer", self._above), ("details", self._beside)):
+        for name, splitter, pane in self._remembered():
             if isinstance(state := settings.stored(f"layout/{name}"), QByteArray):
                 splitter.restoreState(state)
-            getattr(self, name).setVisible(settings.stored(f"layout/{name}-shown", True, bool))
+            pane.setVisible(settings.stored(f"layout/{name}-shown", True, bool))
 
     def remember(self) -> None:
-        for name, splitter in (("drawer", self._above), ("details", self._beside)):
+        for name, splitter, pane in self._remembered():
             settings.store(f"layout/{name}", splitter.saveState())
-            settings.store(f"layout/{name}-shown", not getattr(self, name).isHidden())
+            settings.store(f"layout/{name}-shown", not pane.isHidden())
 
 
 def _toggle(text: str) -> QToolButton:

@@ -3,18 +3,19 @@
 import re
 import zlib
 from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
 
 from viewer.analysis.device_time import device_name
-from viewer.analysis.lanes import Band, Lanes
-from viewer.analysis.launch_graph import LaunchGraph
-from viewer.analysis.steps import steps_of
+from viewer.analysis.index import TraceIndex
+from viewer.analysis.lanes import Band
 from viewer.base.arrays import Array, EventIds, Times, union
-from viewer.model.categories import Role, is_device, is_host, is_work
+from viewer.model import producers
+from viewer.model.categories import Role, has_role, is_device, is_host
 from viewer.model.memory import DeviceMemory
-from viewer.model.trace import Id, Series, Trace, titled
+from viewer.model.trace import Id, Series, titled
 
 _BAND_NAMES = {
     Band.ANNOTATIONS: "annotations",
@@ -36,7 +37,7 @@ class Curve(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class RowSpec:
-    """One of `stack`, `curves` and `memory` says what the row shows."""
+    """One of `lane_group`, `curves` and `memory` says what the row shows."""
 
     title: str
     detail: str = ""
@@ -47,24 +48,37 @@ class RowSpec:
     memory: DeviceMemory | None = None
 
 
+class SectionKind(IntEnum):
+    """In the order that they are shown."""
+
+    HOST = 0
+    DEVICE = 1
+    PROFILER = 2
+
+
 @dataclass(eq=False)
 class SectionSpec:
+    """The rows of one process or device, under one heading."""
+
     title: str
-    order: tuple[int, float]  # hosts, then devices, then the profiler's own rows
+    kind: SectionKind
+    sort_index: float
     rows: list[RowSpec] = field(default_factory=list)
 
     @property
     def is_device(self) -> bool:
-        return self.order[0] == 1
+        return self.kind is SectionKind.DEVICE
 
 
 class Scene:
-    def __init__(self, trace: Trace, extent: tuple[int, int]) -> None:
-        self.trace = trace
+    """The rows that a trace is drawn in, with its colours and its overview."""
+
+    def __init__(self, index: TraceIndex, extent: tuple[int, int]) -> None:
+        self.index = index
+        self.trace = trace = index.trace
         self.start, self.end = extent[0], max(extent[1], extent[0] + 1000)
-        self.lanes = Lanes(trace)
-        self.launches = LaunchGraph(self.lanes)
-        self.steps = steps_of(trace)
+        self.lanes, self.launches, self.steps = index.lanes, index.launch_graph, index.steps
+        _ = index.call_tree.work_ranges  # here, in the background, rather than at the first click
         # By name, so that an op has the same colour in every trace.
         hashes = [zlib.crc32(text.rstrip("0123456789").encode()) for text in trace.strings]
         self.shade = (np.array(hashes) % SHADES).astype(np.uint8)
@@ -81,55 +95,21 @@ class Scene:
 
         def section_of(pid: Id) -> SectionSpec:
             kind, title = self._title(pid, roles.get(pid, set()))
-            order = kind, trace.processes[pid].sort_index
-            return sections.setdefault(title if kind == 2 else pid, SectionSpec(title, order))
+            key = title if kind is SectionKind.PROFILER else pid  # the profiler's pids share one
+            if key not in sections:
+                sections[key] = SectionSpec(title, kind, trace.processes[pid].sort_index)
+            return sections[key]
 
-        def place(index: int) -> tuple[object, ...]:
+        for index in sorted(range(len(self.lanes.lane_groups)), key=self._place):
             lane_group = self.lanes.lane_groups[index]
-            track = trace.tracks[lane_group.track]
-            number = track.tid if isinstance(track.tid, int) else 0
-            return (
-                track.tid != track.pid,
-                track.sort_index,
-                abs(number),
-                lane_group.track,
-                lane_group.band,
-            )
-
-        for index in sorted(range(len(self.lanes.lane_groups)), key=place):
-            lane_group = self.lanes.lane_groups[index]
-            track = trace.tracks[lane_group.track]
-            if roles[track.pid] == {Role.PROFILER} and not len(
-                lane_group.between(self.start, self.end)
-            ):
+            pid = trace.tracks[lane_group.track].pid
+            if roles[pid] == {Role.PROFILER} and not len(lane_group.between(self.start, self.end)):
                 continue  # such as "Record Window End", which lies past the last event
-            section = section_of(track.pid)
-            title, detail = (
-                track.title,
-                "" if trace.memory else _BAND_NAMES.get(lane_group.band, ""),
-            )
-            if section.order[0] == 2:
-                first = trace.name_of(lane_group.all.events[0])
-                title, detail = (
-                    first
-                    if lane_group.band == Band.INSTANTS
-                    else _PROFILER_ROWS.get(track.pid, title),
-                    "",
-                )
-            elif section.is_device and not track.name.strip() and isinstance(track.tid, int):
-                title = f"stream {track.tid}" if track.tid >= 0 else "no stream"
-            on_device = bool(is_device(trace.role[lane_group.all.events[0]]))
-            section.rows.append(RowSpec(title, detail, on_device, lane_group=index))
-
+            section = section_of(pid)
+            section.rows.append(self._slice_row(index, section))
         for device in trace.memory.devices if trace.memory else ():
             if device.active:
-                curves = (
-                    Curve("reserved", device.times, device.reserved),
-                    Curve("allocated", device.times, device.allocated),
-                )
-                section_of(device.index).rows.append(
-                    RowSpec("Memory", curves=curves, in_bytes=True, memory=device)
-                )
+                section_of(device.index).rows.append(_allocation_row(device))
         memory: dict[str, list[Curve]] = {}
         for series in trace.series:
             if curve := self._curve(series):
@@ -137,28 +117,51 @@ class Scene:
                     memory.setdefault(series.memory_of, []).insert(0, curve)
                 else:
                     section_of(series.pid).rows.append(RowSpec(series.name, curves=(curve,)))
-        for owner, both in memory.items():
-            home = next(
-                (g for g in sections.values() if re.match(rf"{re.escape(owner)}\b", g.title)), None
+        for owner, curves in memory.items():
+            titled_so = re.compile(rf"{re.escape(owner)}\b")
+            home = next((s for s in sections.values() if titled_so.match(s.title)), None)
+            home = home or sections.setdefault(
+                owner, SectionSpec(owner, SectionKind.DEVICE, np.inf)
             )
-            home = home or sections.setdefault(owner, SectionSpec(owner, (1, np.inf)))
-            home.rows.append(RowSpec("memory", curves=tuple(both), in_bytes=True))
-        return sorted(sections.values(), key=lambda section: section.order)
+            home.rows.append(RowSpec("memory", curves=tuple(curves), in_bytes=True))
+        return sorted(sections.values(), key=lambda section: (section.kind, section.sort_index))
 
-    def _title(self, pid: Id, roles: set[int]) -> tuple[int, str]:
+    def _place(self, index: int) -> tuple[object, ...]:
+        """Sorts the main thread first."""
+        lane_group = self.lanes.lane_groups[index]
+        track = self.trace.tracks[lane_group.track]
+        number = abs(track.tid) if isinstance(track.tid, int) else 0
+        return track.tid != track.pid, track.sort_index, number, lane_group.track, lane_group.band
+
+    def _slice_row(self, index: int, section: SectionSpec) -> RowSpec:
+        trace, lane_group = self.trace, self.lanes.lane_groups[index]
+        track, first = trace.tracks[lane_group.track], lane_group.all.events[0]
+        title = track.title
+        detail = "" if trace.memory else _BAND_NAMES.get(lane_group.band, "")
+        if section.kind is SectionKind.PROFILER:
+            title, detail = producers.PROFILER_ROWS.get(track.pid, title), ""
+            if lane_group.band == Band.INSTANTS:
+                title = trace.name_of(first)
+        elif section.is_device and not track.name.strip() and isinstance(track.tid, int):
+            title = f"stream {track.tid}" if track.tid >= 0 else "no stream"
+        return RowSpec(title, detail, bool(is_device(trace.role[first])), lane_group=index)
+
+    def _title(self, pid: Id, roles: set[int]) -> tuple[SectionKind, str]:
         process, present = self.trace.processes[pid], np.array(list(roles), np.uint8)
         if roles == {Role.PROFILER}:
-            return 2, "Profiler"
+            return SectionKind.PROFILER, "Profiler"
         if self.trace.memory or (
             not is_host(present).any() and (process.device or is_device(present).any())
         ):
-            return 1, device_name(self.trace, pid)
+            return SectionKind.DEVICE, device_name(self.trace, pid)
         name = process.name or titled("process", pid)
         if process.rank:
-            return 0, f"{process.rank} · CPU · {name.partition(': ')[2]}"
-        if name == "/host:CPU":
-            return 0, "CPU"
-        return 0, f"CPU · {name}" if process.label == "CPU" or is_host(present).any() else name
+            return SectionKind.HOST, f"{process.rank} · CPU · {name.partition(': ')[2]}"
+        if name == producers.XLA_HOST:
+            return SectionKind.HOST, "CPU"
+        return SectionKind.HOST, f"CPU · {name}" if process.label == "CPU" or is_host(
+            present
+        ).any() else name
 
     def _curve(self, series: Series) -> Curve | None:
         order = np.flatnonzero(self.trace.is_timed()[series.events])
@@ -181,9 +184,9 @@ class Scene:
             for device in trace.memory.devices:
                 used += highest(device.times, device.allocated, edges)
             return used / max(used.max(), 1)
-        events = np.flatnonzero(trace.is_slice() & is_work(trace.role))
+        events = self.index.work
         if not len(events):
-            events = np.flatnonzero(trace.is_slice() & (trace.role <= Role.OP))
+            events = np.flatnonzero(trace.is_slice() & has_role(trace.role, Role.OP, Role.UNKNOWN))
         starts, ends = union(trace.ts[events], trace.end(events))
         if not len(starts):
             return np.zeros(_ACTIVITY_BINS)
@@ -195,7 +198,10 @@ class Scene:
         return share
 
 
-_PROFILER_ROWS: dict[Id, str] = {-1: "overhead", "Spans": "recording"}
+def _allocation_row(device: DeviceMemory) -> RowSpec:
+    reserved = Curve("reserved", device.times, device.reserved)
+    allocated = Curve("allocated", device.times, device.allocated)
+    return RowSpec("Memory", curves=(reserved, allocated), in_bytes=True, memory=device)
 
 
 def highest(times: Times, values: Array, edges: Times) -> Array:

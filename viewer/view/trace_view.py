@@ -1,26 +1,28 @@
-"""One file on the timeline: its scene, and where its findings are badged."""
+"""One file on the timeline: its scene, and where its findings have their badges."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
 
+from viewer.analysis.index import TraceIndex
 from viewer.analysis.lanes import Band
 from viewer.base.arrays import Array, EventIds, Times, group_by
 from viewer.core.document import LoadedDocument
+from viewer.core.members import Member
+from viewer.core.run import Run
 from viewer.model.categories import Phase
 from viewer.model.damage import DamageKind
 from viewer.model.trace import Trace
 from viewer.rules.findings import FindingGroup
 from viewer.view.scene import Scene
-from viewer.writing.edit_plan import EditPlan
 
 _ENDS_THE_FILE = {DamageKind.CUT_OFF.rule_id, DamageKind.DAMAGED_GZIP.rule_id}
 
 
 class Badge(IntEnum):
-    """Later ones are drawn on top."""
+    """The sign on a finding's event. Later ones are drawn on top."""
 
     COMPATIBILITY = 0
     REPAIRED = 1
@@ -35,7 +37,7 @@ class Badge(IntEnum):
 
 
 class Badges(NamedTuple):
-    """Findings of one look, in time order."""
+    """The findings that have one kind of badge, in time order."""
 
     badge: Badge
     times: Times
@@ -44,35 +46,39 @@ class Badges(NamedTuple):
 
 @dataclass(eq=False)
 class TraceView:
+    """One file as the timeline shows it. Other repairs, or the other of its two scenes, make a
+    new one."""
+
     name: str  # empty when the file is alone
+    offset: int  # from its times to the timeline's
     document: LoadedDocument
     original: Scene
-    repaired: Scene | None  # built when first shown
-    shows_repairs: bool
-    plan: EditPlan | None
-    offset: int = 0  # from its times to the timeline's
+    repaired: Scene | None = None  # built when first shown
+    shows_repairs: bool = False
 
     @classmethod
-    def build(
-        cls,
-        name: str,
-        document: LoadedDocument,
-        shows_repairs: bool,
-        before: "TraceView | None" = None,
-    ) -> "TraceView":
+    def of(cls, run: Run, member: Member, document: LoadedDocument) -> "TraceView":
         checked = document.checked
-        original = before.original if before else Scene(checked.original, checked.repaired.extent())
-        repaired = before.repaired if before and before.document is document else None
+        scene = Scene(checked.original_index, checked.repaired.extent())
+        return cls(run.label(member), run.time_offset(member), document, scene)
+
+    def showing(self, document: LoadedDocument, shows_repairs: bool) -> "TraceView":
+        """`document` is the same file, perhaps with other repairs."""
+        repaired = self.repaired if document is self.document else None
         if shows_repairs and not repaired:
-            same = checked.repaired is checked.original
-            repaired = original if same else Scene(checked.repaired, checked.repaired.extent())
-        plan = EditPlan(checked.original, checked.repaired) if checked.original.source else None
-        return cls(name, document, original, repaired, shows_repairs, plan)
+            index = document.index
+            repaired = (
+                self.original
+                if index is self.original.index
+                else Scene(index, index.trace.extent())
+            )
+        return replace(self, document=document, repaired=repaired, shows_repairs=shows_repairs)
 
     def __post_init__(self) -> None:
+        _ = self.document.edit_plan  # here, in the background, rather than at the first click
         self.scene = self.repaired if self.shows_repairs and self.repaired else self.original
         self.all_badges: list[Badges] = []
-        self.badges: dict[int, list[Badges]] = {}  # by stack
+        self.badges: dict[int, list[Badges]] = {}  # by lane group
         self.is_cut_off = any(
             group.rule.id in _ENDS_THE_FILE for group in self.document.checked.groups
         )
@@ -95,8 +101,12 @@ class TraceView:
     def trace(self) -> Trace:
         return self.scene.trace
 
+    @property
+    def index(self) -> TraceIndex:
+        return self.scene.index
+
     def places(self, events: EventIds) -> tuple[Array, Array]:
-        """A time and a stack for each event, also for one that has no proper place of its own."""
+        """A time and a lane group for each event, also for one with no proper place."""
         scene, trace = self.scene, self.trace
         times, lane_groups = trace.ts[events], scene.lanes.lane_group_of[events]
         astray = (times < scene.start) | (times > scene.end)
@@ -136,5 +146,7 @@ class TraceView:
 
 
 class EventRef(NamedTuple):
+    """One event of one of the files on show."""
+
     view: TraceView
     event: int

@@ -16,6 +16,8 @@ _FLOW = b'{"ph": "%b", "id": %d, "pid": %b, "tid": %b, "ts": %b, "cat": "ac2g", 
 
 
 class EditPlan:
+    """The edits of text that turn the original into the final trace."""
+
     def __init__(self, original: Trace, final: Trace) -> None:
         self._original, self._final = original, final
         self._source, edits = original.json_source, final.edits

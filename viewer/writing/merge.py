@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from viewer.analysis.device_time import device_name, work_of
+from viewer.analysis.device_time import device_name
+from viewer.analysis.index import TraceIndex
 from viewer.base import jsontext
 from viewer.base.errors import TracemendError
 from viewer.base.workers import Workers
+from viewer.model import producers
 from viewer.model.categories import IdKind, Phase
 from viewer.model.trace import BASE_STEP, DAY, EXACT_BELOW, Id, Trace, Track, titled
 from viewer.privacy.redact import Redactor
@@ -26,9 +28,8 @@ _PID = re.compile(rb'("pid"\s*+:\s*+)' + _VALUE)
 _ID = re.compile(rb'("id"\s*+:\s*+)' + _VALUE)
 _HAS_ID = re.compile(rb'"ph"\s*+:\s*+"[stfben]"')
 _ARG_IDS = re.compile(
-    rb'("(?:correlation|correlation_id|[Ee]xternal id|wait_on_cuda_event_record_corr_id)"'
-    rb'\s*+:\s*+"?)'
-    rb"([1-9]\d{0,30}+|0(?![.\w]))"
+    rb'("(?:%b)"\s*+:\s*+"?)' % "|".join(producers.COUNTED_ID_KEYS).encode()
+    + rb"([1-9]\d{0,30}+|0(?![.\w]))"
 )
 _PID_STRIDE = 1000
 _FIRST_PID = 5_000_000  # above Linux's largest, and the ids of further rows
@@ -86,6 +87,8 @@ class _Renumber:
 
 
 class Merger:
+    """Gives the text of one trace that holds all ranks."""
+
     def __init__(self, options: ExportOptions, redactor: Redactor | None, workers: Workers) -> None:
         self._sharing, self._redactor, self._workers = options, redactor, workers
         self._base = self._offset = 0
@@ -106,8 +109,6 @@ class Merger:
 
     def _head_and_events(self, ranks: Iterable[tuple[str, CheckResult]]) -> Iterator[bytes]:
         for name, checked in ranks:
-            if checked.original.source is None:
-                raise TracemendError("Memory snapshots cannot be merged.")
             trace = trace_file.final_trace(checked, self._sharing, self._redactor)
             start, end = (trace.base + time for time in trace.extent())
             if not self._merged:
@@ -128,9 +129,9 @@ class Merger:
     def _add_to_record(self, name: str, checked: CheckResult) -> None:
         earlier = checked.original.json_source.header.get(record.KEY)
         news = record.new_record(checked, quoting=not (self._redactor or self._sharing.trims))
-        own = trace_file.full_record(earlier, news, self._redactor) or record.without_quotations(
-            earlier
-        )
+        own = record.extended(
+            earlier, news, quoting=not self._redactor
+        ) or record.without_quotations(earlier)
         for kind in ("repairs", "warnings"):
             entries = (own or {}).get(kind, [])
             self._record[kind] += [e | {"source": name} for e in entries if isinstance(e, dict)]
@@ -154,7 +155,9 @@ class Merger:
         trace = trace.without(
             np.flatnonzero((trace.phase == Phase.METADATA) & np.isin(trace.name, old))
         )
-        devices = {trace.tracks[track].pid for track in np.unique(trace.track[work_of(trace)])}
+        devices = {
+            trace.tracks[track].pid for track in np.unique(trace.track[TraceIndex(trace).work])
+        }
         in_use = {trace.tracks[track].pid for track in np.unique(trace.track[trace.is_timed()])}
         names = []
         for pid, new in pids.items():

@@ -8,6 +8,8 @@ from viewer.base import formatting
 
 @dataclass(frozen=True)
 class ExportOptions:
+    """How a copy is trimmed and redacted. By default it is neither."""
+
     steps: StepRange | None = None
     time: tuple[int, int] | None = None  # nanoseconds since the start of the trace
     drop_python: bool = False
@@ -22,14 +24,17 @@ class ExportOptions:
     def scrubs(self) -> bool:
         return self.redact or bool(self.words)
 
+    def trimming(self) -> list[str]:
+        """In words, without the step's label, which may be private."""
+        done = []
+        if self.steps:
+            done.append(f"trimmed to {StepRange(self.steps.first, self.steps.last)}")
+        if self.time:
+            done.append("trimmed to " + " to ".join(map(formatting.duration, self.time)))
+        if self.drop_python:
+            done.append("Python frames dropped")
+        return done
+
     def described(self) -> list[str]:
         """For the repair record, so that the receiver knows the file is not the whole recording."""
-        time = self.time and " to ".join(map(formatting.duration, self.time))
-        steps = self.steps and StepRange(self.steps.first, self.steps.last)
-        done = {
-            f"trimmed to {steps}": steps,
-            f"trimmed to {time}": time,
-            "Python frames dropped": self.drop_python,
-            "redacted": self.scrubs,
-        }
-        return [text for text, chosen in done.items() if chosen]
+        return [*self.trimming(), "redacted"] if self.scrubs else self.trimming()

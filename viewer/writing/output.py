@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from zlib_ng import zlib_ng
@@ -22,37 +23,47 @@ def fixed_name(name: str) -> str:
     return f"{name[: ending.start()]}.fixed{ending[1]}"
 
 
-def ensure_writable(target: Path, inputs: Iterable[Path], overwrite: bool) -> None:
-    if os.path.isdir(target):
-        raise TracemendError(f"{target} is a folder.")
-    if not os.path.exists(target):
-        return
-    if any(os.path.exists(path) and target.samefile(path) for path in inputs):
-        raise TracemendError(f"{target} is the input, which is never overwritten.")
-    if not target.is_file():
-        raise TracemendError(f"{target} is a device or a pipe, not a file.")
-    if not overwrite:
-        raise TracemendError(f"{target} already exists; --force replaces it.")
+@dataclass(frozen=True)
+class Target:
+    """A place to write. There is no way to write without saying which files are the inputs."""
+
+    path: Path
+    inputs: Sequence[Path]
+    overwrite: bool
+
+    def ensure_writable(self) -> None:
+        path = self.path
+        if os.path.isdir(path):
+            raise TracemendError(f"{path} is a folder.")
+        if not os.path.exists(path):
+            return
+        if any(os.path.exists(source) and path.samefile(source) for source in self.inputs):
+            raise TracemendError(f"{path} is the input, which is never overwritten.")
+        if not path.is_file():
+            raise TracemendError(f"{path} is a device or a pipe, not a file.")
+        if not self.overwrite:
+            raise TracemendError(f"{path} already exists; --force replaces it.")
 
 
 def write(
-    target: Path, pieces: Iterable[bytes], last_check: Callable[[], None] | None = None
+    target: Target, pieces: Iterable[bytes], last_check: Callable[[], None] | None = None
 ) -> None:
     """Compressed if the name ends in .gz. `last_check` can still call it off."""
-    temporary = None
+    target.ensure_writable()
+    path, temporary = target.path, None
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        temporary = tempfiles.create(target.parent, ".tracemend-", 0o666)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        temporary = tempfiles.create(path.parent, ".tracemend-", 0o666)
         with open(temporary, "r+b") as out:
-            for piece in _compressed(pieces) if target.name.lower().endswith(".gz") else pieces:
+            for piece in _compressed(pieces) if path.name.lower().endswith(".gz") else pieces:
                 out.write(piece)
             out.flush()
             os.fsync(out.fileno())
         if last_check:
             last_check()
-        os.replace(temporary, target)
+        os.replace(temporary, path)
     except OSError as error:
-        raise TracemendError(f"{target} cannot be written: {reason(error)}.") from error
+        raise TracemendError(f"{path} cannot be written: {reason(error)}.") from error
     finally:
         if temporary:
             tempfiles.remove(temporary)

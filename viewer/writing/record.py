@@ -47,8 +47,9 @@ def _examples(trace: Trace, group: FindingGroup, limit: int) -> Iterable[Record]
         yield example
 
 
-def extended(earlier: Any, new: Record) -> Record | None:
+def extended(earlier: Any, new: Record, quoting: bool = True) -> Record | None:
     """The record that a file had, with the new one's entries; None if there is no news."""
+    earlier = earlier if quoting else without_quotations(earlier)
     record: Record = {"version": VERSION, "repairs": [], "warnings": []}
     if isinstance(earlier, dict) and all(
         isinstance(earlier.get(name, []), list) for name in ("repairs", "warnings")

@@ -2,20 +2,19 @@
 
 import heapq
 import pickle
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from viewer.base.errors import TracemendError
 from viewer.base.workers import Workers
+from viewer.model import producers
 from viewer.model.memory import AnnotationEdge
 from viewer.model.source import Content, File, Scratch
 from viewer.privacy.redact import Redactor
-from viewer.privacy.scan import ALLOWED_KEYS, FREE_TEXT_KEYS
+from viewer.privacy.scan import FREE_TEXT_KEYS
 from viewer.reading.snapshot import pickles
 from viewer.rules.findings import CheckResult
 from viewer.writing import output, record
 from viewer.writing.options import ExportOptions
-from viewer.writing.trace_file import full_record
 from viewer.writing.trim import chosen_time
 
 _PROTOCOL = 4  # the newest that PyTorch's viewer reads
@@ -39,24 +38,32 @@ def save_snapshot(
     checked: CheckResult,
     options: ExportOptions,
     redactor: Redactor | None,
-    target: Path,
+    target: output.Target,
     workers: Workers,
 ) -> None:
     trace, memory = checked.repaired, checked.repaired.memory
     assert memory
     time_us = None
-    if cover := chosen_time(trace, options):
+    if intervals := chosen_time(trace, options):
         if not memory.has_clock:
             raise TracemendError("This snapshot records no times to trim by.")
-        time_us = (trace.base + int(cover[0][0])) // 1000, (trace.base + int(cover[1][-1])) // 1000
+        first, last = trace.base + int(intervals[0][0]), trace.base + int(intervals[1][-1])
+        time_us = first // 1000, last // 1000
     news = record.new_record(checked, quoting=not redactor) | {"shared": options.described()}
     scratch = Scratch()
     try:
         workers.progress("Saving", 0)
-        edits = memory.dropped, memory.adopted, time_us, options.drop_python, redactor, news
-        changed = workers.run_in_process(
-            _rewrite, _RewriteTask(content.plain, scratch.path, *edits)
+        task = _RewriteTask(
+            file=content.plain,
+            scratch=scratch.path,
+            dropped=memory.dropped,
+            adopted=memory.adopted,
+            time_us=time_us,
+            drop_frames=options.drop_python,
+            redactor=redactor,
+            news=news,
         )
+        changed = workers.run_in_process(_rewrite, task)
         pieces = output.copied(
             File.at(scratch.path) if changed else content.plain, 0, workers.progress
         )
@@ -70,7 +77,7 @@ def _rewrite(task: _RewriteTask) -> bool:
     with pickles.without_collection():
         snapshot = pickles.load(task.file)
         parts = snapshot if isinstance(snapshot, dict) else {"segments": snapshot}
-        entry = full_record(parts.get(record.KEY), task.news, task.redactor)
+        entry = record.extended(parts.get(record.KEY), task.news, quoting=not task.redactor)
         if entry is None and task.file.read(0, 2) == bytes([0x80, _PROTOCOL]):
             return False
         _move_annotations(parts, task)
@@ -145,7 +152,7 @@ def _trim(snapshot: dict[str, Any], first: int, last: int) -> None:
 
 
 def _keep_allowed(snapshot: dict[str, Any]) -> None:
-    for key in snapshot.keys() - ALLOWED_KEYS:
+    for key in snapshot.keys() - producers.FORMAT_KEYS:
         del snapshot[key]
     for entry in snapshot.get("external_annotations") or ():
         for key in entry.keys() - set(_ANNOTATION_KEYS):

@@ -113,5 +113,5 @@ def shifted_event(text: bytes, shift: int) -> bytes:
     time += Decimal(shift) / 1000
     if time < 0 and jsontext.member_text(text, "ph") == b'"M"':
         time = Decimal(0)  # a name's time means nothing, but Perfetto drops what is negative
-    quote = b'"' * written.startswith(b'"')
+    quote = b'"' if written.startswith(b'"') else b""
     return jsontext.with_members(text, {"ts": quote + f"{time:f}".encode() + quote})

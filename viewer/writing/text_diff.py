@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from viewer.model.source import Source
 from viewer.model.trace import Trace
 from viewer.rules.findings import FindingGroup
 from viewer.writing.edit_plan import EditPlan
@@ -26,41 +27,43 @@ class TextDiff(NamedTuple):
 
 def text_diff(trace: Trace, plan: EditPlan, group: FindingGroup, number: int) -> TextDiff:
     source, event = trace.json_source, group.event(number)
-    file = source.content.plain
     start, end = group.spans(trace, np.array([number]))[0].tolist()
     line = int(source.lines(np.array([start]))[0])
-    if event >= 0:
-        first, last = source.spans(np.array([event]))[0].tolist()
-    if event >= 0 and first <= start and end <= last:
-        before, after = file.read(first, last), plan.text_of(event)
+    first, last = source.spans(np.array([event]))[0].tolist() if event >= 0 else (-1, -1)
+    if first <= start and end <= last:
+        before, after = source.content.plain.read(first, last), plan.text_of(event)
     else:
-        assert group.found.patches is not None
-        head, tail = (
-            file.read(max(0, start - _SURROUNDINGS), start),
-            file.read(end, end + _SURROUNDINGS),
-        )
-        before = head + file.read(start, min(end, start + _SHOWN)) + tail
-        patch = int(group.found.patches[group.indexes[number]])
-        stop = int(source.damage.start.searchsorted(start, "right"))
-        *_, (_, mended_end, mended) = source.damage.patches(patch, max(stop, patch + 1))
-        if mended_end > end:  # one patch mends all kinds of damage in a string
-            before = head + file.read(start, min(mended_end, start + _SHOWN))
-            before += (tail := file.read(mended_end, mended_end + _SURROUNDINGS))
-        after = head + mended[:_SHOWN] + tail
-    return TextDiff(
-        line, *_differences(*(text.decode(errors="backslashreplace") for text in (before, after)))
+        assert group.patches is not None
+        before, after = _around_patch(source, int(group.patches[number]))
+    original, repaired = _differences(
+        before.decode(errors="backslashreplace"), after.decode(errors="backslashreplace")
     )
+    return TextDiff(line, original, repaired)
+
+
+def _around_patch(source: Source, patch: int) -> tuple[bytes, bytes]:
+    """Damage outside any event, before and after, with the text on either side."""
+    damage, file = source.damage, source.content.plain
+    start = int(damage.start[patch])
+    # Of the patches that begin at one place, the last mends all kinds of damage in a string.
+    mending = max(patch, int(damage.start.searchsorted(start, "right")) - 1)
+    end = int(max(damage.end[patch], damage.end[mending]))
+    head = file.read(max(0, start - _SURROUNDINGS), start)
+    tail = file.read(end, end + _SURROUNDINGS)
+    damaged = file.read(start, min(end, start + _SHOWN))
+    return head + damaged + tail, head + damage.text[mending][:_SHOWN] + tail
+
+
+def _excerpt(text: str, skipped: int) -> str:
+    lead = "…" if skipped else ""
+    trail = "…" if len(text) > skipped + _SHOWN else ""
+    return lead + text[skipped : skipped + _SHOWN] + trail
 
 
 def _differences(before: str, after: str) -> tuple[DiffPieces, DiffPieces]:
     pairs = enumerate(zip(before, after, strict=False))
     skipped = max(0, next((at for at, (old, new) in pairs if old != new), 0) - _LEAD_IN)
-    tokens = [
-        _TOKEN.findall(
-            "…" * bool(skipped) + text[skipped:][:_SHOWN] + "…" * (len(text) > skipped + _SHOWN)
-        )
-        for text in (before, after)
-    ]
+    tokens = [_TOKEN.findall(_excerpt(text, skipped)) for text in (before, after)]
     differs = [[False] * len(side) for side in tokens]
     for change, a, b, c, d in SequenceMatcher(None, tokens[0], tokens[1]).get_opcodes():
         if change != "equal":

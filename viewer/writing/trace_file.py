@@ -8,10 +8,10 @@ import numpy as np
 from viewer.base import jsontext
 from viewer.base.jsontext import SPACE
 from viewer.base.workers import Workers
+from viewer.model import producers
 from viewer.model.categories import Phase
 from viewer.model.trace import Trace
 from viewer.privacy.redact import Redactor
-from viewer.privacy.scan import ALLOWED_KEYS
 from viewer.rules.findings import CheckResult
 from viewer.writing import output, record
 from viewer.writing.edit_plan import EditPlan
@@ -29,9 +29,8 @@ def trace_pieces(
     source = checked.original.json_source
     final = final_trace(checked, options, redactor)
     news = record.new_record(checked, quoting=not (redactor or options.trims))
-    entry = full_record(
-        source.header.get(record.KEY), news | {"shared": options.described()}, redactor
-    )
+    news["shared"] = options.described()
+    entry = record.extended(source.header.get(record.KEY), news, quoting=not redactor)
     if entry is None:
         return output.copied(source.content.plain, source.content.start, workers.progress)
     base = final.base + final.edits.rebase if final.edits.rebase else None
@@ -41,14 +40,8 @@ def trace_pieces(
     return chain([head], without_last_comma(events), [tail])
 
 
-def full_record(
-    earlier: object, news: record.Record, redactor: Redactor | None
-) -> record.Record | None:
-    return record.extended(record.without_quotations(earlier) if redactor else earlier, news)
-
-
 def final_trace(checked: CheckResult, options: ExportOptions, redactor: Redactor | None) -> Trace:
-    trace = trimmed(checked.repaired, options)
+    trace = trimmed(checked.repaired_index, options)
     if not redactor or not redactor.labels:
         return trace
     tracks = [track._replace(name=redactor.label(track.name)) for track in trace.tracks]
@@ -116,7 +109,7 @@ def envelope_around(
     keys = [member.key for member in jsontext.members(envelope)]
     changes: dict[str, bytes | None] = {record.KEY: None}
     if redactor and redactor.paths:
-        changes |= {key: None for key in keys if key not in ALLOWED_KEYS}
+        changes |= {key: None for key in keys if key not in producers.FORMAT_KEYS}
         changes |= {"traceName": b'"trace.json"'} if "traceName" in keys else {}
     base_in_place = BASE_KEY in keys[: keys.index(EVENTS_KEY)]
     if base is not None:
@@ -130,8 +123,8 @@ def envelope_around(
         for member in jsontext.members(envelope)
         if member.key == EVENTS_KEY and envelope[member.value_start : member.end] == b"[]"
     )
-    new_base = (
-        b'"%b": %d, ' % (BASE_KEY.encode(), base) if base is not None and not base_in_place else b""
-    )
+    new_base = b""
+    if base is not None and not base_in_place:
+        new_base = b'"%b": %d, ' % (BASE_KEY.encode(), base)
     head = envelope[: events.start] + new_base + envelope[events.start : events.end - 1]
     return head, envelope[events.end - 1 :]

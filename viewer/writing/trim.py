@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from viewer.analysis.index import TraceIndex
 from viewer.analysis.steps import intervals_of, launched_during
 from viewer.base import formatting
 from viewer.base.arrays import Intervals, Mask, group_by, overlapping, union
 from viewer.base.errors import TracemendError
 from viewer.model.categories import Phase, Role, is_device
-from viewer.model.links import links_of
+from viewer.model.links import Links
 from viewer.model.trace import Trace
 from viewer.writing.options import ExportOptions
 
@@ -23,15 +24,16 @@ def chosen_time(trace: Trace, options: ExportOptions) -> Intervals | None:
     return np.array([first + options.time[0]]), np.array([first + options.time[1]])
 
 
-def trimmed(trace: Trace, options: ExportOptions) -> Trace:
+def trimmed(index: TraceIndex, options: ExportOptions) -> Trace:
+    trace = index.trace
     if not options.trims:
         return trace
-    links = links_of(trace)
+    links = index.links
     keep = np.ones(len(trace), bool)
-    if cover := chosen_time(trace, options):
+    if intervals := chosen_time(trace, options):
         timed = np.flatnonzero(trace.is_timed())
-        keep[timed] = overlapping(trace.ts[timed], trace.end(timed), cover)
-        _follow_launches(trace, keep, cover, by_step=bool(options.steps))
+        keep[timed] = overlapping(trace.ts[timed], trace.end(timed), intervals)
+        _follow_launches(trace, links, keep, intervals, by_step=bool(options.steps))
     if options.drop_python:
         keep[trace.role == Role.PYTHON] = False
 
@@ -46,14 +48,16 @@ def trimmed(trace: Trace, options: ExportOptions) -> Trace:
     return trace.without(np.flatnonzero(~keep))
 
 
-def _follow_launches(trace: Trace, keep: Mask, cover: Intervals, by_step: bool) -> None:
+def _follow_launches(
+    trace: Trace, links: Links, keep: Mask, intervals: Intervals, by_step: bool
+) -> None:
     """Device work goes with its launch, wherever it ran; a device annotation goes with its work."""
     device = np.flatnonzero(trace.is_slice() & is_device(trace.role))
     is_label = trace.role[device] == Role.DEVICE_ANNOTATION
     labels, work = device[is_label], device[~is_label]
-    launch = links_of(trace).launch_of[work]
+    launch = links.launch_of[work]
     if by_step:
-        keep[work] = launched_during(trace, work, cover)
+        keep[work] = launched_during(trace, links, work, intervals)
     else:  # what the user saw in the range stays, and brings its launch along
         keep[launch[keep[work] & (launch >= 0)]] = True
     keep[work[launch >= 0]] = keep[launch[launch >= 0]]

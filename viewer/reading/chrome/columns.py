@@ -17,20 +17,13 @@ import numpy as np
 
 from viewer.base import jsontext
 from viewer.base.arrays import Array, Mask
+from viewer.model import producers
 from viewer.model.categories import IdKind, Phase, Role
 from viewer.model.trace import EXACT_BELOW, NO_TIME, Flaw, Id
 from viewer.reading.chrome import times
 from viewer.reading.chrome.interning import EventKey, Interner, Numbered, get, hashable, parsers_own
 from viewer.reading.chrome.scanner import Chunk
 
-_LINK_KEYS = {
-    "correlation": IdKind.CORRELATION,
-    "correlation_id": IdKind.XLA_CORRELATION,
-    "External id": IdKind.OWN_ID,
-    "external id": IdKind.OWN_ID,
-    "Python id": IdKind.OWN_ID,
-    "Ev Idx": IdKind.OWN_ID,
-}
 _METADATA_KEYS = {
     "process_name": "name",
     "process_labels": "labels",
@@ -38,7 +31,6 @@ _METADATA_KEYS = {
     "thread_name": "name",
     "thread_sort_index": "sort_index",
 }
-_DEVICE_TYPES = {0: "CPU", 1: "GPU", 6: "GPU", 12: "XPU", 13: "MPS", 15: "HPU", 19: "MTIA"}
 
 
 class SeriesKey(NamedTuple):
@@ -154,7 +146,7 @@ def _series_name(name: str, key: str, args: dict[str, Any]) -> str:
 
 def _memory_values(args: dict[str, Any]) -> dict[SeriesKey, Any]:
     kind = args.get("Device Type")
-    device = _DEVICE_TYPES.get(kind, "Device") if type(kind) is int else "Device"
+    device = producers.DEVICE_TYPES.get(kind, "Device") if type(kind) is int else "Device"
     if device != "CPU":
         device = f"{device} {args.get('Device Id')}"
     return {
@@ -232,7 +224,7 @@ def _find_link(event: dict[str, Any], own: bool) -> tuple[int, int] | None:
         return None if value is None else (_number(value, 16), IdKind.EVENT_ID)
     args = event.get("args")
     if args and type(args) is dict:
-        for key, kind in _LINK_KEYS.items():
+        for key, kind in producers.ID_KEYS.items():
             if (value := args.get(key)) is not None:
                 return _number(value, 10), kind
     return None

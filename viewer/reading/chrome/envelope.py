@@ -125,7 +125,7 @@ def read_tail(file: File, start: int, *, bare: bool) -> Part:
 
 
 def _mended(text: bytes, patches: list[Patch], origin: int) -> Part:
-    mended = jsontext.spliced(text, (patch[:3] for patch in patches))
+    mended = jsontext.spliced(text, (patch.replacement for patch in patches))
     return Part(mended, origin + len(text), [patch.moved(origin) for patch in patches])
 
 

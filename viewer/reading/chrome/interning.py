@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import orjson
 
-from viewer.base import jsontext
+from viewer.base import formatting, jsontext
 from viewer.base.arrays import Array, Codes
-from viewer.model.categories import PHASES, IdKind, Phase, Role, role_of
+from viewer.model import producers
+from viewer.model.categories import PHASES, IdKind, Phase
+from viewer.model.producers import role_of
 from viewer.model.trace import Id
 
 KEYS = ("ph", "cat", "name", "pid", "tid")
@@ -20,6 +22,8 @@ get: Callable[..., Any] = dict.get
 
 
 class EventKey(NamedTuple):
+    """What an event is, apart from where and when. Few are distinct, even among millions."""
+
     phase: int
     role: int
     category: str
@@ -27,7 +31,7 @@ class EventKey(NamedTuple):
 
 
 class Numbered(NamedTuple):
-    """For each event of a chunk."""
+    """Columns of one chunk's events, looked up from their keys."""
 
     event_key: Array
     track: Array
@@ -59,12 +63,14 @@ class _Numbers(defaultdict[Any, int]):
 
 
 class Interner:
+    """Numbers each distinct event key and each distinct track."""
+
     def __init__(self) -> None:
         self.event_keys: list[EventKey] = []
         self.tracks: list[tuple[Id, Id]] = []
         self._whole, self._key_numbers, self._track_numbers = _Numbers(), _Numbers(), _Numbers()
-        self._halves = np.empty((2, 0), np.int32)  # the event_key and track of each whole key
-        self._facts = np.empty((3, 0), np.uint8)  # the phase, role and link kind of each event_key
+        self._halves = np.empty((2, 0), np.int32)  # the key and track of each whole key
+        self._facts = np.empty((3, 0), np.uint8)  # each key's phase, role and id kind
         self._link_keys = np.empty(0, object)
 
     def number(self, events: list[Any]) -> Numbered:
@@ -112,10 +118,8 @@ def _event_key(letter: Any, category: Any, name: Any) -> EventKey:
 def _usual_link(event_key: EventKey) -> tuple[str, int]:
     if Phase.ASYNC_BEGIN <= event_key.phase <= Phase.FLOW_END:
         return "id", IdKind.EVENT_ID
-    if event_key.role == Role.UNKNOWN or Role.LAUNCH <= event_key.role <= Role.SYNC:
-        return "correlation", IdKind.CORRELATION
-    usual = {Role.PYTHON: "Python id", Role.MEMORY: "Ev Idx"}
-    return usual.get(event_key.role, "External id"), IdKind.OWN_ID
+    key = producers.USUAL_ID_KEYS.get(event_key.role, "External id")
+    return key, producers.ID_KEYS[key]
 
 
 def hashable(entry: Any) -> dict[str, Any]:
@@ -128,7 +132,7 @@ def hashable(entry: Any) -> dict[str, Any]:
 
 def as_text(value: Any) -> str:
     if type(value) is str:
-        return value if value.isascii() else value.encode(errors="replace").decode()
+        return formatting.well_formed(value)
     return "" if value is None else jsontext.dumps(value).decode()
 
 

@@ -5,16 +5,19 @@ from typing import Any
 
 import numpy as np
 
+from viewer.base import formatting
 from viewer.base.arrays import Array
 from viewer.model.categories import Phase
-from viewer.model.trace import Flaw, Id, Process, Series, Trace, Track
+from viewer.model.trace import COLUMN_TYPES, Flaw, Id, Process, Series, Trace, Track
 from viewer.reading.chrome.columns import Columns, SeriesKey
 
-_OF_KEY = {"phase": "u1", "role": "u1", "name": "i4", "category": "i4"}
-_OF_EVENT = {"track": "i4", "ts": "i8", "dur": "i8", "link_id": "i8", "id_kind": "u1"}
+_OF_KEY = ("phase", "role", "name", "category")
+_OF_EVENT = ("track", "ts", "dur", "link_id", "id_kind")
 
 
 class Joiner:
+    """The growing columns of a trace, with one string table for all stretches."""
+
     def __init__(self) -> None:
         self._count = 0
         self._bytes: defaultdict[str, bytearray] = defaultdict(bytearray)  # these grow in place
@@ -25,15 +28,17 @@ class Joiner:
         self._samples: defaultdict[SeriesKey, list[Array]] = defaultdict(list)
 
     def take(self, part: Columns) -> None:
-        """Leaves only its count in `part`."""
+        """Append a stretch's columns, and empty `part` to free its memory."""
         strings, tracks = self._strings, self._tracks
         facts = [
             (phase, role, *(strings.setdefault(text, len(strings)) for text in (name, category)))
             for phase, role, category, name in part.event_keys
         ]
         table = np.array(facts, np.int32).reshape(-1, 4)
-        for values, (column, kind) in zip(table.T, _OF_KEY.items(), strict=True):
-            self._bytes[column] += values.astype(kind).take(part.arrays["event_key"]).data
+        for values, column in zip(table.T, _OF_KEY, strict=True):
+            self._bytes[column] += (
+                values.astype(COLUMN_TYPES[column]).take(part.arrays["event_key"]).data
+            )
         numbers = [tracks.setdefault(track, len(tracks)) for track in part.tracks]
         part.arrays["track"] = np.array(numbers, np.int32).take(part.arrays["track"])
         for column in _OF_EVENT:
@@ -56,8 +61,9 @@ class Joiner:
             held.clear()
 
     def trace(self) -> Trace:
-        kinds = _OF_KEY | _OF_EVENT
-        columns: dict[str, Any] = {n: np.frombuffer(self._bytes[n], k) for n, k in kinds.items()}
+        columns: dict[str, Any] = {
+            n: np.frombuffer(self._bytes[n], k) for n, k in COLUMN_TYPES.items()
+        }
         flaws = np.concatenate(self._flaws)
         columns["phase"][flaws[flaws[:, 1] < Flaw.QUOTED_NUMBER, 0]] = Phase.UNUSABLE
         return Trace(
@@ -71,12 +77,14 @@ class Joiner:
 
     def _track(self, pid: Id, tid: Id) -> Track:
         name = _name(self._metadata.get(("thread_name", pid, tid)))
-        return Track(pid, tid, name, _order(self._metadata.get(("thread_sort_index", pid, tid))))
+        return Track.parsed(
+            pid, tid, name, _order(self._metadata.get(("thread_sort_index", pid, tid)))
+        )
 
     def _processes(self) -> dict[Id, Process]:
         said = {(key, pid): value for (key, pid, _), value in self._metadata.items()}
         return {
-            pid: Process(
+            pid: Process.parsed(
                 _name(said.get(("process_name", pid))),
                 _name(said.get(("process_labels", pid))),
                 _order(said.get(("process_sort_index", pid))),
@@ -91,7 +99,7 @@ def _series(key: SeriesKey, samples: Array) -> Series:
 
 
 def _name(value: Any) -> str:
-    return "" if value is None else str(value).encode(errors="replace").decode()
+    return "" if value is None else formatting.well_formed(str(value))
 
 
 def _order(value: Any) -> float:

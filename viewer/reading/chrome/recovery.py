@@ -269,4 +269,4 @@ def comma_patch(text: bytes, start: int, end: int, wanted: bool) -> Patch:
         return Patch(start, start, b",", DamageKind.MISPLACED_COMMA)
     last = text.rindex(b",", start, end) + 1
     rest = text[first:last].replace(b",", b"")
-    return Patch(first, last, b"," * wanted + rest, DamageKind.MISPLACED_COMMA)
+    return Patch(first, last, b"," + rest if wanted else rest, DamageKind.MISPLACED_COMMA)

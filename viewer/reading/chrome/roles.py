@@ -3,12 +3,10 @@
 import numpy as np
 
 from viewer.base.arrays import Codes, EventIds, Mask
+from viewer.model import producers
 from viewer.model.categories import IdKind, Role, is_host
-from viewer.model.links import links_of
+from viewer.model.links import find_links
 from viewer.model.trace import Trace
-
-# JAX and TensorFlow repeat a device's work in summary rows with these names.
-_SUMMARY_ROWS = ("XLA Modules", "XLA TraceMe", "Steps", "Framework", "Source code", "TensorFlow")
 
 
 def settle(trace: Trace) -> Trace:
@@ -17,8 +15,10 @@ def settle(trace: Trace) -> Trace:
     on_device = np.array([bool(trace.processes[t.pid].device) for t in trace.tracks], bool)
     on_device[trace.track[slices & is_host(role) & (role != Role.LAUNCH)]] = False
 
-    if "mtia_runtime" in trace.strings:  # its waits are written on the device's rows
-        calls = np.flatnonzero(trace.category == trace.strings.index("mtia_runtime"))
+    if producers.CALLS_ON_DEVICE_ROWS in trace.strings:
+        calls = np.flatnonzero(
+            trace.category == trace.strings.index(producers.CALLS_ON_DEVICE_ROWS)
+        )
         role[calls[on_device[trace.track[calls]]]] = Role.SYNC
 
     unknown = np.flatnonzero(slices & (role == Role.UNKNOWN))
@@ -31,9 +31,9 @@ def settle(trace: Trace) -> Trace:
         _follow_flows(trace)
     rest = rest[role[rest] == Role.UNKNOWN]
     role[rest[trace.id_kind[rest] >= IdKind.CORRELATION]] = Role.LAUNCH
-    is_frame = np.array([text.startswith("$") for text in trace.strings])  # JAX's Python frames
+    is_frame = np.array([text.startswith(producers.XLA_FRAME_PREFIX) for text in trace.strings])
     role[rest[is_frame[trace.name[rest]] & (trace.category[rest] == 0)]] = Role.PYTHON
-    return trace.replace()
+    return trace
 
 
 def _device_roles(trace: Trace, events: EventIds) -> Codes:
@@ -42,10 +42,11 @@ def _device_roles(trace: Trace, events: EventIds) -> Codes:
 
     names, categories = trace.name[events], trace.category[events]
     copying = mentions("memcpy", "memset")
-    streams = {t.pid for t in trace.tracks if t.name.startswith("Stream")}
+    streams = {t.pid for t in trace.tracks if t.name.startswith(producers.XLA_STREAM_ROW)}
     summary_row = np.array(
         [
-            t.name.startswith(_SUMMARY_ROWS) or (t.name == "XLA Ops" and t.pid in streams)
+            t.name.startswith(producers.SUMMARY_ROWS)
+            or (t.name == producers.XLA_OPS_ROW and t.pid in streams)
             for t in trace.tracks
         ]
     )
@@ -62,7 +63,7 @@ def _device_roles(trace: Trace, events: EventIds) -> Codes:
 
 def _follow_flows(trace: Trace) -> None:
     """A launch arrow into another process ends on device work, and so does that row's category."""
-    role, links = trace.role, links_of(trace)
+    role, links = trace.role, find_links(trace)
     launching = role[links.arrows.start] == Role.LAUNCH_FLOW
     source = links.slice_of[links.arrows.start[launching]]
     target = links.slice_of[links.arrows.end[launching]]

@@ -189,7 +189,7 @@ class Scanner:
 
     def _take(self, at: int, end: int, patches: list[Patch]) -> None:
         chunk = self._chunk
-        text = jsontext.spliced(self._text[at:end], (patch[:3] for patch in patches), at)
+        text = jsontext.spliced(self._text[at:end], (patch.replacement for patch in patches), at)
         chunk.patches += [patch.moved(self._origin, len(chunk.entries)) for patch in patches]
         chunk.entries.append(jsontext.loads(text))
         chunk.valid_texts.append(b"[%b]" % text)
@@ -223,7 +223,8 @@ class Scanner:
         elif commas != wanted and letter:
             event = len(self._chunk.entries) - 1 if after_entry else -1
             patches = patches or [Patch(start, start, b"", DamageKind.MISPLACED_COMMA)]
-            patches[0] = patches[0]._replace(text=b"," * wanted + patches[0].text)
+            if wanted:
+                patches[0] = patches[0]._replace(text=b"," + patches[0].text)
             self._chunk.patches += [patch.moved(0, event) for patch in patches]
         elif commas > 1:  # at the end of a cut-off file
             self._chunk.patches += patches

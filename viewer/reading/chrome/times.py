@@ -30,19 +30,23 @@ def from_digits(text: bytes, approximate: Array) -> Array | None:
 
     None if they cannot be matched one to one, as when `args` hold such a number too.
     """
-    letters = np.frombuffer(text + b"    ", np.uint8)
+    letters = np.frombuffer(text + b"    ", np.uint8)  # padded, so that four decimals can be read
+    # Such a time has at least 13 digits before its point. Three of them are tried first.
     points = np.flatnonzero(letters == ord("."))
     points = points[points >= 13]
     for back in (13, 9, 5):
         points = points[letters[points - back] - _ZERO < 10]
+    # A row for each number: its last 13 whole digits, the point, and four more characters.
     digits = letters[points[:, None] + np.arange(-13, 5)] - _ZERO
     digits = digits[(digits[:, :13] < 10).all(axis=1)].astype(np.int64)
     if len(digits) != len(approximate):
         return None
-    decimals = digits[:, 14:] * np.logical_and.accumulate(digits[:, 14:] < 10, axis=1)
-    fraction = (decimals @ [1000, 100, 10, 1] + 5) // 10
+    whole_digits, after_point = digits[:, :13], digits[:, 14:]
+    decimals = np.where(np.logical_and.accumulate(after_point < 10, axis=1), after_point, 0)
+    fraction = (decimals @ [1000, 100, 10, 1] + 5) // 10  # rounded to nanoseconds
+    # The double is good for the whole part, which the digits then confirm.
     whole = np.rint(approximate.clip(0, _MAX_MICROSECONDS) - fraction / 1000).astype(np.int64)
-    if (whole % 10**13 != digits[:, :13] @ 10 ** np.arange(12, -1, -1)).any():
+    if (whole % 10**13 != whole_digits @ 10 ** np.arange(12, -1, -1)).any():
         return None
     exact: Array = whole * 1000 + fraction
     return exact

@@ -10,7 +10,7 @@ from viewer.base.errors import NotATrace, TracemendError
 from viewer.model.categories import Phase, Role
 from viewer.model.memory import AnnotationEdge, DeviceMemory, Memory
 from viewer.model.source import File
-from viewer.model.trace import MAX_TIME, Process, Trace, Track
+from viewer.model.trace import COLUMN_TYPES, MAX_TIME, Process, Trace, Track
 from viewer.reading.snapshot import allocator, pickles
 from viewer.reading.snapshot.stacks import Stacks, text
 
@@ -87,17 +87,25 @@ class _Builder:
         lines = np.array([self._string(line) for line in self._stacks.user_lines()], np.int32)
         allocations = columns["role"] == Role.ALLOCATION
         columns["name"][allocations] = lines[stack[allocations]]
-        facts = tuple(self._edges), self._entry_count, self._has_clock
+        stack_starts, stack_frames, frames = self._stacks.tables()
+        memory = Memory(
+            devices=devices,
+            size=size,
+            stack=stack,
+            stack_starts=stack_starts,
+            stack_frames=stack_frames,
+            frames=frames,
+            annotation_edges=tuple(self._edges),
+            entries=self._entry_count,
+            has_clock=self._has_clock,
+        )
         return Trace(
             **columns,
-            category=np.zeros(self._count, np.int32),
-            link_id=np.zeros(self._count, np.int64),
-            id_kind=np.zeros(self._count, np.uint8),
             strings=list(self._strings),
             tracks=self._tracks,
-            processes={device.index: Process(label=device.name) for device in devices},
+            processes={device.index: Process.parsed("", device.name) for device in devices},
             base=self._origin_us * 1000,
-            memory=Memory(devices, size, stack, *self._stacks.tables(), *facts),
+            memory=memory,
         )
 
     def _string(self, value: str) -> int:
@@ -106,9 +114,8 @@ class _Builder:
     def _add(self, count: int, **values: Any) -> Array:
         """Append events to the latest track."""
         values["track"] = len(self._tracks) - 1
-        types = {"phase": "u1", "role": "u1", "name": "i4", "track": "i4", "stack": "i4"}
-        for name in (*types, "ts", "dur", "size"):
-            self._pieces[name].append(np.full(count, values.get(name, 0), types.get(name, "i8")))
+        for name, kind in (COLUMN_TYPES | {"stack": np.int32, "size": np.int64}).items():
+            self._pieces[name].append(np.full(count, values.get(name, 0), kind))
         self._count += count
         return np.arange(self._count - count, self._count)
 
@@ -142,9 +149,17 @@ class _Builder:
             stack=self._stacks.numbers([entries[at].get("frames") for at in failures]),
         )
         active = index in self._owning or bool((history.actions < allocator.ANNOTATION).any())
-        curves = times[:-1], history.allocated, history.reserved
-        lives = allocations, history.born, history.freed
-        return DeviceMemory(index, active, *curves, *lives, out_of_memory)
+        return DeviceMemory(
+            index=index,
+            active=active,
+            times=times[:-1],
+            allocated=history.allocated,
+            reserved=history.reserved,
+            allocations=allocations,
+            born=history.born,
+            freed=history.freed,
+            out_of_memory=out_of_memory,
+        )
 
     def _annotations(self, device: int, history: allocator.History, times: Times) -> None:
         found: list[tuple[int, AnnotationEdge]] = []

@@ -1,16 +1,14 @@
 """Numbers a snapshot's stacks and frames. They are shared objects, and stay shared."""
 
-import re
 from typing import Any
 
 import numpy as np
 
+from viewer.base import formatting
 from viewer.base.arrays import Array
 from viewer.model.memory import Frame
+from viewer.model.own_code import is_own_file
 
-_LIBRARY = re.compile(
-    r"[/\\](?:site|dist)-packages[/\\]|[/\\]lib[/\\]python|(?:^|[/\\])torch[/\\]|^<"
-)
 NO_STACK = "(no stack recorded)"
 
 
@@ -56,12 +54,15 @@ class Stacks:
     def user_lines(self) -> list[str]:
         """For each stack its innermost frame in the user's own code, or the best there is."""
         frames = list(self._frames)
-        rank = [
-            2 if not f.filename.endswith((".py", ">")) else bool(_LIBRARY.search(f.filename))
-            for f in frames
-        ]
+        rank = [_distance_from_user(frame) for frame in frames]
         labels = [str(frame) for frame in frames]
         return [labels[min(s, key=rank.__getitem__)] if s else NO_STACK for s in self._stacks]
+
+
+def _distance_from_user(frame: Frame) -> int:
+    if is_own_file(frame.filename):
+        return 0
+    return 1 if frame.filename.endswith((".py", ">")) else 2  # a library's Python, then C++
 
 
 def text(value: Any) -> str:
@@ -69,4 +70,4 @@ def text(value: Any) -> str:
         return ""
     if type(value) is not str:
         raise TypeError
-    return value.encode(errors="replace").decode()
+    return formatting.well_formed(value)

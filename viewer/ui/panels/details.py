@@ -7,13 +7,14 @@ from itertools import islice
 from PySide6.QtCore import QUrl
 from PySide6.QtWidgets import QWidget
 
-from viewer.analysis.frames import is_own_code
-from viewer.analysis.launch_graph import Chain
+from viewer.analysis.launch_chain import LaunchChain, launch_chain, launched_with, work_under
 from viewer.base import formatting
 from viewer.base.errors import TracemendError
+from viewer.model import producers
 from viewer.model.categories import ROLE_NAMES, Phase, Role
 from viewer.model.kernel_names import short_name
 from viewer.model.memory import Frame
+from viewer.model.own_code import is_own_file
 from viewer.ui import widgets
 from viewer.ui.session import Session
 from viewer.ui.theme import theme, themes
@@ -73,7 +74,7 @@ def _faint(text: str) -> str:
 
 
 def _frame(frame: Frame) -> str:
-    if is_own_code(str(frame)):
+    if is_own_file(frame.filename):
         return escaped(frame, 300)
     return _faint(escaped(str(frame).rpartition("-packages")[2].lstrip("/\\"), 300))
 
@@ -101,7 +102,7 @@ class _Page:
             if stack := trace.memory.stack_of(event):
                 yield _section("Stack") + "<br>".join(map(_frame, stack[:200]))
             return
-        chain = view.scene.launches.chain(event)
+        chain = launch_chain(view.index, event)
         yield from self._chain(chain)
         yield from self._effects()
         if short != name or len(name) > 200:
@@ -134,7 +135,7 @@ class _Page:
         more = [_faint(f"and {len(events) - limit:,} more")] if len(events) > limit else []
         return "<br>".join([*map(self._link, events[:limit]), *more])
 
-    def _chain(self, chain: Chain) -> Iterator[str]:
+    def _chain(self, chain: LaunchChain) -> Iterator[str]:
         rows = []
         if chain.launch is not None and chain.queued is not None:
             rows.append(("Launch", self._link(chain.launch)))
@@ -162,19 +163,19 @@ class _Page:
             args = self._trace.args_of(op)
         except TracemendError:
             return ""
-        dims = args.get("Input Dims", args.get("Input dims"))
+        dims = next(filter(None, map(args.get, producers.SHAPE_KEYS)), None)
         shapes = [str(shape) for shape in dims if shape] if isinstance(dims, list) else []
         return f"<br>{_faint(escaped(' '.join(shapes), 160))}" if shapes else ""
 
     def _effects(self) -> Iterator[str]:
         trace, event, launches = self._trace, self._event, self._view.scene.launches
-        work = launches.work_under(event)
-        graph = launches.siblings(event) if trace.role[event] != Role.LAUNCH else work
+        work = work_under(self._view.index, event)
+        graph = launched_with(self._view.index, event)
         if len(graph) > 1:
             place = max(0, int((graph == event).argmax()) - _LISTED // 2)
             kind = (
                 "Graph replay"
-                if "Graph" in trace.name_of(launches.launch_of[graph[0]])
+                if producers.GRAPH_LAUNCH.search(trace.name_of(launches.launch_of[graph[0]]))
                 else "One launch"
             )
             yield _section(f"{kind}: {formatting.counted(len(graph), 'piece')} of work")

@@ -1,5 +1,7 @@
 """For each device, a bar of where its time went."""
 
+from collections.abc import Sequence
+
 from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QBrush, QColor, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
@@ -27,7 +29,7 @@ class DeviceBars(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self._devices: list[DeviceTime] = []
+        self._devices: Sequence[DeviceTime] = []
         self.setAccessibleName("Device time")
 
     @property
@@ -38,7 +40,7 @@ class DeviceBars(QWidget):
     def _pitch(self) -> int:
         return 7 * self._line + 14
 
-    def show_devices(self, devices: list[DeviceTime]) -> None:
+    def show_devices(self, devices: Sequence[DeviceTime]) -> None:
         self._devices = devices
         self.setMinimumHeight(self._pitch * len(devices))
         self.update()

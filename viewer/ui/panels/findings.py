@@ -1,31 +1,35 @@
 """The Findings panel: rules with tick boxes, their findings, and the text before and after."""
 
 import html
+from functools import partial
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QColor, QFontDatabase, QIcon, QPixmap
-from PySide6.QtWidgets import QHeaderView, QStackedLayout, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QHeaderView, QStackedLayout, QTreeWidget, QTreeWidgetItem
 
-from viewer.analysis.summary import Column
 from viewer.base import formatting
 from viewer.base.errors import TracemendError
-from viewer.rules.findings import Applicability, FindingGroup, RepairOptions
+from viewer.model.table import Column, Computed, Table
+from viewer.rules.findings import FindingGroup
+from viewer.rules.rule import Applicability
 from viewer.ui import widgets
+from viewer.ui.panels.panel import Panel
 from viewer.ui.session import Session
 from viewer.ui.theme import theme, themes
 from viewer.ui.timeline.canvas import badge_image
 from viewer.ui.widgets.table_view import TableView
+from viewer.view.selection import Place
 from viewer.view.trace_view import Badge, EventRef
-from viewer.writing.text_diff import DiffPieces, text_diff
 
 _GROUP = Qt.ItemDataRole.UserRole
 _HEADINGS = {False: " Problems", True: " Notes: other viewers would lose these"}
 
 
-class FindingsPanel(QWidget):
+class FindingsPanel(Panel):
+    title = "Findings"
+
     def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._session = session
+        super().__init__(session)
         self._groups: tuple[FindingGroup, ...] = ()
         self._items: list[QTreeWidgetItem] = []
         self._group: FindingGroup | None = None
@@ -37,13 +41,13 @@ class FindingsPanel(QWidget):
         self.rules.header().setStretchLastSection(False)
         self.rules.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         self.rules.header().setSectionResizeMode(1, QHeaderView.ResizeMode.ResizeToContents)
-        self.list = TableView("Findings")
-        self.list.horizontalHeader().hide()
+        self.table = TableView("Findings")
+        self.table.horizontalHeader().hide()
         self.explanation = widgets.page()
         self.texts = widgets.page()
         self._empty = widgets.label("Nothing is wrong with this file.", faint=True)
         self._empty.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        left = widgets.splitter((self.rules, 6), (self.list, 5), vertical=True)
+        left = widgets.splitter((self.rules, 6), (self.table, 5), vertical=True)
         self._pages = QStackedLayout(self)
         self._pages.addWidget(
             widgets.splitter((left, 32), (self.explanation, 24), (self.texts, 44))
@@ -52,10 +56,15 @@ class FindingsPanel(QWidget):
 
         self.rules.currentItemChanged.connect(self._rule_chosen)
         self.rules.itemChanged.connect(self._ticked)
-        self.list.chosen.connect(self._go_to)
+        self.table.chosen.connect(self._go_to)
         session.opened.connect(self._start_over)
         session.current_changed.connect(self._rebuild)
         themes().changed.connect(self._rebuild)
+
+    def tab_text(self) -> str:
+        view = self._session.current
+        count = sum(view.document.counts().values()) if view else 0
+        return f"{self.title} ({count:,})" if count else self.title
 
     def _start_over(self) -> None:
         self._group, self._number = None, -1
@@ -82,13 +91,13 @@ class FindingsPanel(QWidget):
                     heading.setFirstColumnSpanned(True)
                     heading.setSizeHint(0, QSize(0, self.fontMetrics().height() + 8))
                 self._items.append(self._item(index, group))
-        self.list.clear()
+        self.table.clear()
         keys = [(group.rule.id, group.applicability) for group in self._groups]
         if before and (before.rule.id, before.applicability) in keys:
             index = keys.index((before.rule.id, before.applicability))
             self.rules.setCurrentItem(self._items[index])
             if 0 <= number < len(self._groups[index]):
-                self.list.selectRow(number)
+                self.table.selectRow(number)
                 self._number = number
                 self._compare(number)
         elif keys:
@@ -112,20 +121,14 @@ class FindingsPanel(QWidget):
         item.setCheckState(0, Qt.CheckState.Checked if group.repaired else Qt.CheckState.Unchecked)
         if not group.rule.can_skip or group.applicability is Applicability.NONE:
             item.setFlags(item.flags() & ~Qt.ItemFlag.ItemIsUserCheckable)
-            item.setToolTip(
-                0, "Always repaired: the copy would not load otherwise." * group.repaired
-            )
+        if not group.rule.can_skip:
+            item.setToolTip(0, "Always repaired: the copy would not load otherwise.")
         return item
 
     def _ticked(self, item: QTreeWidgetItem) -> None:
         group, session = self._groups[item.data(0, _GROUP)], self._session
-        on, rule = item.checkState(0) == Qt.CheckState.Checked, {group.rule.id}
-        also, skip = session.repairs.also, session.repairs.skip
-        if group.applicability is Applicability.OPT_IN:
-            also = also | rule if on else also - rule
-        else:
-            skip = skip - rule if on else skip | rule
-        session.review(RepairOptions(also, skip), session.shows_repairs)
+        on = item.checkState(0) == Qt.CheckState.Checked
+        session.preview(session.run.repairs.with_group(group, on), session.shows_repairs)
         self.rules.setCurrentItem(item)
 
     def _rule_chosen(self, item: QTreeWidgetItem | None) -> None:
@@ -134,8 +137,9 @@ class FindingsPanel(QWidget):
             return
         group = self._group = self._groups[item.data(0, _GROUP)]
         self._number, trace, rule = -1, view.document.checked.original, group.rule
-        self.list.show_rows(
-            [Column("Finding")], len(group), lambda row: [group.message(trace, row)]
+        messages = Computed(len(group), partial(group.message, trace))
+        self.table.show_table(
+            Table("Findings", (Column("message", "Finding"),), {"message": messages})
         )
         parts = ("What is wrong", rule.problem), ("Why", rule.cause), ("The repair", rule.remedy)
         self.explanation.setHtml(
@@ -156,7 +160,7 @@ class FindingsPanel(QWidget):
             index = (self._groups.index(self._group) + direction) % len(self._groups)
             self.rules.setCurrentItem(self._items[index])
             number = 0 if direction > 0 else len(self._groups[index]) - 1
-        self.list.choose(number)
+        self.table.choose(number)
 
     def _go_to(self, number: int) -> None:
         view, group = self._session.current, self._group
@@ -168,31 +172,29 @@ class FindingsPanel(QWidget):
             self._session.go_to(EventRef(view, event))
             launch = int(view.scene.launches.launch_of[event])
             if launch >= 0 and view.trace.ts[launch] > view.trace.ts[event]:  # show both ends
-                self._session.revealed.emit(
-                    view.span(event)[0], max(view.span(event)[1], view.span(launch)[1]), None
-                )
+                start, end = view.span(event)
+                self._session.reveal(Place(start, max(end, view.span(launch)[1])))
         else:
             self._session.select(None)
             if view.is_cut_off:
-                self._session.revealed.emit(*[view.scene.end + view.offset] * 2, None)
+                end = view.scene.end + view.offset
+                self._session.reveal(Place(end, end))
 
     def _compare(self, number: int) -> None:
         view, group, colours = self._session.current, self._group, theme()
-        self.texts.setVisible(bool(view and view.plan))
-        if not view or not view.plan or group is None:
+        self.texts.setVisible(bool(view and view.document.edit_plan))
+        if not view or not view.document.edit_plan or group is None:
             return
         try:
-            line, original, repaired = text_diff(
-                view.document.checked.original, view.plan, group, number
-            )
+            line, original, repaired = view.document.text_diff(group, number)
         except TracemendError as error:
             self.texts.setPlainText(str(error))
             return
         right = _code(repaired, colours.tint(colours.good, 0.3))
         if not group.repaired:
-            right = "Left as it is." + " Tick the box to repair it." * (
-                group.applicability is not Applicability.NONE
-            )
+            right = "Left as it is."
+            if group.applicability is not Applicability.NONE:
+                right += " Tick the box to repair it."
         elif not any(text for text, _ in repaired):
             right = "Left out of the copy."
         head = f"<td width='50%' style='color:{colours.faint}'>"
@@ -203,13 +205,13 @@ class FindingsPanel(QWidget):
         )
 
 
-def _code(pieces: DiffPieces, mark: QColor) -> str:
+def _code(pieces: list[tuple[str, bool]], background: QColor) -> str:
     parts = []
     for text, differs in pieces:
         shown = html.escape(
             "\n".join(map(formatting.printable, text.replace("\r\n", "\n").split("\n")))
         )
-        parts.append(f"<u style='background:{mark.name()}'>{shown}</u>" if differs else shown)
+        parts.append(f"<u style='background:{background.name()}'>{shown}</u>" if differs else shown)
     family = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont).family()
     style = f'white-space:pre-wrap; font-family:"{family}"; font-size:11px'
     return f"<div style='{style}'>{''.join(parts)}</div>"

@@ -1,21 +1,22 @@
 """The Memory panel of a snapshot: what is alive at the peak, or at a chosen moment."""
 
-from PySide6.QtWidgets import QComboBox, QWidget
+from PySide6.QtWidgets import QComboBox
 
 from viewer.analysis.memory_use import alive_at
-from viewer.analysis.summary import holder_table
 from viewer.base import formatting
 from viewer.model.memory import DeviceMemory
 from viewer.ui import widgets
+from viewer.ui.panels.panel import Panel
 from viewer.ui.session import Session
 from viewer.ui.widgets.table_view import TableView
 from viewer.view.trace_view import EventRef, TraceView
 
 
-class MemoryPanel(QWidget):
+class MemoryPanel(Panel):
+    title = "Memory"
+
     def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._session = session
+        super().__init__(session)
         self._devices: list[DeviceMemory] = []
         self.device = QComboBox()
         self.device.setAccessibleName("Device")
@@ -28,6 +29,9 @@ class MemoryPanel(QWidget):
         self.device.activated.connect(self._show_peak)
         self.table.chosen.connect(self._select)
         session.current_changed.connect(self._view_changed)
+
+    def applies(self) -> bool:
+        return bool(self._session.current and self._session.current.trace.memory)
 
     def _view_changed(self) -> None:
         memory = self._session.current and self._session.current.trace.memory
@@ -48,16 +52,20 @@ class MemoryPanel(QWidget):
         self._session.make_current(view)
         self.device.setCurrentText(device.name)
         at_peak, time = step == device.allocated.argmax(), int(device.times[step])
-        self._session.moment = None if at_peak else time + view.offset
-        self._session.highlight_changed.emit()
+        self._session.choose_moment(None if at_peak else time + view.offset)
         self.peak.setVisible(not at_peak)
-        when = f"{'the peak, ' * bool(at_peak)}{formatting.duration(time - view.scene.start)}"
-        sizes = formatting.size(device.allocated[step]), formatting.size(device.reserved[step])
-        self.caption.setText(
-            f"Alive at {when}: {sizes[0]} allocated, {sizes[1]} reserved."
-            + " Click the bands for another moment." * bool(at_peak)
+        when = formatting.duration(time - view.scene.start)
+        allocated, reserved = (
+            formatting.size(curve[step]) for curve in (device.allocated, device.reserved)
         )
-        self.table.show_table(holder_table("Alive", alive_at(view.trace, device, step)))
+        state = f"{allocated} allocated, {reserved} reserved."
+        if at_peak:
+            self.caption.setText(
+                f"Alive at the peak, {when}: {state} Click the bands for another moment."
+            )
+        else:
+            self.caption.setText(f"Alive at {when}: {state}")
+        self.table.show_table(alive_at(view.trace, device, step))
 
     def _select(self, row: int) -> None:
         if view := self._session.current:

@@ -5,8 +5,9 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from viewer.base import formatting
+from viewer.core.members import Member
 from viewer.ui import widgets
-from viewer.ui.run_loader import Rank, RunLoader
+from viewer.ui.run_loader import RunLoader
 from viewer.ui.session import Session
 from viewer.ui.theme import theme, themes
 
@@ -16,7 +17,7 @@ class RanksPanel(QTreeWidget):
         super().__init__()
         self.setRootIsDecorated(False)
         self._session, self._loader = session, loader
-        self._ranks: list[Rank] = []
+        self._ranks: list[Member] = []
         self.setAccessibleName("Ranks")
         self.setHeaderLabels(["Rank", "Size", "Findings", "State"])
         self.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
@@ -24,40 +25,46 @@ class RanksPanel(QTreeWidget):
         self.setMinimumWidth(200)
         self._soon = QTimer(self, singleShot=True, interval=30)  # ranks arrive in bursts
         self._soon.timeout.connect(self._refresh)
-        loader.ranks_changed.connect(self._soon.start)
+        session.run_changed.connect(self._soon.start)
         session.current_changed.connect(self._soon.start)
         themes().changed.connect(self._soon.start)
         self.itemChanged.connect(self._ticked)
         self.currentItemChanged.connect(self._chosen)
 
     def _refresh(self) -> None:
-        self._ranks = list(self._loader.ranks)
+        self._ranks = self._session.run.in_rank_order()
         with QSignalBlocker(self):
             while self.topLevelItemCount() > len(self._ranks):
                 self.takeTopLevelItem(0)
             for index, rank in enumerate(self._ranks):
                 self._fill(self.topLevelItem(index) or QTreeWidgetItem(self), rank)
 
-    def _fill(self, item: QTreeWidgetItem, rank: Rank) -> None:
-        view = self._loader.view_of(rank)
-        if rank.error:
-            state = "passed over" if rank.skipped else "unreadable"
+    def _fill(self, item: QTreeWidgetItem, rank: Member) -> None:
+        view, ticked = self._loader.view_of(rank), rank.path in self._loader.ticked
+        if rank.skipped:
+            state, ink = "passed over", theme().faint
+        elif rank.error:
+            state, ink = "unreadable", theme().error
+        elif view:
+            state, ink = "shown", theme().text
         else:
-            state = "shown" if view else "hidden" if rank.digest and not rank.ticked else "reading…"
-        findings = f"{sum(rank.digest.counts.values()):,}" if rank.digest else ""
-        name = rank.name or formatting.printable(rank.path.name, 14)
-        ink = theme().text if not rank.error else theme().faint if rank.skipped else theme().error
-        for column, text in enumerate(
-            [name, formatting.size(rank.size) * bool(rank.size), findings, state]
-        ):
+            state, ink = "hidden" if rank.facts and not ticked else "reading…", theme().text
+        name = rank.rank_name or formatting.printable(rank.path.name, 14)
+        size = formatting.size(rank.size) if rank.size else ""
+        findings = f"{sum(rank.facts.counts.values()):,}" if rank.facts else ""
+        for column, text in enumerate([name, size, findings, state]):
             item.setText(column, text)
             item.setForeground(column, QColor(ink))
             item.setToolTip(
                 column,
-                widgets.tooltip(f"{rank.path.name}{f': {rank.error}' if rank.error else ''}"),
+                widgets.tooltip(rank.complaint if rank.error else rank.path.name),
             )
-        tick = Qt.CheckState.Checked if rank.ticked else Qt.CheckState.Unchecked
-        item.setData(0, Qt.ItemDataRole.CheckStateRole, tick if rank.digest else None)
+        tick = Qt.CheckState.Checked if ticked else Qt.CheckState.Unchecked
+        item.setData(
+            0,
+            Qt.ItemDataRole.CheckStateRole,
+            tick if rank.facts and (view or not rank.error) else None,
+        )
         if view and view is self._session.current and not self.hasFocus():
             self.setCurrentItem(item)
 
@@ -68,6 +75,6 @@ class RanksPanel(QTreeWidget):
     def _chosen(self, item: QTreeWidgetItem | None) -> None:
         rank = item and self._ranks[self.indexOfTopLevelItem(item)]
         if rank and rank.error:
-            self._session.tasks.failed.emit(f"{rank.path.name}: {rank.error}")
+            self._session.tasks.complain(rank.complaint)
         elif rank and (view := self._loader.view_of(rank)):
             self._session.make_current(view)

@@ -1,87 +1,28 @@
 """The search box, and the panel that lists its matches."""
 
-import numpy as np
-from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
+from PySide6.QtCore import QTimer, Signal
+from PySide6.QtWidgets import QCheckBox
 
 from viewer.analysis.search import search
-from viewer.analysis.summary import Column, times
 from viewer.base import formatting
-from viewer.base.arrays import Array
 from viewer.base.workers import Workers
 from viewer.ui import widgets
-from viewer.ui.session import Highlight, Session
+from viewer.ui.panels.panel import Panel
+from viewer.ui.session import Session
+from viewer.ui.tasks import TaskKey
+from viewer.ui.widgets.field import Field
 from viewer.ui.widgets.table_view import TableView
-from viewer.view.trace_view import EventRef, TraceView
-
-_COLUMNS = (Column("Name"), Column("Row"), *times("Start", "Duration"))
-_NAME, _START = 0, 2
+from viewer.view.matches import Matches
+from viewer.view.selection import Highlight
 
 
-class Field(QLineEdit):
-    """A text box that tells Enter from Shift+Enter."""
+class SearchPanel(Panel):
+    title = "Search"
 
-    entered = Signal(int)  # 1 for Enter, -1 for Shift+Enter
-
-    def __init__(self, hint: str, width: int) -> None:
-        super().__init__(placeholderText=hint, clearButtonEnabled=True)
-        self.setAccessibleName(hint)
-        self.setMaximumWidth(width)
-
-    def take_focus(self) -> None:
-        self.setFocus()
-        self.selectAll()
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
-            self.entered.emit(-1 if event.modifiers() & Qt.KeyboardModifier.ShiftModifier else 1)
-        else:
-            super().keyPressEvent(event)
-
-
-class Matches:
-    """The matches of all views as one list, in time order."""
-
-    def __init__(self, masks: dict[TraceView, Array]) -> None:
-        self.masks, self._views = masks, list(masks)
-        found = [np.flatnonzero(mask).astype(np.int32) for mask in masks.values()]
-        self.events = np.concatenate([np.empty(0, np.int32), *found])
-        self.view = np.repeat(np.arange(len(found), dtype=np.int16), [len(e) for e in found])
-        self._in_time_order = self._sorted_by(_START)
-
-    def __len__(self) -> int:
-        return len(self.events)
-
-    def ref(self, row: int) -> EventRef:
-        at = self._in_time_order[row]
-        return EventRef(self._views[self.view[at]], int(self.events[at]))
-
-    def order(self, column: int) -> Array:
-        rows = np.empty(len(self), np.int64)
-        rows[self._in_time_order] = np.arange(len(self))
-        return rows[self._sorted_by(column)]
-
-    def _sorted_by(self, column: int) -> Array:
-        keys = np.empty(len(self), np.int64)
-        edges = self.view.searchsorted(np.arange(len(self._views) + 1, dtype=np.int16))
-        for view, first, stop in zip(self._views, edges, edges[1:], strict=False):
-            trace, events = view.trace, self.events[first:stop]
-            keys[first:stop] = (trace.name, trace.track, trace.ts, trace.dur)[column][events]
-            if column == _START:
-                keys[first:stop] += view.offset
-            elif column == _NAME:
-                by_name = sorted(range(len(trace.strings)), key=trace.strings.__getitem__)
-                keys[first:stop] = np.argsort(by_name)[keys[first:stop]]
-        return np.argsort(keys, kind="stable")
-
-
-class SearchPanel(QWidget):
     searched = Signal()
 
     def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._session = session
+        super().__init__(session)
         self._matches = Matches({})
         self.query = Field("Search names  ( / )", 300)
         self.regex = QCheckBox("Regular expression")
@@ -106,11 +47,14 @@ class SearchPanel(QWidget):
         self.at_least.clear()
 
     def step(self, direction: int) -> None:
-        if self._typing.isActive() or self._session.tasks.busy("search"):
+        if self._typing.isActive() or self._session.tasks.busy(TaskKey.SEARCH):
             self.search_now(then=direction)
         elif self.table.count:
             current = self.table.currentIndex().row()
-            self.table.choose((max(current, -(direction > 0)) + direction) % self.table.count)
+            if current < 0:
+                self.table.choose(0 if direction > 0 else self.table.count - 1)
+            else:
+                self.table.choose((current + direction) % self.table.count)
 
     def _views_changed(self) -> None:
         self._show(None, "")
@@ -125,7 +69,7 @@ class SearchPanel(QWidget):
             self.at_least.text().strip(),
         )
         if not query and not least:
-            session.tasks.drop("search")
+            session.tasks.drop(TaskKey.SEARCH)
             self._show(None, "Type in the search box. Text, a pattern and dur>1ms all work there.")
             return
 
@@ -134,25 +78,16 @@ class SearchPanel(QWidget):
             return Matches({s: search(s.trace, query, regex=regex, at_least=floor) for s in views})
 
         def found(matches: Matches) -> None:
-            count = len(matches)
-            self._show(matches, f"{count:,} match{'es' * (count != 1)}")
+            self._show(matches, formatting.counted(len(matches), "match", "matches"))
             if announce:
                 self.searched.emit()
             if then:
                 self.step(then)
 
-        session.tasks.start("search", find, found, failed=lambda why: self._show(None, why))
+        session.tasks.start(TaskKey.SEARCH, find, found, failed=lambda why: self._show(None, why))
 
     def _show(self, found: Matches | None, caption: str) -> None:
         matches = self._matches = Matches({}) if found is None else found
-        origin = self._session.extent()[0]
-
-        def row(number: int) -> tuple[object, ...]:
-            view, event = matches.ref(number)
-            where = f"{view.name} {view.trace.track_of(event).title}".strip()
-            start = int(view.trace.ts[event]) + view.offset - origin
-            return view.trace.name_of(event), where, start, int(view.trace.dur[event])
-
         self.count.setText(caption)
-        self.table.show_rows(_COLUMNS, len(matches), row, matches.order)
+        self.table.show_table(matches.table(origin=self._session.extent()[0]))
         self._session.light(Highlight(matches.masks) if found is not None else None)

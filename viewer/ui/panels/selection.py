@@ -3,28 +3,31 @@
 from collections import Counter
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QWidget
 
 from viewer.analysis import totals
-from viewer.analysis.summary import totals_table
+from viewer.analysis.launch_chain import work_under
+from viewer.analysis.summary import selection_table
 from viewer.analysis.totals import Total
 from viewer.base import formatting
 from viewer.model.categories import ROLE_NAMES
 from viewer.model.kernel_names import short_name
 from viewer.ui import widgets
-from viewer.ui.session import Area, Session
+from viewer.ui.panels.panel import Panel
+from viewer.ui.session import Session
+from viewer.ui.tasks import TaskKey
 from viewer.ui.widgets.table_view import TableView
 from viewer.view.trace_view import EventRef, TraceView
 
 _Rows = list[tuple[TraceView, Total]]
 
 
-class SelectionPanel(QWidget):
+class SelectionPanel(Panel):
+    title = "Selection"
+
     area_added_up = Signal()
 
     def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._session = session
+        super().__init__(session)
         self._rows: _Rows = []
         self._following = False
         self.caption = widgets.label(shrinks=True)
@@ -42,11 +45,13 @@ class SelectionPanel(QWidget):
     def _area_changed(self) -> None:
         tasks, area = self._session.tasks, self._session.area
         if area is None:
-            tasks.drop("selection")
+            tasks.drop(TaskKey.SELECTION)
             self._show("Drag across the timeline to add up an area, or click an op", [])
             return
         title = f"{formatting.duration(area.end - area.start)} selected"
-        tasks.start("selection", lambda _: _of_area(area), lambda rows: self._show(title, rows))
+        tasks.start(
+            TaskKey.SELECTION, lambda _: area.totals(), lambda rows: self._show(title, rows)
+        )
         self.area_added_up.emit()
 
     def _slice_changed(self) -> None:
@@ -54,13 +59,11 @@ class SelectionPanel(QWidget):
         if self._following or self._session.area or not ref:
             return
         view, event = ref
-        if len(work := view.scene.launches.work_under(event)):
+        if len(work := work_under(view.index, event)):
             title = f"Device work under {formatting.printable(view.trace.name_of(event), 50)}"
             self._session.tasks.start(
-                "selection",
-                lambda _: totals.by_name(
-                    view.trace, work, view.trace.dur[work], view.trace.dur[work]
-                ),
+                TaskKey.SELECTION,
+                lambda _: totals.of_work(view.trace, work),
                 lambda rows: self._show(title, [(view, row) for row in rows]),
             )
 
@@ -80,17 +83,4 @@ class SelectionPanel(QWidget):
             row._replace(name=f"{s.name}: {short_name(row.name)}") if s.name else row
             for s, row in rows
         ]
-        self.table.show_table(totals_table(named))
-
-
-def _of_area(area: Area) -> _Rows:
-    rows: _Rows = []
-    for view in dict.fromkeys(view for view, _ in area.lane_groups):
-        lane_groups = (
-            view.scene.lanes.lane_groups[index]
-            for owner, index in area.lane_groups
-            if owner is view
-        )
-        inside = [s.between(area.start - view.offset, area.end - view.offset) for s in lane_groups]
-        rows += [(view, total) for total in totals.of_rows(view.trace, inside)]
-    return sorted(rows, key=lambda pair: -pair[1].total)
+        self.table.show_table(selection_table(named))

@@ -2,91 +2,50 @@
 
 import re
 
-from PySide6.QtCore import QSignalBlocker
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QComboBox, QFrame, QScrollArea, QTabBar, QWidget
+from PySide6.QtWidgets import QFrame, QScrollArea, QTabBar
 
-from viewer.analysis.device_time import by_device, work_of
-from viewer.analysis.steps import StepRange, markers_of, steps_of
-from viewer.analysis.summary import TraceSummary, summarize
-from viewer.base import formatting
-from viewer.base.errors import TracemendError
+from viewer.analysis.device_time import by_device
+from viewer.analysis.index import TraceIndex
+from viewer.analysis.steps import markers_of
+from viewer.analysis.summary import Summary, summarize
 from viewer.base.workers import Workers
-from viewer.model.trace import Trace
-from viewer.ui import settings, widgets
+from viewer.ui import widgets
 from viewer.ui.panels.device_bars import DeviceBars
-from viewer.ui.panels.search import Field
+from viewer.ui.panels.panel import Panel
+from viewer.ui.run_loader import RunLoader
 from viewer.ui.session import Session
+from viewer.ui.tasks import TaskKey
+from viewer.ui.widgets.field import Field
+from viewer.ui.widgets.step_chooser import StepChooser
 from viewer.ui.widgets.table_view import TableView
+from viewer.view.selection import Place
 from viewer.view.trace_view import EventRef
 
-_TABLES = {"Top kernels": 1, "Top ops": 2, "Idle gaps": 3, "Devices": 0}
+_TABLES = {
+    "kernels": "Top kernels",
+    "ops": "Top ops",
+    "idle_gaps": "Idle gaps",
+    "devices": "Devices",
+}
 
 
-class StepChooser(QWidget):
-    """All of a trace, or a range of its steps."""
+class SummaryPanel(Panel):
+    title = "Summary"
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._trace: Trace | None = None
-        self.marker, self.first, self.last = QComboBox(), QComboBox(), QComboBox()
-        self._to = widgets.label("to")
-        for box, name in (
-            (self.marker, "Steps"),
-            (self.first, "First step"),
-            (self.last, "Last step"),
-        ):
-            box.setAccessibleName(name)
-            box.setSizeAdjustPolicy(
-                QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
-            )
-            box.setMinimumContentsLength(13 if box is self.marker else 2)
-        self.setLayout(widgets.row(self.marker, self.first, self._to, self.last, gap=4))
-        self.marker.currentIndexChanged.connect(self._list_steps)
-
-    def offer(self, trace: Trace | None, markers: list[str]) -> None:
-        self._trace = trace
-        with QSignalBlocker(self.marker):
-            self.marker.clear()
-            self.marker.addItem("Whole trace")
-            for marker in markers:
-                self.marker.addItem(formatting.printable(marker, 40), marker)
-        self._list_steps()
-
-    def _list_steps(self) -> None:
-        marker = self.marker.currentData()
-        steps = steps_of(self._trace, marker) if self._trace is not None and marker else []
-        numbers = [str(number) for number in sorted({step.number for step in steps})]
-        for box in (self.first, self.last):
-            with QSignalBlocker(box):
-                box.clear()
-                box.addItems(numbers)
-        self.last.setCurrentIndex(len(numbers) - 1)
-        for part in (self.first, self._to, self.last):
-            part.setVisible(bool(numbers))
-
-    def steps(self) -> StepRange | None:
-        if not self.first.count():
-            return None
-        first, last = sorted(int(box.currentText()) for box in (self.first, self.last))
-        return StepRange(first, last, self.marker.currentData())
-
-
-class SummaryPanel(QWidget):
-    def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._session = session
-        self._trace: Trace | None = None  # what the panel describes, or is being computed for
-        self._summary: TraceSummary | None = None
+    def __init__(self, session: Session, loader: RunLoader) -> None:
+        super().__init__(session)
+        self._loader = loader
+        self._index: TraceIndex | None = None  # what the panel describes, or is being computed for
+        self._summary: Summary | None = None
         self.scope = StepChooser()
         self.pattern = Field("Also count as communication (regex)", 260)
         self.pattern.setMinimumWidth(260)
         self.pattern.setToolTip(
             "NCCL, RCCL, HCCL and XCCL kernels count already. Press Enter to apply."
         )
-        self.pattern.setText(str(settings.stored("communication", "")))
         self.which = QTabBar(drawBase=False, expanding=False)
-        for title in _TABLES:
+        for title in _TABLES.values():
             self.which.addTab(title)
         self.bars, self.table = DeviceBars(), TableView("Summary")
         scrolling = QScrollArea(widgetResizable=True)
@@ -104,49 +63,58 @@ class SummaryPanel(QWidget):
 
         for box in (self.scope.marker, self.scope.first, self.scope.last):
             box.activated.connect(self._compute)
-        self.pattern.entered.connect(self._compute)
+        self.pattern.entered.connect(self._pattern_entered)
+        session.opened.connect(lambda: self.pattern.setText(session.run.communication))
         self.which.currentChanged.connect(self._show_table)
         self.table.chosen.connect(self._go_to)
         self.bars.chosen.connect(self._go_to_device)
         session.current_changed.connect(self._view_changed)
+
+    def applies(self) -> bool:
+        return not (self._session.current and self._session.current.trace.memory)
 
     def showEvent(self, _: QShowEvent) -> None:
         self._view_changed()
 
     def _view_changed(self) -> None:
         view = self._session.current
-        trace = view.document.checked.repaired if view else None
-        if trace is self._trace:
+        index = view.document.index if view else None
+        if index is self._index:
             return
-        self._trace = None
-        self._session.tasks.drop("summary")
+        self._index = None
+        self._session.tasks.drop(TaskKey.SUMMARY)
         self._show(None)
-        if self.isVisible() and trace is not None and not trace.memory:  # only when looked at
-            self._trace = trace
+        if self.isVisible() and index and not index.trace.memory:  # only when looked at
+            self._index = index
             self.scope.offer(None, [])
             self._compute(offering=True)
 
+    def _pattern_entered(self) -> None:
+        try:
+            re.compile(self.pattern.text())
+        except re.error as error:
+            self._session.tasks.complain(f"That is no regular expression: {error}.")
+        else:
+            self._loader.count_as_communication(self.pattern.text())
+            self._compute()
+
     def _compute(self, *_: object, offering: bool = False) -> None:
-        trace, steps, pattern = self._trace, self.scope.steps(), self.pattern.text()
-        if trace is None:
+        index, steps, pattern = self._index, self.scope.steps(), self._session.run.communication
+        if index is None:
             return
 
-        def work(_: Workers) -> tuple[object, list[str]]:
-            try:
-                return summarize(trace, steps, pattern), markers_of(trace) if offering else []
-            except re.error as error:
-                raise TracemendError(f"That is no regular expression: {error}.") from None
+        def work(_: Workers) -> tuple[Summary, list[str]]:
+            return summarize(index, steps, pattern), markers_of(index.trace) if offering else []
 
-        def done(result: tuple[object, list[str]]) -> None:
-            settings.store("communication", pattern)
+        def done(result: tuple[Summary, list[str]]) -> None:
+            summary, markers = result
             if offering:
-                self.scope.offer(trace, result[1])
-            assert isinstance(result[0], TraceSummary)
-            self._show(result[0])
+                self.scope.offer(index.trace, markers)
+            self._show(summary)
 
-        self._session.tasks.start("summary", work, done)
+        self._session.tasks.start(TaskKey.SUMMARY, work, done)
 
-    def _show(self, summary: TraceSummary | None) -> None:
+    def _show(self, summary: Summary | None) -> None:
         self._summary = summary
         self.bars.show_devices(summary.devices if summary else [])
         self.bars.setVisible(bool(summary))
@@ -154,37 +122,32 @@ class SummaryPanel(QWidget):
 
     def _show_table(self) -> None:
         if self._summary:
-            self.table.show_table(self._summary.tables()[_TABLES[self._title()]])
+            self.table.show_table(self._summary.tables[self._table_name()])
         else:
             self.table.clear()
 
-    def _title(self) -> str:
-        return self.which.tabText(self.which.currentIndex())
+    def _table_name(self) -> str:
+        return list(_TABLES)[self.which.currentIndex()]
 
     def _go_to(self, row: int) -> None:
         session, view = self._session, self._session.current
         if not view or not self._summary:
             return
-        if self._title() == "Devices":
+        if self._table_name() == "devices":
             self._go_to_device(row)
-            return
-        ref = EventRef(view, self.table.event_of(row))
-        if self._title() == "Idle gaps":
+        elif self._table_name() == "idle_gaps":
             gap = self._summary.gaps[row]
-            session.select(ref)
-            session.pointed_out.emit(
-                gap.start + view.offset,
-                gap.start + gap.length + view.offset,
-                EventRef(view, gap.resumed),
-            )
+            start = gap.start + view.offset
+            session.select(EventRef(view, gap.event))
+            session.point_out(Place(start, start + gap.length, EventRef(view, gap.resumed)))
         else:
-            session.go_to(ref)
+            session.go_to(EventRef(view, self.table.event_of(row)))
 
     def _go_to_device(self, row: int) -> None:
-        view, trace = self._session.current, self._trace
-        if view and trace is not None and self._summary:
-            work = dict(by_device(trace, work_of(trace)))[self._summary.devices[row].name]
+        view, index = self._session.current, self._index
+        if view and index and self._summary:
+            trace = index.trace
+            work = dict(by_device(trace, index.work))[self._summary.devices[row].name]
             start, end = int(trace.ts[work].min()), int(trace.end(work).max())
-            self._session.revealed.emit(
-                start + view.offset, end + view.offset, EventRef(view, int(work[0]))
-            )
+            first = EventRef(view, int(work[0]))
+            self._session.reveal(Place(start + view.offset, end + view.offset, first))

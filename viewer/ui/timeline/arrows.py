@@ -4,13 +4,15 @@ import numpy as np
 from PySide6.QtCore import QLineF, QPointF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
+from viewer.analysis.launch_chain import work_under
 from viewer.base import formatting
 from viewer.base.arrays import Array, EventIds, Times
 from viewer.model.categories import Role, is_work
 from viewer.model.kernel_names import short_name
 from viewer.ui.theme import translucent
-from viewer.ui.timeline.canvas import BADGE, LANE, Canvas
-from viewer.ui.timeline.row_layout import RowLayout
+from viewer.ui.timeline.canvas import Canvas
+from viewer.view.row_layout import RowLayout
+from viewer.view.rows import BADGE, LANE
 from viewer.view.trace_view import EventRef, TraceView
 
 _PIXELS_FOR_EACH = 22
@@ -62,7 +64,8 @@ def paint_selected(canvas: Canvas, rows: RowLayout, ref: EventRef) -> None:
     sources = np.r_[before, np.full(len(after), event)]
     targets = np.r_[np.full(len(before), event), after]
     if trace.role[event] != Role.LAUNCH:  # an op stands for the launches under it
-        work = launches.work_under(event)
+        work = work_under(view.index, event)
+        work = work[:: len(work) // _MOST_BOLD + 1]
         sources, targets = np.r_[sources, launches.launch_of[work]], np.r_[targets, work]
     step = len(sources) // _MOST_BOLD + 1
     sources, targets = sources[::step], targets[::step]

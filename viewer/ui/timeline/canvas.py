@@ -13,13 +13,12 @@ from PySide6.QtWidgets import QApplication
 
 from viewer.base import formatting
 from viewer.base.arrays import Array, Times
-from viewer.ui.session import Highlight
 from viewer.ui.theme import Theme
-from viewer.view.trace_view import Badge, Badges, TraceView
+from viewer.view.rows import BADGE, LANE
+from viewer.view.selection import Highlight
+from viewer.view.trace_view import Badge, TraceView
 from viewer.view.viewport import Viewport
 
-LANE = 18
-BADGE = 15
 _FORMAT = QImage.Format.Format_ARGB32_Premultiplied
 
 
@@ -95,15 +94,6 @@ class Canvas:
         """Centred on x and y."""
         image = badge_image(badge, self.theme, self.ratio)
         self.painter.drawImage(round(x - BADGE / 2), round(y - BADGE / 2), image)
-
-
-def thinned(placed: Badges, viewport: Viewport, offset: int) -> Array:
-    """Indexes of the badges in view, at most one for each badge's width."""
-    edges = viewport.edges(max(1, viewport.width // (BADGE + 3)), offset)
-    edges[-1] += 1
-    at = placed.times.searchsorted(edges)
-    first: Array = at[:-1][at[1:] > at[:-1]]
-    return first
 
 
 @functools.cache

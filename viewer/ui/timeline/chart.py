@@ -1,8 +1,10 @@
 """The timeline's widget: turns the mouse, the wheel and held keys into moves and selections."""
 
+import copy
+import functools
 import math
 import time
-from collections.abc import Callable
+from dataclasses import replace
 
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer, Signal
@@ -20,16 +22,18 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QToolTip
 
 from viewer.base import formatting
+from viewer.core.export import ExportPlan
 from viewer.model.categories import ROLE_NAMES
 from viewer.model.kernel_names import short_name
-from viewer.ui.session import Area, Session
+from viewer.ui.session import Session
 from viewer.ui.timeline import ruler
-from viewer.ui.timeline.allocations import AllocationRow
 from viewer.ui.timeline.item import PIN_WIDTH, TITLE_WIDTH, TimelineItem
-from viewer.ui.timeline.row_layout import RowLayout
-from viewer.ui.timeline.rows import Row
-from viewer.ui.timeline.slices import SliceRow
 from viewer.ui.widgets import escaped
+from viewer.view.allocation_row import AllocationRow
+from viewer.view.row_layout import RowLayout
+from viewer.view.rows import Row
+from viewer.view.selection import Area
+from viewer.view.slice_row import SliceRow
 from viewer.view.trace_view import EventRef
 from viewer.view.viewport import Viewport
 
@@ -73,12 +77,21 @@ class TimelineChart(pg.GraphicsView):  # type: ignore[misc]
         self.viewport().update()
         self.moved.emit()
 
-    def image(self, redact: Callable[[str], str]) -> QImage:
+    def image(self, plan: ExportPlan) -> QImage:
+        """The view, redacted as the plan says, zoomed to its time and without what it drops."""
+        time, rows = replace(self.time), copy.copy(self.rows)
+        if (view := self._session.current) and (shown := plan.time_shown(view.document)):
+            time.show(shown[0] + view.offset, shown[1] + view.offset)
+        rows.hides_python = plan.options.drop_python
+        rows.arrange()
+        item = TimelineItem(self._session, time, rows)
+        item.all_flows = self.item.all_flows
         ratio = max(2.0, self.devicePixelRatioF())
         image = QImage(self.size() * ratio, QImage.Format.Format_RGB32)
         image.setDevicePixelRatio(ratio)
         with QPainter(image) as painter:
-            self.item.draw(painter, redact)
+            item.draw(painter, functools.cache(plan.label))
+        self.rows.arrange()  # the two layouts share their rows
         return image
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:

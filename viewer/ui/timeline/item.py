@@ -13,10 +13,15 @@ from viewer.base import formatting
 from viewer.ui.session import Session
 from viewer.ui.theme import theme, translucent
 from viewer.ui.timeline import arrows, ruler
-from viewer.ui.timeline.allocations import AllocationRow
-from viewer.ui.timeline.canvas import LANE, Canvas, thinned
-from viewer.ui.timeline.row_layout import Item, RowLayout
-from viewer.ui.timeline.rows import Heading, Row
+from viewer.ui.timeline.allocations import paint_allocations
+from viewer.ui.timeline.canvas import Canvas
+from viewer.ui.timeline.curves import paint_curves
+from viewer.ui.timeline.slices import paint_slices
+from viewer.view.allocation_row import AllocationRow
+from viewer.view.curve_row import CurveRow
+from viewer.view.row_layout import Item, RowLayout
+from viewer.view.rows import LANE, Heading, Row, thinned
+from viewer.view.slice_row import SliceRow
 from viewer.view.trace_view import Badge, EventRef
 from viewer.view.viewport import Viewport
 
@@ -26,12 +31,12 @@ _THREAD = re.compile(r"^thread (\S+) \(([^()]+)\)")  # its name says more than i
 
 
 class TimelineItem(pg.GraphicsObject):  # type: ignore[misc]
+    """Paints in screen pixels: a ViewBox's floats could not hold nanoseconds of wall time."""
+
     def __init__(self, session: Session, viewport: Viewport, rows: RowLayout) -> None:
         super().__init__()
         self._session, self._viewport, self._rows = session, viewport, rows
         self.all_flows = True
-        self.marks: list[tuple[int, int]] = []  # the user's own, that stay
-        self.passing_mark: tuple[int, int] | None = None
         self.dragged: QRectF | None = None
         self.hovered: Item | None = None
 
@@ -124,11 +129,15 @@ class TimelineItem(pg.GraphicsObject):  # type: ignore[misc]
             canvas.text(row.scale(), 26, y + 13, room, colours.faint)
         if has_pin:
             _pin(canvas, viewport.left - PIN_WIDTH / 2 - 2, y + LANE / 2, row.pinned)
-        if isinstance(row, AllocationRow):
-            selection = self._session.selection
-            row.selected = selection.event if selection and selection.view is row.view else -1
+        selection = self._session.selection
+        selected = selection.event if selection and selection.view is row.view else -1
         painter.setClipRect(viewport.left, visible.start, viewport.width, len(visible))
-        row.paint(canvas, top, visible)
+        if isinstance(row, AllocationRow):
+            paint_allocations(row, canvas, top, selected)
+        elif isinstance(row, CurveRow):
+            paint_curves(row, canvas, top)
+        elif isinstance(row, SliceRow):
+            paint_slices(row, canvas, top, visible)
 
     def box(self, ref: EventRef) -> QRectF | None:
         """Where an event is on screen."""
@@ -192,8 +201,8 @@ class TimelineItem(pg.GraphicsObject):  # type: ignore[misc]
                 canvas.pill(
                     f"{view.name} file cut off".strip(), x - 3, ruler.HEIGHT + 2, colours.error, 1
                 )
-        spans = [(mark, colours.good) for mark in self.marks]
-        spans += [(self.passing_mark, colours.faint)] if self.passing_mark else []
+        spans = [(mark, colours.good) for mark in session.marks]
+        spans += [(session.passing_mark, colours.faint)] if session.passing_mark else []
         if self.dragged:
             spans.append(
                 (
@@ -202,7 +211,7 @@ class TimelineItem(pg.GraphicsObject):  # type: ignore[misc]
                 )
             )
         elif session.area:
-            spans.append((session.area[:2], colours.accent))
+            spans.append(((session.area.start, session.area.end), colours.accent))
         if session.moment is not None:
             self._line(canvas, viewport.x(session.moment), colours.accent)
         for (start, end), colour in spans:

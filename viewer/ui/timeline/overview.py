@@ -9,8 +9,9 @@ from viewer.base import formatting
 from viewer.ui.session import Session
 from viewer.ui.theme import theme, themes, translucent
 from viewer.ui.timeline import ruler
-from viewer.ui.timeline.canvas import LANE, Canvas, thinned
+from viewer.ui.timeline.canvas import Canvas
 from viewer.ui.timeline.chart import TimelineChart
+from viewer.view.rows import LANE, thinned
 from viewer.view.trace_view import Badge
 from viewer.view.viewport import Viewport
 

@@ -30,7 +30,8 @@ def ticks(viewport: Viewport, origin: int) -> Ticks:
         base = max(first, 0) // round_to * round_to
     exponent, unit = next((u for u in _UNITS if 10 ** u[0] <= step * 10), _UNITS[-1])
     times = range(max(0, -(-first // step) * step), last + 1, step)
-    labels = [(origin + t, f"{'+' * bool(base)}{_exact(t - base, exponent)} {unit}") for t in times]
+    sign = "+" if base else ""
+    labels = [(origin + t, f"{sign}{_exact(t - base, exponent)} {unit}") for t in times]
     exponent, unit = next((u for u in _UNITS if 10 ** u[0] <= base), _UNITS[-1])
     return Ticks(f"{_exact(base, exponent)} {unit}" if base else "", labels)
 

@@ -4,13 +4,14 @@ import numpy as np
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QScrollBar, QWidget
 
+from viewer.analysis.launch_chain import launch_chain, launched_with, work_under
 from viewer.ui import settings, widgets
-from viewer.ui.session import Area, Session
-from viewer.ui.timeline.canvas import LANE
+from viewer.ui.session import Session
 from viewer.ui.timeline.chart import TimelineChart
 from viewer.ui.timeline.overview import Overview
-from viewer.ui.timeline.rows import Row
-from viewer.ui.timeline.slices import SliceRow
+from viewer.view.rows import LANE, Row
+from viewer.view.selection import Area, Place
+from viewer.view.slice_row import SliceRow
 from viewer.view.trace_view import EventRef
 
 _READABLE_PIXELS = 40
@@ -35,7 +36,7 @@ class Timeline(QWidget):
         session.views_changed.connect(self._show_views)
         session.revealed.connect(self._reveal)
         session.pointed_out.connect(self._point_out)
-        for signal in (session.selection_changed, session.area_changed, session.highlight_changed):
+        for signal in (session.selection_changed, session.area_changed, session.overlay_changed):
             signal.connect(self.chart.refresh)
 
     def _show_views(self) -> None:
@@ -50,7 +51,6 @@ class Timeline(QWidget):
         self.chart.refresh()
 
     def arrive(self) -> None:
-        self.chart.item.marks, self.chart.item.passing_mark = [], None
         self.chart.rows.fit()
         self.filter_changed.emit("")
         self.fit()
@@ -67,8 +67,9 @@ class Timeline(QWidget):
         self.chart.rows.scroll_to(value)
         self.chart.refresh()
 
-    def _reveal(self, start: int, end: int, ref: EventRef | None, zoom: bool = True) -> None:
+    def _reveal(self, place: Place, zoom: bool = True) -> None:
         """Move as little as makes this time readable."""
+        start, end, ref = place
         time = self.chart.time
         pixels = (end - start) * time.width / time.span
         if zoom and end > start and not _READABLE_PIXELS <= pixels <= time.width:
@@ -84,28 +85,23 @@ class Timeline(QWidget):
             self.filter_changed.emit(self.chart.rows.filter)
         self.chart.refresh()
 
-    def _point_out(self, start: int, end: int, ref: EventRef) -> None:
-        self.chart.item.passing_mark = start, end
-        self.chart.zoom_to(start, end)
-        self._reveal(start, end, ref, zoom=False)
+    def _point_out(self, place: Place) -> None:
+        self.chart.zoom_to(place.start, place.end)
+        self._reveal(place, zoom=False)
 
     def _row_of(self, ref: EventRef) -> SliceRow | None:
         if ref.view.trace.memory and ref.view.scene.lanes.lane_group_of[ref.event] < 0:
             return None
         return self.chart.rows.row_of(ref.view, int(ref.view.places(np.array([ref.event]))[1][0]))
 
-    def _chosen_time(self) -> tuple[int, int] | None:
-        ref, area = self._session.selection, self._session.area
-        return ref.view.span(ref.event) if ref else area[:2] if area else None
-
     def fit(self) -> None:
         self.chart.time.fit()
         self.chart.refresh()
 
     def focus(self) -> None:
-        if chosen := self._chosen_time():
+        if chosen := self._session.chosen_time():
             self.chart.zoom_to(*chosen)
-            self._reveal(*chosen, self._session.selection, zoom=False)
+            self._reveal(Place(*chosen, self._session.selection), zoom=False)
 
     def show_all_flows(self, shown: bool) -> None:
         self.chart.item.all_flows = shown
@@ -145,10 +141,12 @@ class Timeline(QWidget):
             return
         launches = ref.view.scene.launches
         if direction < 0:
-            chain = launches.chain(ref.event)
+            chain = launch_chain(ref.view.index, ref.event)
             ends = launches.incoming(ref.event).tolist() or (chain.ops + chain.annotations)[:1]
         else:
-            ends = launches.outgoing(ref.event).tolist() or launches.work_under(ref.event).tolist()
+            work = work_under(ref.view.index, ref.event)
+            work = work[np.argsort(ref.view.trace.ts[work], kind="stable")]
+            ends = launches.outgoing(ref.event).tolist() or work.tolist()
         if ends:
             self._followed = ends
             self._session.go_to(EventRef(ref.view, ends[0]))
@@ -159,13 +157,13 @@ class Timeline(QWidget):
             return
         ends = self._followed
         if ref.event not in ends:
-            ends = ref.view.scene.launches.siblings(ref.event).tolist()
+            ends = launched_with(ref.view.index, ref.event).tolist()
         if ref.event in ends:
             self._step_to(EventRef(ref.view, ends[(ends.index(ref.event) + direction) % len(ends)]))
 
     def _step_to(self, ref: EventRef) -> None:
         self._session.select(ref)
-        self._reveal(*ref.view.span(ref.event), ref, zoom=False)
+        self._reveal(Place(*ref.view.span(ref.event), ref), zoom=False)
 
     def step(self, direction: int) -> None:
         """To the next slice of the lane, or without a selection to the first one in view."""
@@ -197,28 +195,9 @@ class Timeline(QWidget):
                     self._step_to(EventRef(row.view, int(lane.events[at])))
                     return
 
-    def mark(self, keep: bool) -> None:
-        item, chosen = self.chart.item, self._chosen_time()
-        if chosen and keep:
-            item.marks.append(chosen)
-        else:
-            item.passing_mark = None if chosen == item.passing_mark else chosen
-        self.chart.refresh()
-
-    def unmark(self) -> None:
-        """The selection's mark if it has one, else the latest."""
-        item, chosen = self.chart.item, self._chosen_time()
-        if chosen in item.marks:
-            item.marks.remove(chosen)
-        elif item.passing_mark:
-            item.passing_mark = None
-        elif item.marks:
-            item.marks.pop()
-        self.chart.refresh()
-
     def select_area(self, everything: bool) -> None:
         """All rows, over the whole trace or over the time of the selection."""
-        chosen = self._session.extent() if everything else self._chosen_time()
+        chosen = self._session.extent() if everything else self._session.chosen_time()
         if chosen:
             rows = (*self.chart.rows.pinned, *self.chart.rows.items)
             lane_groups = tuple((row.view, row.index) for row in rows if isinstance(row, SliceRow))

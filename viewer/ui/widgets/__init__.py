@@ -107,13 +107,6 @@ def splitter(*parts: tuple[QWidget, int], vertical: bool = False) -> QSplitter:
     return result
 
 
-def complain(parent: QWidget, message: str) -> None:
-    box = QMessageBox(QMessageBox.Icon.Warning, "Tracemend", printable(message), parent=parent)
-    box.setTextFormat(Qt.TextFormat.PlainText)
-    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    box.open()
-
-
 def confirm(parent: QWidget, question: str) -> bool:
     answers = QMessageBox.StandardButton
     box = QMessageBox(QMessageBox.Icon.Question, "Tracemend", printable(question), parent=parent)

@@ -1,32 +1,23 @@
 """The one table widget: sortable, copyable, exportable, with its numbers always on screen."""
 
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
 from PySide6.QtGui import QAction, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import (
     QAbstractItemView,
-    QApplication,
-    QFileDialog,
     QHeaderView,
     QTableView,
 )
 
-from viewer.analysis.summary import Column, Table
-from viewer.base.arrays import Array
-from viewer.base.errors import TracemendError
-from viewer.reports.csv_table import as_csv
+from viewer.model.table import EMPTY_TABLE, Column, Order, Table, Unit
 from viewer.ui import widgets
-from viewer.writing import output
 
 Index = QModelIndex | QPersistentModelIndex
-Row = Sequence[object]
-Order = Sequence[int] | Array
 
 _Role = Qt.ItemDataRole
-_WIDEST = {"count": "9,999,999", "bytes/s": "99.9 GB/s"}
+_WIDEST = {Unit.COUNT: "9,999,999", Unit.BYTES_PER_SECOND: "99.9 GB/s"}
 
 
 class _Model(QAbstractTableModel):
@@ -34,11 +25,13 @@ class _Model(QAbstractTableModel):
 
     def __init__(self, parent: QTableView) -> None:
         super().__init__(parent)
-        self.columns: Sequence[Column] = ()
+        self.table = EMPTY_TABLE
         self.order: Order = ()
-        self.source: Callable[[int], Row] = lambda _: ()
         self.sorted_by, self.sign = -1, ""
-        self.sorter: Callable[[int], Order] | None = None
+
+    @property
+    def columns(self) -> Sequence[Column]:
+        return self.table.columns
 
     def rowCount(self, parent: Index = QModelIndex()) -> int:  # noqa: B008
         return len(self.order)
@@ -47,7 +40,7 @@ class _Model(QAbstractTableModel):
         return len(self.columns)
 
     def _alignment(self, column: int) -> Qt.AlignmentFlag:
-        is_text = self.columns[column].unit == "text"
+        is_text = self.columns[column].is_text
         side = Qt.AlignmentFlag.AlignLeft if is_text else Qt.AlignmentFlag.AlignRight
         return side | Qt.AlignmentFlag.AlignVCenter
 
@@ -55,7 +48,7 @@ class _Model(QAbstractTableModel):
         if role == _Role.TextAlignmentRole:
             return self._alignment(index.column())
         if role in (_Role.DisplayRole, _Role.ToolTipRole):
-            value = self.source(int(self.order[index.row()]))[index.column()]
+            value = self.table.value(self.columns[index.column()].key, int(self.order[index.row()]))
             if role == _Role.DisplayRole:
                 return self.columns[index.column()].show(value)
             return widgets.tooltip(value) if isinstance(value, str) else None
@@ -68,26 +61,27 @@ class _Model(QAbstractTableModel):
             return None
         if role == _Role.TextAlignmentRole:
             return self._alignment(section)
-        if role == _Role.InitialSortOrderRole and self.columns[section].unit != "text":
+        if role == _Role.InitialSortOrderRole and not self.columns[section].is_text:
             return Qt.SortOrder.DescendingOrder.value
         sign = self.sign if section == self.sorted_by else ""
         return sign + self.columns[section].title if role == _Role.DisplayRole else None
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
-        if self.sorter and 0 <= column < len(self.columns):
+        if 0 <= column < len(self.columns):
             self.beginResetModel()
             step, self.sign = (-1, "↓ ") if order == Qt.SortOrder.DescendingOrder else (1, "↑ ")
-            self.order, self.sorted_by = self.sorter(column)[::step], column
+            self.order, self.sorted_by = self.table.order_by(self.columns[column])[::step], column
             self.endResetModel()
 
 
 class TableView(QTableView):
     chosen = Signal(int)  # the row's number before any sorting
+    copy_requested = Signal(Table)  # as it is sorted
+    export_requested = Signal(Table)
 
     def __init__(self, name: str) -> None:
         super().__init__()
         self._model = _Model(self)
-        self._leads: Sequence[int] = ()
         self.setModel(self._model)
         self.setAccessibleName(name)
         self.setShowGrid(False)
@@ -106,55 +100,30 @@ class TableView(QTableView):
             entry.triggered.connect(action)
             self.addAction(entry)
 
-    def show_rows(
-        self,
-        columns: Sequence[Column],
-        count: int,
-        source: Callable[[int], Row],
-        sorter: Callable[[int], Order] | None = None,
-    ) -> None:
+    def show_table(self, table: Table) -> None:
         model, header = self._model, self.horizontalHeader()
         header.setSortIndicator(-1, Qt.SortOrder.DescendingOrder)
         model.beginResetModel()
-        model.columns, model.order, model.source, model.sorter = (
-            columns,
-            range(count),
-            source,
-            sorter,
-        )
-        model.sorted_by = -1
+        model.table, model.order, model.sorted_by = table, range(table.row_count), -1
         model.endResetModel()
-        self.setSortingEnabled(sorter is not None)
+        self.setSortingEnabled(all(map(table.can_sort, table.columns)))
         header.setSortIndicatorShown(False)  # it would cover a right-aligned title
-        for index, column in enumerate(columns):
-            stretches = column.unit == "text" and index == 0
-            modes = QHeaderView.ResizeMode
-            header.setSectionResizeMode(index, modes.Stretch if stretches else modes.Interactive)
+        sample = list(table.shown_rows(30))
+        for number, column in enumerate(table.columns):
+            if column.is_text and number == 0:
+                header.setSectionResizeMode(number, QHeaderView.ResizeMode.Stretch)
+                continue
             texts = ["↓ " + column.title, _WIDEST.get(column.unit, "999.9 MiB")]
-            if column.unit == "text":
-                texts += [column.show(source(row)[index])[:36] for row in range(min(count, 30))]
-            if not stretches:
-                header.resizeSection(
-                    index, max(map(self.fontMetrics().horizontalAdvance, texts)) + 18
-                )
-
-    def show_table(self, table: Table) -> None:
-        def sorter(column: int) -> list[int]:
-            values: list[Any] = [row[column] for row in table.rows]
-            if table.columns[column].unit == "text":
-                values = [table.columns[column].show(value).lower() for value in values]
-            return sorted(
-                range(len(values)), key=lambda row: (values[row] is not None, values[row])
-            )
-
-        self._leads = table.events
-        self.show_rows(table.columns, len(table.rows), table.rows.__getitem__, sorter)
+            if column.is_text:
+                texts += [row[number][:36] for row in sample]
+            header.setSectionResizeMode(number, QHeaderView.ResizeMode.Interactive)
+            header.resizeSection(number, max(map(self.fontMetrics().horizontalAdvance, texts)) + 18)
 
     def clear(self) -> None:
-        self.show_rows((), 0, lambda _: ())
+        self.show_table(EMPTY_TABLE)
 
     def event_of(self, row: int) -> int:
-        return self._leads[row]
+        return self._model.table.events[row]
 
     @property
     def count(self) -> int:
@@ -180,17 +149,8 @@ class TableView(QTableView):
         ):
             self._choose(self.currentIndex())
 
-    def _as_text(self, delimiter: str) -> str:
-        model = self._model
-        return as_csv(model.columns, (model.source(int(row)) for row in model.order), delimiter)
-
     def copy(self) -> None:
-        QApplication.clipboard().setText(self._as_text("\t"))
+        self.copy_requested.emit(self._model.table.in_order(self._model.order))
 
     def export(self) -> None:
-        name, _ = QFileDialog.getSaveFileName(self, "Export Table", "table.csv", "CSV (*.csv)")
-        try:
-            if name:  # the mark tells Excel that this is UTF-8
-                output.write(Path(name), [self._as_text(",").encode("utf-8-sig")])
-        except TracemendError as error:
-            widgets.complain(self, str(error))
+        self.export_requested.emit(self._model.table.in_order(self._model.order))

@@ -3,18 +3,22 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
-from viewer.ui.timeline.canvas import Canvas
+from viewer.base.arrays import Array
 from viewer.view.scene import RowSpec, SectionSpec
-from viewer.view.trace_view import TraceView
+from viewer.view.trace_view import Badges, TraceView
 from viewer.view.viewport import Viewport
 
+LANE = 18  # pixels, as are the next two
+BADGE = 15
 PADDING = 2
 
-Key = tuple[object, ...]  # names a row or group across rebuilt scenes
+Key = tuple[object, ...]  # names a row or section across rebuilt scenes
 
 
 @dataclass(eq=False)
 class Row(ABC):
+    """One row of the timeline: its size, its state, and what lies under the pointer."""
+
     view: TraceView
     spec: RowSpec
     section: "Heading"
@@ -32,10 +36,6 @@ class Row(ABC):
     def height(self) -> int: ...
 
     @abstractmethod
-    def paint(self, canvas: Canvas, top: int, visible: range) -> None:
-        """`visible` holds the y values on screen."""
-
-    @abstractmethod
     def event_at(self, viewport: Viewport, x: float, y: float) -> int | None:
         """`y` counts from the row's top."""
 
@@ -50,6 +50,8 @@ class Row(ABC):
 
 @dataclass(eq=False)
 class Heading:
+    """The title bar above a section's rows."""
+
     view: TraceView
     spec: SectionSpec
     key: Key
@@ -60,3 +62,12 @@ class Heading:
     @property
     def title(self) -> str:
         return f"{self.view.name} · {self.spec.title}" if self.view.name else self.spec.title
+
+
+def thinned(placed: Badges, viewport: Viewport, offset: int) -> Array:
+    """Indexes of the badges in view, at most one for each badge's width."""
+    edges = viewport.edges(max(1, viewport.width // (BADGE + 3)), offset)
+    edges[-1] += 1
+    at = placed.times.searchsorted(edges)
+    first: Array = at[:-1][at[1:] > at[:-1]]
+    return first

@@ -8,6 +8,7 @@ FOLDER = (
     _PACKAGE / "resources" if (_PACKAGE / "resources").is_dir() else _PACKAGE.parent / "resources"
 )
 
+TEMPLATES = FOLDER / "templates"
 ICON = FOLDER / "icon.png"
 SAMPLE_TRACE = FOLDER / "samples" / "damaged.pt.trace.json.gz"
 SAMPLE_SNAPSHOT = FOLDER / "samples" / "memory-snapshot.pickle"

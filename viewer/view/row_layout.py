@@ -8,11 +8,11 @@ import numpy as np
 
 from viewer.analysis.lanes import Band
 from viewer.base.arrays import Array
-from viewer.ui.timeline.allocations import AllocationRow
-from viewer.ui.timeline.canvas import LANE
-from viewer.ui.timeline.curves import CurveRow
-from viewer.ui.timeline.rows import PADDING, Heading, Key, Row
-from viewer.ui.timeline.slices import SliceRow
+from viewer.view.allocation_row import AllocationRow
+from viewer.view.curve_row import CurveRow
+from viewer.view.rows import LANE, PADDING, Heading, Key, Row
+from viewer.view.scene import SectionKind
+from viewer.view.slice_row import SliceRow
 from viewer.view.trace_view import TraceView
 
 Item = Row | Heading
@@ -21,11 +21,14 @@ _DEEP = 24
 
 
 class RowLayout:
+    """The vertical place of every row, in pixels."""
+
     def __init__(self) -> None:
         self.top = 0  # of the rows on screen, and how much room they have
         self.room = 1
         self.scroll = 0
         self.filter = ""
+        self.hides_python = False
         self.rows: list[Row] = []
         self.pinned: list[Row] = []
         self.items: list[Item] = []  # those that scroll
@@ -44,7 +47,11 @@ class RowLayout:
         self._views, self._sections, self._peeked = views, [], None
         for view in views:
             for section in view.scene.sections:
-                heading = Heading(view, section, (view.document.path, section.title, section.order))
+                heading = Heading(
+                    view,
+                    section,
+                    (view.document.path, section.title, section.kind, section.sort_index),
+                )
                 rows: list[Row] = []
                 for spec in section.rows:
                     kind = AllocationRow if spec.memory else CurveRow if spec.curves else SliceRow
@@ -73,7 +80,9 @@ class RowLayout:
             row.folded, row.pinned = _is_deep(row), False
         self.arrange()
         main = [
-            item for item in self.items if isinstance(item, Row) and item.section.spec.order[0] < 2
+            item
+            for item in self.items
+            if isinstance(item, Row) and item.section.spec.kind is not SectionKind.PROFILER
         ]
         excess = max((row.top + row.height for row in main), default=0) - self.room
         foldable = [r for r in main if isinstance(r, SliceRow) and r.can_fold and not r.folded]
@@ -106,18 +115,19 @@ class RowLayout:
         if self._devices_first:
             sections = sorted(
                 sections,
-                key=lambda section: (not section[0].spec.is_device, section[0].spec.order[0]),
+                key=lambda section: (not section[0].spec.is_device, section[0].spec.kind),
             )
-        self.pinned = [row for row in self.rows if row.pinned]
+        self.pinned = [row for row in self.rows if row.pinned and not self._is_hidden(row)]
         self.items = []
         for heading, rows in sections:
             rows = [row for row in rows if not row.pinned and self._passes(row)]
+            rows = [row for row in rows if not self._is_hidden(row)]
             if rows or not self.filter:
                 self.items += [heading] if heading.folded else [heading, *rows]
         self.pinned_height, self.height = _stack_up(self.pinned), _stack_up(self.items)
         self.scroll_to(self.scroll)
 
-        # For each stack: its top, its lane height and whether it scrolls. Arrows look these up.
+        # For arrows: each lane group's top, its lane height and whether it scrolls.
         placed = {*self.items, *self.pinned}
         self._geometry = {
             view: np.full((len(view.scene.lanes.lane_groups) + 1, 3), np.nan)
@@ -128,6 +138,11 @@ class RowLayout:
                 self._geometry[view][index] = row.top + PADDING, row.lane_height, not row.pinned
             elif row.section in placed and row.section.folded:
                 self._geometry[view][index] = row.section.top + row.section.height / 2, 0, True
+
+    def _is_hidden(self, row: Row) -> bool:
+        return (
+            self.hides_python and isinstance(row, SliceRow) and row.lane_group.band == Band.PYTHON
+        )
 
     def _passes(self, row: Row) -> bool:
         text = f"{row.section.title} {row.spec.title} {row.spec.detail}".lower()

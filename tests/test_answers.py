@@ -1,0 +1,8 @@
+"""Folders of inputs with the right answers. `released` has what each release saved and printed."""
+
+from tests.answers import cases_of, follow
+
+
+@cases_of("released/299db00")
+def test_what_release_299db00_stored_and_printed(folder, steps, run, tmp_path, monkeypatch):
+    follow(folder, steps, run, tmp_path, monkeypatch)

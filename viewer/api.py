@@ -1,0 +1,86 @@
+"""The Python API: a third front, beside the window and the commands."""
+
+import contextlib
+from collections.abc import Iterable, Iterator
+from os import PathLike
+from pathlib import Path
+from typing import Self
+
+from viewer.base.workers import Workers
+from viewer.core.document import FINDINGS_PER_RULE, MAX_GIGABYTES, Finding, LoadedDocument
+from viewer.core.export import Destination, ExportPlan
+from viewer.core.run import Run
+from viewer.rules.runner import repair_options
+
+
+class Document:
+    """A trace or snapshot opened by `viewer.open`."""
+
+    def __init__(self, run: Run, parallel: bool) -> None:
+        self._run, self._parallel, self._closed = run, parallel, False
+        (self._document,) = run.held.values()
+        self.path = self._document.path
+        self.kind = self._document.kind
+        self.events = self._document.event_count
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Remove the temporary file that a compressed input was unpacked into."""
+        self._closed = True
+        self._document.close()
+
+    def counts(self) -> dict[str, int]:
+        """How many findings each rule has."""
+        return self._document.counts()
+
+    def findings(self, per_rule: int = FINDINGS_PER_RULE) -> list[Finding]:
+        """What is wrong and where, errors first, with up to about `per_rule` for each rule."""
+        with self._readable() as (document, _):
+            return document.findings(per_rule)
+
+    def save(
+        self,
+        path: str | PathLike[str] | None = None,
+        *,
+        also: Iterable[str] = (),
+        skip: Iterable[str] = (),
+        force: bool = False,
+    ) -> Path:
+        """Save a repaired copy, and return where it is. `also` and `skip` name rules."""
+        repairs = repair_options(_rule_ids(also), _rule_ids(skip))
+        destination = Destination(file=None if path is None else Path(path))
+        with self._readable() as (document, workers):
+            plan = ExportPlan(self._run.holding([document]).with_repairs(repairs))
+            (outcome,) = plan.save_copies(destination, force, workers)
+        return outcome.unwrap().target
+
+    @contextlib.contextmanager
+    def _readable(self) -> Iterator[tuple[LoadedDocument, Workers]]:
+        """After `close`, a compressed file is unpacked again for as long as it is needed."""
+        with Workers(parallel=self._parallel) as workers:
+            if not (self._closed and self._document.content.scratch):
+                yield self._document, workers
+                return
+            document = self._run.holding([]).read(self._run.members[0], workers).unwrap()
+            with contextlib.closing(document):
+                yield document, workers
+
+
+def _rule_ids(given: Iterable[str]) -> Iterable[str]:
+    return [given] if isinstance(given, str) else given
+
+
+def open(
+    path: str | PathLike[str], *, parallel: bool = False, max_size: float = MAX_GIGABYTES
+) -> Document:
+    """Read and check a file of up to `max_size` gigabytes of text.
+
+    With `parallel`, the script needs an `if __name__ == "__main__"`.
+    """
+    with Workers(parallel=parallel) as workers:
+        return Document(Run.of_file(Path(path), max_size, workers), parallel)

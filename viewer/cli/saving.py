@@ -1,0 +1,98 @@
+"""What `fix` and `merge` have in common: their options, and the account of what was saved."""
+
+import argparse
+import contextlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from viewer.base.errors import TracemendError
+from viewer.base.formatting import parse_duration
+from viewer.base.workers import Workers
+from viewer.cli import options, terminal
+from viewer.cli.terminal import complain, say
+from viewer.core.export import REDACTION_CAVEAT, ExportOptions, ExportPlan, Saved
+from viewer.core.run import Outcome, Run
+from viewer.model.table import Column, Table
+from viewer.rules.runner import repair_options
+
+_COLUMNS = Column("file", "File"), Column("repaired", "Repaired"), Column("left", "Left")
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    def repeatable(flag: str, value: str, purpose: str) -> None:
+        parser.add_argument(flag, action="append", default=[], metavar=value, help=purpose)
+
+    repeatable("--also", "RULE", "make an opt-in repair too")
+    repeatable("--skip", "RULE", "leave out a safe repair")
+    parser.add_argument("--force", action="store_true", help="replace an existing output")
+    parser.add_argument("--redact", action="store_true", help="remove hosts, users, jobs and paths")
+    repeatable("--redact-text", "TEXT", "remove this text wherever it occurs")
+    parser.add_argument(
+        "--time", type=_time, metavar="A-B", help="only this time after the start, as in 10ms-25ms"
+    )
+    parser.add_argument("--drop-python", action="store_true", help="leave out Python frames")
+    options.add_steps(parser)
+
+
+def _time(text: str) -> tuple[int, int]:
+    try:
+        first, last = (0 if part == "0" else parse_duration(part) for part in text.split("-"))
+    except (TracemendError, ValueError):
+        first = last = 0
+    if first >= last:
+        raise argparse.ArgumentTypeError("give a range such as 10ms-25ms")
+    return first, last
+
+
+@contextlib.contextmanager
+def planned(
+    run: Run, given: argparse.Namespace, target: Path | None, workers: Workers
+) -> Iterator[ExportPlan]:
+    """The plan for the options given. Inside, progress fills the rest of the bar."""
+    if given.steps and given.time:
+        raise TracemendError("Give either --steps or --time.")
+    run = run.with_repairs(repair_options(given.also, given.skip))
+    chosen = ExportOptions(
+        steps=options.steps(given),
+        time=given.time,
+        drop_python=given.drop_python,
+        redact=given.redact,
+        words=tuple(given.redact_text),
+    )
+    if target:
+        ExportPlan(run).ensure_writable(target, given.force)
+    middle = 0.5 if chosen.redact else 0
+    with workers.progress_range(0, middle):
+        plan = ExportPlan.prepare(run, chosen, workers)
+    with workers.progress_range(middle, 1):
+        yield plan
+
+
+def finish(plan: ExportPlan, arriving: Iterable[Outcome[Saved]]) -> int:
+    outcomes = terminal.reported(arriving)
+    saved = [outcome.result for outcome in outcomes if outcome.result]
+    if len(outcomes) > 1:
+        terminal.say_table(Table.of_rows("", _COLUMNS, map(_row, outcomes)))
+    elif saved:
+        repaired, left = _tally(saved[0].repaired), _tally(saved[0].left)
+        say(f"Repaired: {repaired}" if repaired else "Nothing was repaired.")
+        if left:
+            say(f"Left as it is: {left}")
+    for rule in dict.fromkeys(rule for result in saved for rule in result.on_request):
+        say(f"To repair the rest of {rule}, add: --also {rule}")
+    for target in dict.fromkeys(result.target for result in saved):
+        say(f"Saved {target}")
+    if saved and plan.options.scrubs:
+        complain(REDACTION_CAVEAT)
+    return terminal.FAILED if terminal.failed(outcomes) else 0
+
+
+def _row(outcome: Outcome[Saved]) -> tuple[str, str, str]:
+    name, saved = outcome.member.path.name, outcome.result
+    if saved is None:
+        return name, "not saved", ""
+    return name, _tally(saved.repaired) or "-", _tally(saved.left) or "-"
+
+
+def _tally(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {rule}" for rule, count in counts.items())

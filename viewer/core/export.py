@@ -1,0 +1,249 @@
+"""The one way that anything gets written: copies, merges, reports, pictures and tables."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from viewer.analysis.index import TraceIndex
+from viewer.analysis.summary import summarize
+from viewer.base.errors import NotATrace, TracemendError
+from viewer.base.workers import Workers
+from viewer.core.document import LoadedDocument
+from viewer.core.members import FileFacts, Member
+from viewer.core.run import Outcome, Run
+from viewer.model.table import Table
+from viewer.privacy.pseudonyms import redactor_for
+from viewer.privacy.redact import REDACTION_CAVEAT, Redactor
+from viewer.privacy.scan import ScanResult, scan
+from viewer.reports import html_report
+from viewer.reports.csv_table import as_csv
+from viewer.rules.findings import CheckResult
+from viewer.rules.rule import Applicability
+from viewer.writing import output, trim
+from viewer.writing.merge import Merger
+from viewer.writing.options import ExportOptions
+from viewer.writing.snapshot_file import save_snapshot
+from viewer.writing.trace_file import trace_pieces
+
+__all__ = [
+    "RANKS_FOLDER",
+    "REDACTION_CAVEAT",
+    "Destination",
+    "ExportOptions",
+    "ExportPlan",
+    "Saved",
+]
+
+RANKS_FOLDER = "fixed"
+
+
+class Destination(NamedTuple):
+    """Where copies go: the file of a run of one, a folder, or with neither each to its default."""
+
+    file: Path | None = None
+    folder: Path | None = None
+
+
+@dataclass(frozen=True)
+class Saved:
+    """What one copy had repaired, and what it still has, as counts by rule."""
+
+    target: Path
+    repaired: dict[str, int]
+    left: dict[str, int]
+    on_request: list[str]  # the rules whose opt-in repair was not asked for
+
+    @classmethod
+    def of(cls, checked: CheckResult, target: Path) -> "Saved":
+        repaired: Counter[str] = Counter()
+        left: Counter[str] = Counter()
+        on_request = []
+        for group in checked.groups:
+            (repaired if group.repaired else left)[group.rule.id] += len(group)
+            if not group.repaired and group.applicability is Applicability.OPT_IN:
+                on_request.append(group.rule.id)
+        return cls(target, repaired, left, on_request)
+
+
+@dataclass(frozen=True, eq=False)
+class ExportPlan:
+    """A run, the user's choices, and the replacements that hold for all its files.
+
+    `ExportPlan(run)` writes the run as it is; `prepare` takes choices. Whatever a plan writes
+    has the same pseudonyms, and none of it can replace one of the run's files.
+    """
+
+    run: Run
+    options: ExportOptions = field(default_factory=ExportOptions)
+    redactor: Redactor | None = None
+
+    def __post_init__(self) -> None:
+        assert self.options.scrubs == (self.redactor is not None)
+
+    @classmethod
+    def prepare(cls, run: Run, options: ExportOptions, workers: Workers) -> "ExportPlan":
+        if not options.redact:
+            return cls.from_scan(run, options, ScanResult())
+        if not run.is_job and not run.held:  # so that it is read once, not twice
+            with workers.progress_range(0, 0.6):
+                run = run.holding_first(workers)
+        with workers.progress_range(0 if run.is_job else 0.6, 1):
+            run, found = scan_run(run, [], workers)
+        return cls.from_scan(run, options, found)
+
+    @classmethod
+    def from_scan(cls, run: Run, options: ExportOptions, found: ScanResult) -> "ExportPlan":
+        """`run` and `found` are what `scan_run` gave."""
+        redactor = redactor_for(found, options.redact, options.words) if options.scrubs else None
+        return cls(run, options, redactor)
+
+    def with_trimming(self, options: ExportOptions) -> "ExportPlan":
+        """With the trimming of `options`. The redaction stays."""
+        mine = self.options
+        return replace(self, options=replace(options, redact=mine.redact, words=mine.words))
+
+    def following(self, run: Run) -> "ExportPlan":
+        """For the same files, with the repairs that are chosen and the files on show now."""
+        now = self.run.holding(run.held.values()).with_repairs(run.repairs)
+        for path, document in run.held.items():
+            facts = now.member(path).facts
+            if now.member(path).error or (facts and facts.as_read != document.content.original):
+                raise TracemendError(f"{path.name} was not searched; use Prepare to Share again.")
+        return replace(self, run=now.with_communication(run.communication))
+
+    def label(self, text: str) -> str:
+        """A name from the trace, as a picture may show it."""
+        return self.redactor.label(text) if self.redactor else text
+
+    def time_shown(self, document: LoadedDocument) -> tuple[int, int] | None:
+        """The part of a file that the plan is trimmed to."""
+        intervals = trim.chosen_time(document.index.trace, self.options)
+        return (int(intervals[0][0]), int(intervals[1][-1])) if intervals else None
+
+    # Copies
+
+    def target_of(self, member: Member, destination: Destination) -> Path:
+        if destination.file:
+            return destination.file
+        name = self.redactor.file_name(member.path.name) if self.redactor else member.path.name
+        is_rank = member.facts is not None and member.facts.stated_rank is not None
+        if destination.folder or is_rank or not member.named:
+            # HTA reads one file a rank from a folder.
+            folder = destination.folder or member.path.parent / RANKS_FOLDER
+            return folder / name.removesuffix(".tmp")
+        return member.path.with_name(output.fixed_name(name))
+
+    def conflicts(self, destination: Destination) -> list[Path]:
+        """The files that saving the copies would replace."""
+        targets = (self.target_of(member, destination) for member in self.run.readable)
+        return [target for target in targets if target.exists()]
+
+    def ensure_writable(self, path: Path, overwrite: bool) -> None:
+        """Every write checks this. Asking first saves the wait for a long read."""
+        self._guarded(path, overwrite).ensure_writable()
+
+    def save_copies(
+        self, destination: Destination, overwrite: bool, workers: Workers
+    ) -> Iterator[Outcome[Saved]]:
+        targets = Counter(self.target_of(member, destination) for member in self.run.readable)
+        for target, count in targets.items():
+            if count > 1:
+                raise TracemendError(f"{count} inputs would all be saved as {target}.")
+        # Workers get the plan without the files in memory, and without their summaries.
+        members = tuple(replace(member, summary=None) for member in self.run.members)
+        light = replace(self, run=replace(self.run, members=members, held={}, matching=None))
+        return self.run.each(partial(light._save_copy, destination, overwrite), workers)
+
+    def _save_copy(
+        self, destination: Destination, overwrite: bool, document: LoadedDocument, workers: Workers
+    ) -> Saved:
+        member = replace(self.run.member(document.path), facts=FileFacts.of(document))
+        target = self._guarded(self.target_of(member, destination), overwrite)
+        content, checked = document.content, document.checked
+        target.ensure_writable()
+        content.original.ensure_unchanged()
+        if document.kind == "snapshot":
+            save_snapshot(content, checked, self.options, self.redactor, target, workers)
+        else:
+            pieces = trace_pieces(checked, self.options, self.redactor, workers)
+            output.write(target, pieces, content.original.ensure_unchanged)
+        return Saved.of(checked, target.path)
+
+    def merge(self, path: Path, overwrite: bool, workers: Workers) -> list[Outcome[Saved]]:
+        """Files that cannot be read are left out and reported."""
+        outcomes: list[Outcome[Saved]] = []
+
+        def ranks() -> Iterator[tuple[str, CheckResult]]:
+            for read in self.run.documents(workers):
+                member, document = read.member, read.result
+                if document is None:
+                    outcomes.append(Outcome(member))
+                elif document.kind == "snapshot":
+                    why = NotATrace("It is a memory snapshot, which cannot be merged.")
+                    outcomes.append(Outcome(member.failed(why)))
+                else:
+                    yield member.rank_name, document.checked
+                    document.content.original.ensure_unchanged()
+                    outcomes.append(Outcome(member, Saved.of(document.checked, path)))
+            if not any(outcome.result for outcome in outcomes):
+                reasons = " ".join(outcome.member.complaint for outcome in outcomes[:3])
+                raise TracemendError(f"There is no trace to merge. {reasons}".strip())
+
+        pieces = Merger(self.options, self.redactor, workers).pieces(ranks())
+        output.write(self._guarded(path, overwrite), pieces)
+        return outcomes
+
+    # What is made from the files on show
+
+    def save_picture(self, path: Path, png: bytes) -> None:
+        """The picture must have been drawn with `label`."""
+        output.write(self._guarded(path, overwrite=True), [png])
+
+    def table_text(self, table: Table, delimiter: str) -> str:
+        return as_csv(table.with_text(self.redactor.cell) if self.redactor else table, delimiter)
+
+    def save_table(self, path: Path, table: Table) -> None:
+        text = self.table_text(table, ",").encode("utf-8-sig")  # the mark tells Excel the encoding
+        output.write(self._guarded(path, overwrite=True), [text])
+
+    def save_report(self, path: Path, png: bytes, workers: Workers) -> None:
+        files = []
+        for document in self.run.held.values():
+            workers.check_cancelled()
+            files.append(self._report_on(document.with_repairs(self.run.repairs, workers)))
+        caveat = f"Redacted. {REDACTION_CAVEAT}" if self.redactor else ""
+        output.write(self._guarded(path, overwrite=True), [html_report.page(files, png, caveat)])
+
+    def _report_on(self, document: LoadedDocument) -> html_report.FileReport:
+        whole, name = document.index, document.path.name
+        trace = whole.trace if whole.trace.memory else trim.trimmed(whole, self.options)
+        if self.redactor:
+            trace, name = self.redactor.names_in(trace), self.redactor.file_name(name)
+        index = TraceIndex(trace, whole.links)
+        summary = summarize(index, None, self.run.communication, origin=whole.trace.extent()[0])
+        if trace.memory and self.options.drop_python:  # the other tables list lines of code
+            summary = replace(summary, tables={"devices": summary.tables["devices"]})
+        elif not trace.memory and (trimming := self.options.trimming()):
+            summary = replace(summary, scope=", ".join(trimming))
+        left_out = trace.phase != whole.trace.phase
+        return html_report.FileReport(name, trace, document.checked.groups, left_out, summary)
+
+    def _guarded(self, path: Path, overwrite: bool) -> output.Target:
+        return output.Target(path, self.run.inputs, overwrite)
+
+
+def scan_run(run: Run, words: list[str], workers: Workers) -> tuple[Run, ScanResult]:
+    """What all files give away. One that cannot be searched fails, so it is never written."""
+    found = ScanResult()
+    for outcome in run.each(partial(_scan, words), workers):
+        run = run.updated(outcome.member)
+        if outcome.result:
+            found.add(outcome.result)
+    return run, found
+
+
+def _scan(words: list[str], document: LoadedDocument, workers: Workers) -> ScanResult:
+    return scan(document.content, document.checked.original, workers, words)

@@ -1,0 +1,52 @@
+"""What an export would reveal and how large it would be, for the user to see beforehand."""
+
+from dataclasses import dataclass
+
+from viewer.base import formatting
+from viewer.base.workers import Workers
+from viewer.core.document import LoadedDocument
+from viewer.core.export import ExportOptions, ExportPlan, scan_run
+from viewer.core.members import USUAL_COMPRESSION
+from viewer.core.run import Run
+from viewer.model.table import Table
+from viewer.privacy.pseudonyms import redactor_for, revealed_table
+from viewer.privacy.scan import ScanResult
+from viewer.writing import trim
+
+
+@dataclass(frozen=True)
+class Preview:
+    """A plan, with what the run's files reveal and what each value will become."""
+
+    plan: ExportPlan
+    revealed: Table
+    found: ScanResult
+
+
+def preview(
+    run: Run, options: ExportOptions, workers: Workers, earlier: Preview | None = None
+) -> Preview:
+    """`earlier` may be one of the same run with other choices, which saves a pass."""
+    if earlier:
+        run, found = earlier.plan.run, earlier.found
+    else:
+        with workers.progress_range(0, 0.5):
+            run, found = scan_run(run, [], workers)
+    counted = found
+    if words := [*found.names, *options.words]:  # now that they are known, count their uses
+        with workers.progress_range(0 if earlier else 0.5, 1):
+            run, counted = scan_run(run, words, workers)
+    plan = ExportPlan.from_scan(run, options, found)
+    redactor = plan.redactor or redactor_for(found, False, ())
+    return Preview(plan, revealed_table(counted, redactor), found)
+
+
+def size_estimate(document: LoadedDocument, options: ExportOptions, is_job: bool) -> str:
+    content, original = document.content, document.checked.original
+    which, whole = "Each" if is_job else "The", formatting.size(content.plain.size)
+    if original.memory:
+        return f"{which} copy will have at most about {whole}."
+    size = trim.estimated_size(original, trim.trimmed(document.index, options))
+    ratio = content.plain.size / content.original.size if content.scratch else USUAL_COMPRESSION
+    plain, gzipped = formatting.size(size), formatting.size(size / ratio)
+    return f"{which} copy will have about {plain} of {whole}, or {gzipped} as .gz."

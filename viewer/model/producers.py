@@ -1,0 +1,169 @@
+"""What is known of the programs that write traces: their categories, names and keys.
+
+To support another vendor or framework, add its words here. No other module should name one.
+"""
+
+import re
+from typing import Final
+
+from viewer.model.categories import IdKind, Role
+
+# Roles
+
+_CATEGORIES: Final = {
+    Role.OP: "cpu_op Operator hpu_op",
+    Role.PYTHON: "python_function",
+    Role.ANNOTATION: "user_annotation",
+    Role.LAUNCH: """cuda_runtime cuda_driver Runtime xpu_runtime xpu_driver mtia_runtime
+        privateuse1_runtime privateuse1_driver glow_runtime""",
+    Role.KERNEL: "kernel Kernel mtia_ccp_events mtia_workloadd",
+    Role.COPY: "gpu_memcpy gpu_memset Memcpy Memset",
+    Role.SYNC: "cuda_sync xpu_sync cuda_event",
+    Role.DEVICE_ANNOTATION: """gpu_user_annotation gpu_user_Annotation User cuda_profiler_range
+        mtia_insight""",
+    Role.PROFILER: "Trace Net overhead external_correlation",
+    Role.LAUNCH_FLOW: "ac2g async_cpu_to_gpu async_gpu async",
+}
+ROLES: Final = {name: role for role, names in _CATEGORIES.items() for name in names.split()}
+
+# MTIA writes the waits of this host category on the device's rows.
+CALLS_ON_DEVICE_ROWS: Final = "mtia_runtime"
+# JAX and TensorFlow repeat a device's work in summary rows with these names.
+SUMMARY_ROWS: Final = (
+    "XLA Modules",
+    "XLA TraceMe",
+    "Steps",
+    "Framework",
+    "Source code",
+    "TensorFlow",
+)
+XLA_OPS_ROW: Final = "XLA Ops"  # a summary too, where the device also has streams
+XLA_STREAM_ROW: Final = "Stream"
+XLA_FRAME_PREFIX: Final = "$"
+
+# The label or name of an accelerator's process: "GPU 0", "MTIA 9", "/device:TPU:0".
+DEVICE_LABEL: Final = re.compile(r"/device:(\w+):(\d+).*|(?!CPU)(\w*PU|MTIA|[Dd]evice) ?(\d+)")
+
+
+def role_of(category: str, name: str) -> int:
+    if name == "[memory]":
+        return Role.MEMORY
+    if name == "[OutOfMemory]":
+        return Role.OUT_OF_MEMORY
+    if not category and name.startswith(("Record Window End", "Iteration Start:")):
+        return Role.PROFILER
+    if category == "mtia_ccp_events":  # one category for kernels, copies and waits
+        if name in ("event_record", "event_wait"):
+            return Role.SYNC
+        if name == "dma_request":
+            return Role.COPY
+    return ROLES.get(category, Role.UNKNOWN)
+
+
+# Processes and threads
+
+XLA_HOST: Final = "/host:CPU"
+# What to call a device with no label, by how its vendor's categories begin.
+DEVICE_KINDS: Final = {"mtia_": "MTIA"}
+# c10::DeviceType, as `[memory]` events give it.
+DEVICE_TYPES: Final = {0: "CPU", 1: "GPU", 6: "GPU", 12: "XPU", 13: "MPS", 15: "HPU", 19: "MTIA"}
+# The pids of the profiler's own rows.
+PROFILER_ROWS: Final[dict[object, str]] = {-1: "overhead", "Spans": "recording"}
+AUTOGRAD_THREAD: Final = "pt_autograd"
+# The names that producers give, which say nothing about the user.
+PLAIN_PROCESS: Final = re.compile(
+    r"(?:rank [\d.]+: )?(?:python[\d.]*|pt_\w+|process\d*|"
+    r"(?:GPU|MTIA|XPU) \d+|/device:\S+|/host:CPU|Spans|)"
+)
+PLAIN_THREAD: Final = re.compile(
+    r"(?:(?:stream|thread) -?\d+ ?|Stream #\d+\S*|XLA \w+|Host Threads/\d+|python[\d.]*|)"
+    r"(?: ?\((?:python[\d.]*|pt_\w+|PyTorch Profiler|was tid -?\d+|overlap \d+)\))*"
+)
+
+# Names of events
+
+PROFILER_STEP: Final = "ProfilerStep"
+NUMBERED_STEP: Final = re.compile(r"ProfilerStep#(\d{1,18})")
+BACKWARD_OP: Final = "autograd::engine"  # how the op around each backward function begins
+BACKWARD_FRAME: Final = "run_backward"  # part of the frame that waits for the autograd threads
+GRAPH_LAUNCH: Final = re.compile(r"Graph")
+COMMUNICATION: Final = r"\b(?:nccl|rccl|msccl|hccl|hcom_|xccl|oneccl)"
+COMMUNICATION_CATEGORY: Final = "collective_comm"  # with or without a vendor before it
+HOST_COLLECTIVE: Final = "gloo:"
+
+# Libraries, whose frames are not the user's own code
+
+LIBRARIES: Final = {
+    *("torch", "torchvision", "torchaudio", "torchtext", "torchdata", "torchrec", "torchao"),
+    *("torchmetrics", "torchtitan", "torchtune", "functorch", "torch_npu", "torch_xla"),
+    *("torch_geometric", "tensordict", "fbgemm_gpu", "intel_extension_for_pytorch"),
+    *("transformers", "accelerate", "diffusers", "datasets", "peft", "trl", "tokenizers", "timm"),
+    *("safetensors", "huggingface_hub", "sentence_transformers", "bitsandbytes", "unsloth"),
+    *("deepspeed", "megatron", "fairscale", "colossalai", "horovod", "apex", "nemo", "composer"),
+    *("lightning", "pytorch_lightning", "lightning_fabric", "lightning_utilities", "ignite"),
+    *("fastai", "mmengine", "mmcv", "detectron2", "ultralytics", "monai", "dgl", "fairseq"),
+    *("vllm", "sglang", "sgl_kernel", "tensorrt_llm", "flashinfer", "flash_attn", "xformers"),
+    *("transformer_engine", "triton", "triton_kernels", "aiter", "deep_ep", "deep_gemm"),
+    *("liger_kernel", "einops", "opt_einsum", "cupy", "numba", "cutlass", "nvidia"),
+    *("jax", "jaxlib", "flax", "optax", "tensorflow", "keras", "tensorboard", "wandb", "mlflow"),
+    *("numpy", "scipy", "pandas", "sklearn", "sympy", "pyarrow", "PIL", "cv2", "albumentations"),
+    *("ray", "hydra", "omegaconf", "absl", "click", "typer", "fire", "tqdm", "rich", "pydantic"),
+    *("packaging", "psutil", "zmq", "msgspec", "cloudpickle", "webdataset", "fsspec", "yaml"),
+    *("IPython", "ipykernel", "tornado", "traitlets", "debugpy", "_pytest", "pluggy"),
+}
+LIBRARY_MODULES: Final = {"typing_extensions", "six", "ipykernel_launcher"}
+# Installed from a checkout, a library keeps its absolute path, which repeats its name.
+LIBRARY_CHECKOUT: Final = re.compile(
+    rf"/({'|'.join(sorted(LIBRARIES))})[\w.-]*/(?:src/|python/)?\1/"
+    r"|/pytorch[\w.-]*/torch/|/torch/(?:nn|autograd|optim|utils|_\w+)/"
+)
+GENERATED_CODE: Final = re.compile(r"torchinductor_|torch_compile_cache")
+
+# Keys
+
+# The ids in `args` that tie events together, the most telling first.
+ID_KEYS: Final = {
+    "correlation": IdKind.CORRELATION,
+    "correlation_id": IdKind.XLA_CORRELATION,
+    "External id": IdKind.OWN_ID,
+    "external id": IdKind.OWN_ID,
+    "Python id": IdKind.OWN_ID,
+    "Ev Idx": IdKind.OWN_ID,
+}
+# The one that a role usually has. The rest have "External id".
+USUAL_ID_KEYS: Final = {
+    **dict.fromkeys([Role.UNKNOWN, Role.LAUNCH, Role.KERNEL, Role.COPY, Role.SYNC], "correlation"),
+    Role.PYTHON: "Python id",
+    Role.MEMORY: "Ev Idx",
+}
+# The ids that each process counts from 1, so that a merge must keep them apart.
+COUNTED_ID_KEYS: Final = (
+    *("correlation", "correlation_id", "External id", "external id"),
+    "wait_on_cuda_event_record_corr_id",
+)
+SHAPE_KEYS: Final = ("Input Dims", "Input dims")
+# What a collective's `args` say, each under our name for it.
+COLLECTIVE_KEYS: Final = {
+    "name": "Collective name",
+    "group": "Process Group Name",
+    "ranks": "Process Group Ranks",
+    "sequence": "Seq",
+    "elements_in": "In msg nelems",
+    "elements_out": "Out msg nelems",
+    "dtype": "dtype",
+}
+ELEMENT_BYTES: Final = {
+    **dict.fromkeys(["Double", "Long"], 8),
+    **dict.fromkeys(["Float", "Int"], 4),
+    **dict.fromkeys(["Half", "BFloat16", "Short"], 2),
+    **dict.fromkeys(["Byte", "Char", "Bool", "Float8_e4m3fn", "Float8_e5m2"], 1),
+}
+# The top-level keys that analysis tools need. The set of others is open, so redaction drops them.
+FORMAT_KEYS: Final = {
+    *("schemaVersion", "deviceProperties", "distributedInfo", "baseTimeNanoseconds"),
+    *("displayTimeUnit", "record_shapes", "with_stack", "with_flops", "with_modules"),
+    *("profile_memory", "cupti_version", "cuda_runtime_version", "cuda_driver_version"),
+    *("hip_runtime_version", "hip_driver_version", "roctracer_version"),
+    *("traceEvents", "traceName", "tracemend"),
+    *("segments", "device_traces", "external_annotations", "allocator_settings"),
+}

@@ -1,0 +1,146 @@
+"""The one table type, behind the window, the terminal, JSON, CSV and HTML."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from viewer.base import formatting
+from viewer.base.arrays import Array
+from viewer.model.kernel_names import short_name
+
+
+class Unit(StrEnum):
+    TEXT = "text"
+    COUNT = "count"
+    NANOSECONDS = "ns"
+    BYTES = "bytes"
+    BYTES_PER_SECOND = "bytes/s"
+
+
+class Column(NamedTuple):
+    """`key` names it for programs, and `title` for people."""
+
+    key: str
+    title: str
+    unit: Unit = Unit.TEXT
+
+    @property
+    def is_text(self) -> bool:
+        return self.unit is Unit.TEXT
+
+    def show(self, value: Any) -> str:
+        if value is None:
+            return ""
+        match self.unit:
+            case Unit.TEXT:
+                return formatting.printable(short_name(str(value)), 300)
+            case Unit.COUNT:
+                return f"{value:,}"
+            case Unit.NANOSECONDS:
+                return formatting.duration(value)
+            case Unit.BYTES:
+                return formatting.size(value)
+            case Unit.BYTES_PER_SECOND:
+                return f"{value / 1e9:.3g} GB/s"
+
+
+def time_columns(**titles: str) -> tuple[Column, ...]:
+    return tuple(Column(key, title, Unit.NANOSECONDS) for key, title in titles.items())
+
+
+@dataclass(frozen=True)
+class Computed:
+    """Values that are made when asked for, so that a table can have millions of rows."""
+
+    length: int
+    value: Callable[[int], Any]
+    sort_keys: Callable[[], Array] | None = None  # without them, the column cannot be sorted
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __getitem__(self, row: int) -> Any:
+        return self.value(row)
+
+
+Values = Sequence[Any] | Array | Computed
+Order = Sequence[int] | Array
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Columns of equal length. Values are exact; None stands for one that is not known."""
+
+    title: str
+    columns: tuple[Column, ...]
+    data: Mapping[str, Values]  # by column key
+    events: Sequence[int] = ()  # the event that each row leads to, if rows lead anywhere
+
+    @classmethod
+    def of_rows(
+        cls,
+        title: str,
+        columns: Sequence[Column],
+        rows: Iterable[Sequence[Any]],
+        events: Sequence[int] = (),
+    ) -> "Table":
+        values = list(zip(*rows, strict=True)) or [()] * len(columns)
+        data = {column.key: own for column, own in zip(columns, values, strict=True)}
+        return cls(title, tuple(columns), data, events)
+
+    @property
+    def row_count(self) -> int:
+        return len(self.data[self.columns[0].key]) if self.columns else 0
+
+    def value(self, key: str, row: int) -> Any:
+        value = self.data[key][row]
+        return value.item() if isinstance(value, np.generic) else value
+
+    def rows(self, limit: int | None = None) -> Iterator[list[Any]]:
+        for row in range(self.row_count)[:limit]:
+            yield [self.value(column.key, row) for column in self.columns]
+
+    def shown_rows(self, limit: int | None = None) -> Iterator[list[str]]:
+        """As people read them."""
+        for row in self.rows(limit):
+            yield [column.show(value) for column, value in zip(self.columns, row, strict=True)]
+
+    def records(self, limit: int | None = None) -> list[dict[str, Any]]:
+        """As JSON has them."""
+        keys = [column.key for column in self.columns]
+        return [dict(zip(keys, row, strict=True)) for row in self.rows(limit)]
+
+    def can_sort(self, column: Column) -> bool:
+        values = self.data[column.key]
+        return not isinstance(values, Computed) or values.sort_keys is not None
+
+    def order_by(self, column: Column) -> Order:
+        """The rows in rising order of a column, those with no value first."""
+        values = self.data[column.key]
+        if isinstance(values, Computed):
+            assert values.sort_keys
+            return np.argsort(values.sort_keys(), kind="stable")
+        keys = [column.show(value).lower() for value in values] if column.is_text else values
+        return sorted(range(len(keys)), key=lambda row: (keys[row] is not None, keys[row]))
+
+    def in_order(self, order: Order) -> "Table":
+        def reordered(values: Values) -> Computed:
+            return Computed(len(order), lambda row: values[int(order[row])])
+
+        data = {key: reordered(values) for key, values in self.data.items()}
+        return Table(self.title, self.columns, data)
+
+    def with_text(self, change: Callable[[str], str]) -> "Table":
+        """With every text value passed through `change`."""
+
+        def changed(values: Values) -> Computed:
+            return Computed(len(values), lambda row: values[row] and change(values[row]))
+
+        texts = {c.key: changed(self.data[c.key]) for c in self.columns if c.is_text}
+        return replace(self, data={**self.data, **texts})
+
+
+EMPTY_TABLE = Table("", (), {})

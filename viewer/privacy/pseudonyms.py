@@ -1,0 +1,61 @@
+"""Decides what each name that a scan found will become, the same in all files of a run."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from viewer.model.table import Column, Table, Unit
+from viewer.privacy.redact import PATH, Redactor
+from viewer.privacy.scan import ScanResult
+
+_KINDS = {"host": "Host name", "user": "User name", "job": "Job or trace id"}
+_COLUMNS = (
+    Column("found", "Found"),
+    Column("category", "Category"),
+    Column("count", "Times", Unit.COUNT),
+    Column("becomes", "Becomes"),
+)
+_PATHS_LISTED = 2000
+
+
+def redactor_for(found: ScanResult, identity: bool, own_words: Iterable[str]) -> Redactor:
+    """Without `identity`, only the user's own words go."""
+    words = {word: f"anon-w{n}" for n, word in enumerate(filter(str.strip, own_words), 1)}
+    if not identity:
+        return Redactor(False, {}, words)
+    names: dict[str, str] = {}
+    counts: Counter[str] = Counter()
+    for name, kind in found.names.items():
+        counts[kind] += 1
+        names[name] = f"anon-{kind[0]}{counts[kind]}"
+    return Redactor(True, names, words, found.labels)
+
+
+def revealed_table(found: ScanResult, redactor: Redactor) -> Table:
+    """`found` must come from a scan for the redactor's names and words."""
+    uses: Counter[str] = Counter()
+    paths: Counter[str] = Counter()
+    for text, count in found.strings.items():
+        for word in redactor.found_in(text):
+            uses[word] += count
+        for path in PATH.findall(text):
+            paths[path] += count
+
+    def fate(new: str) -> str:
+        return new if redactor.paths else "kept"
+
+    rows = [
+        (name, title, uses[name.lower()] or 1, redactor.names.get(name, "kept"))
+        for wanted, title in _KINDS.items()
+        for name, kind in found.names.items()
+        if kind == wanted
+    ]
+    rows += [(word, "Your word", uses[word.lower()], new) for word, new in redactor.words.items()]
+    rows += [(old, "Program or thread", 1, fate(new)) for old, new in found.labels.items()]
+    rows += [
+        (f"{key}: {value}", "Metadata", 1, fate("removed")) for key, value in found.keys.items()
+    ]
+    rows += [
+        (path, "Path", count, fate(redactor.scrub(path)))
+        for path, count in paths.most_common(_PATHS_LISTED)
+    ]
+    return Table.of_rows("Found", _COLUMNS, rows)

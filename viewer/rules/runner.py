@@ -1,0 +1,71 @@
+"""Runs the rules in their order, and applies the chosen repairs."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+
+from viewer.analysis.index import TraceIndex
+from viewer.base.errors import TracemendError
+from viewer.rules import EVENT_RULES, RULES, SNAPSHOT_RULES, TRACE_RULES
+from viewer.rules.findings import CheckResult, FindingGroup, RepairOptions
+from viewer.rules.rule import Applicability, Rule, RuleHits
+
+_REPORTED = Applicability.SAFE, Applicability.OPT_IN, Applicability.NONE
+
+
+def repair_options(also: Iterable[str], skip: Iterable[str]) -> RepairOptions:
+    """From rule ids as a user gives them."""
+    repairs = RepairOptions(frozenset(also), frozenset(skip))
+    for rule in sorted(repairs.also | repairs.skip):
+        if rule not in RULES:
+            known = ", ".join(rule.id for rule in RULES.values() if rule.can_skip)
+            raise TracemendError(f"There is no rule {rule!r}; the rules are {known}.")
+        if rule in repairs.skip and not RULES[rule].can_skip:
+            raise TracemendError(f"{rule} cannot be skipped: the copy would not be valid JSON.")
+        if rule in repairs.skip and rule in repairs.also:
+            raise TracemendError(f"{rule} is both asked for and skipped.")
+    return repairs
+
+
+def check(
+    original: TraceIndex,
+    repairs: RepairOptions,
+    progress: Callable[[str, float], None] | None = None,
+) -> CheckResult:
+    index = original
+    groups: list[FindingGroup] = []
+    for rule in SNAPSHOT_RULES if original.trace.memory else TRACE_RULES:
+        if progress and rule in EVENT_RULES:
+            progress("Checking", EVENT_RULES.index(rule) / len(EVENT_RULES))
+        hits = rule.check(index)
+        if hits is not None and len(hits.events):
+            groups += _groups(rule, hits, repairs)
+            index = _repaired(index, rule, hits, repairs)
+    groups.sort(key=lambda group: (group.rule.compatibility_only, group.severity != "error"))
+    return CheckResult(original, index, repairs, tuple(groups))
+
+
+def _groups(rule: Rule, hits: RuleHits, repairs: RepairOptions) -> Iterator[FindingGroup]:
+    for kind in _REPORTED:
+        numbers = np.flatnonzero(np.broadcast_to(hits.applicability, hits.events.shape) == kind)
+        if len(numbers):
+            yield FindingGroup(
+                rule=rule,
+                applicability=kind,
+                repaired=repairs.include(rule, kind),
+                events=hits.events[numbers],
+                patches=None if hits.patches is None else hits.patches[numbers],
+                describe=hits.describe,
+                hit_numbers=numbers,
+            )
+
+
+def _repaired(index: TraceIndex, rule: Rule, hits: RuleHits, repairs: RepairOptions) -> TraceIndex:
+    included = np.array([repairs.include(rule, kind) for kind in Applicability])
+    chosen = included[np.broadcast_to(hits.applicability, hits.events.shape)]
+    trace = hits.repair(chosen) if chosen.any() else index.trace
+    if rule.masks_events and not chosen.all():
+        return TraceIndex(trace.excluding(hits.events[~chosen]))
+    if trace is index.trace:
+        return index
+    return TraceIndex(trace, index.links if hits.keeps_links else None)

@@ -1,0 +1,31 @@
+"""A file's findings, summed up in one line."""
+
+from collections.abc import Sequence
+
+from viewer.base import formatting
+from viewer.rules.findings import FindingGroup
+from viewer.rules.rule import Applicability
+from viewer.view.trace_view import Badge
+
+
+def findings_line(groups: Sequence[FindingGroup]) -> tuple[Badge, str]:
+    problems = [group for group in groups if not group.rule.compatibility_only]
+    if not groups:
+        return Badge.REPAIRED, "No problems found"
+    if not problems:
+        kinds = formatting.counted(_kinds(groups), "kind")
+        return Badge.COMPATIBILITY, f"No damage; {kinds} of note on what other viewers would lose"
+    several = _kinds(problems) > 1
+    stuck = _kinds([g for g in problems if g.applicability is Applicability.NONE])
+    optional = _kinds([g for g in problems if g.applicability is Applicability.OPT_IN])
+    outlook = "all can be repaired" if several else "it can be repaired"
+    if stuck:
+        outlook = f"{stuck} cannot be fully repaired"
+    elif optional:
+        outlook += f", {optional} on request" if several else " on request"
+    kinds = formatting.counted(_kinds(problems), "kind")
+    return max(map(Badge.of, problems)), f"{kinds} of problem; {outlook}"
+
+
+def _kinds(groups: Sequence[FindingGroup]) -> int:
+    return len({group.rule.id for group in groups})

@@ -1,0 +1,77 @@
+"""What is selected or lit on the timeline, and what it adds up to."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from viewer.analysis import totals
+from viewer.analysis.lanes import Lane
+from viewer.analysis.launch_chain import launched_with, work_under
+from viewer.analysis.totals import Total
+from viewer.base.arrays import Array
+from viewer.view.trace_view import EventRef, TraceView
+
+
+class Area(NamedTuple):
+    """A stretch of the timeline's time, in some of its rows."""
+
+    start: int
+    end: int
+    lane_groups: tuple[tuple[TraceView, int], ...]
+
+    def totals(self) -> list[tuple[TraceView, Total]]:
+        """Of the slices that touch it, largest first."""
+        rows = []
+        for view in dict.fromkeys(view for view, _ in self.lane_groups):
+            start, end = self.start - view.offset, self.end - view.offset
+            own = (number for owner, number in self.lane_groups if owner is view)
+            inside = [view.scene.lanes.lane_groups[number].between(start, end) for number in own]
+            rows += [(view, total) for total in totals.of_rows(view.trace, inside)]
+        return sorted(rows, key=lambda row: -row[1].total)
+
+
+@dataclass(eq=False)
+class Highlight:
+    """Events that are lit while the rest dims."""
+
+    masks: Mapping[TraceView, Array]
+    device_only: bool = False
+    _lanes: dict[tuple[TraceView, int, int], Lane] = field(default_factory=dict)
+
+    @classmethod
+    def of_work(cls, events: Mapping[TraceView, Array]) -> "Highlight":
+        masks = {view: np.zeros(len(view.trace), bool) for view in events}
+        for view, mask in masks.items():
+            mask[events[view]] = True
+        return cls(masks, device_only=True)
+
+    @classmethod
+    def related_to(cls, ref: EventRef) -> "Highlight | None":
+        """The work under a slice, or for a piece of a graph replay the whole replay."""
+        work = work_under(ref.view.index, ref.event)
+        if not len(work) and len(replay := launched_with(ref.view.index, ref.event)) > 1:
+            work = replay
+        return cls.of_work({ref.view: work}) if len(work) else None
+
+    def lane(self, view: TraceView, lane_group: int, depth: int) -> Lane:
+        """The lit events of a lane, so that they show however many others share their pixel."""
+        key = view, lane_group, depth
+        if key not in self._lanes:
+            lane = view.scene.lanes.lane_groups[lane_group].lane(depth)
+            lit = (
+                np.flatnonzero(self.masks[view].take(lane.events))
+                if view in self.masks
+                else slice(0)
+            )
+            self._lanes[key] = Lane(*(column[lit] for column in lane))
+        return self._lanes[key]
+
+
+class Place(NamedTuple):
+    """A time for the timeline to show, with the row of an event if one is given."""
+
+    start: int
+    end: int
+    ref: EventRef | None = None
