@@ -11,7 +11,7 @@ def main(path, folder, brief):
     from PySide6.QtCore import QEventLoop, QPoint, QSettings, Qt, QTimer
     from PySide6.QtTest import QTest
     from PySide6.QtWidgets import QFileDialog
-    from viewer.chart.trace_view import EventRef
+    from viewer.view.trace_view import EventRef
 
     from viewer.ui.application import Application
 
