@@ -8,8 +8,11 @@ from hypothesis import HealthCheck, settings
 
 from tests.support import document
 from viewer import cli
+from viewer.base import jsontext
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+jsontext.allow_deep_nesting()  # now, as hypothesis objects to a change during a test
 
 _COMMON = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", max_examples=150, derandomize=True, **_COMMON)

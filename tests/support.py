@@ -1,7 +1,10 @@
 """Builders of small traces, and an independent reading of saved ones."""
 
 import gzip
+import io
 import json
+import tarfile
+import zipfile
 from collections import defaultdict
 from decimal import Decimal
 from pathlib import Path
@@ -45,6 +48,24 @@ def document(events, **header):
     return json.dumps({"schemaVersion": 1, **header, "traceEvents": events}).encode()
 
 
+def zip_of(files):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+    return packed.getvalue()
+
+
+def tar_of(files):
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w", format=tarfile.GNU_FORMAT) as archive:
+        for name, data in files.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(data)
+            archive.addfile(member, io.BytesIO(data))
+    return packed.getvalue()
+
+
 def load(path):
     return LoadedDocument.read(Path(path), Workers())
 
@@ -63,7 +84,12 @@ def strict(path):
     def refuse(token):
         raise AssertionError(f"{token} is not JSON")
 
-    parsed = json.loads(text_of(path).decode(), parse_float=Decimal, parse_constant=refuse)
+    def once(pairs):
+        assert len(dict(pairs)) == len(pairs), f"a key is repeated in {pairs}"
+        return dict(pairs)
+
+    text = text_of(path).decode()
+    parsed = json.loads(text, parse_float=Decimal, parse_constant=refuse, object_pairs_hook=once)
     return {"traceEvents": parsed} if isinstance(parsed, list) else parsed
 
 

@@ -6,3 +6,8 @@ from tests.answers import cases_of, follow
 @cases_of("released/299db00")
 def test_what_release_299db00_stored_and_printed(folder, steps, run, tmp_path, monkeypatch):
     follow(folder, steps, run, tmp_path, monkeypatch)
+
+
+@cases_of("answers/files")
+def test_files_as_people_have_them(folder, steps, run, tmp_path, monkeypatch):
+    follow(folder, steps, run, tmp_path, monkeypatch)

@@ -3,9 +3,24 @@
 What this module exports is the public API; see docs/commands.md.
 """
 
-from viewer.api import Document, open
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from viewer.base.errors import TracemendError
-from viewer.core.document import Finding
 from viewer.version import __version__
 
+if TYPE_CHECKING:
+    from viewer.api import Document, Finding, open
+
 __all__ = ["Document", "Finding", "TracemendError", "__version__", "open"]
+
+
+def __getattr__(name: str) -> Any:
+    """The API loads on first use, so that the command has taken over Ctrl+C before numpy loads."""
+    if name in __all__:
+        return getattr(importlib.import_module("viewer.api"), name)
+    raise AttributeError(f"module 'viewer' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

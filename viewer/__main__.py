@@ -1,16 +1,25 @@
 """The `tracemend` command: a subcommand, or else the window."""
 
+import signal
 import sys
-
-from viewer import cli
 
 
 def main() -> int:
+    # Until there is something to tidy, Ctrl+C just ends the program. That covers the imports.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    from viewer import cli
+
     arguments = sys.argv[1:]
     for_window = cli.window_arguments(arguments)
     if for_window is None:
         return cli.main(arguments)
-    from viewer.ui import application  # the commands must work without Qt
+    from viewer.ui import startup  # the commands must work without Qt
+
+    if obstacle := startup.obstacle(arguments):
+        print(f"tracemend: {obstacle}", file=sys.stderr)
+        return 2
+    from viewer.ui import application
 
     return application.main(*for_window)
 

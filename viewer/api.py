@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Self
 
 from viewer.base.workers import Workers
-from viewer.core.document import FINDINGS_PER_RULE, MAX_GIGABYTES, Finding, LoadedDocument
+from viewer.core.document import FINDINGS_PER_RULE, MAX_GIGABYTES, Finding
 from viewer.core.export import Destination, ExportPlan
 from viewer.core.run import Run
 from viewer.rules.runner import repair_options
+
+__all__ = ["Document", "Finding", "open"]
 
 
 class Document:
@@ -19,7 +21,7 @@ class Document:
     def __init__(self, run: Run, parallel: bool) -> None:
         self._run, self._parallel, self._closed = run, parallel, False
         (self._document,) = run.held.values()
-        self.path = self._document.path
+        self.path = run.members[0].given
         self.kind = self._document.kind
         self.events = self._document.event_count
 
@@ -33,6 +35,7 @@ class Document:
         """Remove the temporary file that a compressed input was unpacked into."""
         self._closed = True
         self._document.close()
+        self._run.close()
 
     def counts(self) -> dict[str, int]:
         """How many findings each rule has."""
@@ -40,7 +43,8 @@ class Document:
 
     def findings(self, per_rule: int = FINDINGS_PER_RULE) -> list[Finding]:
         """What is wrong and where, errors first, with up to about `per_rule` for each rule."""
-        with self._readable() as (document, _):
+        with self._readable() as (run, _):
+            (document,) = run.held.values()
             return document.findings(per_rule)
 
     def save(
@@ -54,21 +58,24 @@ class Document:
         """Save a repaired copy, and return where it is. `also` and `skip` name rules."""
         repairs = repair_options(_rule_ids(also), _rule_ids(skip))
         destination = Destination(file=None if path is None else Path(path))
-        with self._readable() as (document, workers):
-            plan = ExportPlan(self._run.holding([document]).with_repairs(repairs))
+        with self._readable() as (run, workers):
+            plan = ExportPlan(run.with_repairs(repairs))
             (outcome,) = plan.save_copies(destination, force, workers)
         return outcome.unwrap().target
 
     @contextlib.contextmanager
-    def _readable(self) -> Iterator[tuple[LoadedDocument, Workers]]:
+    def _readable(self) -> Iterator[tuple[Run, Workers]]:
         """After `close`, a compressed file is unpacked again for as long as it is needed."""
         with Workers(parallel=self._parallel) as workers:
-            if not (self._closed and self._document.content.scratch):
-                yield self._document, workers
+            if not (self._closed and (self._document.content.scratch or self._run.scratches)):
+                yield self._run, workers
                 return
-            document = self._run.holding([]).read(self._run.members[0], workers).unwrap()
-            with contextlib.closing(document):
-                yield document, workers
+            (member,) = self._run.members
+            (member.archive or self._document.content.original).ensure_unchanged()
+            with Document(
+                Run.of_file(self.path, self._run.max_text / 1e9, workers), False
+            ) as again:
+                yield again._run, workers
 
 
 def _rule_ids(given: Iterable[str]) -> Iterable[str]:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 # Qt's wheels carry no texts, so ours are in packaging/licenses. PyInstaller's is for its loader.
 DISTRIBUTIONS = (
+    "backports.zstd",
     "colorama",
     "jinja2",
     "markupsafe",

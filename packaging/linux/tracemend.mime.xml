@@ -6,6 +6,7 @@
     <icon name="tracemend"/>
     <glob pattern="*.pt.trace.json" weight="80"/>
     <glob pattern="*.trace.json" weight="80"/>
+    <glob pattern="*.trace.jsonl" weight="80"/>
   </mime-type>
   <mime-type type="application/x-pytorch-trace-gzip">
     <comment>Compressed profiler trace</comment>
@@ -13,6 +14,9 @@
     <icon name="tracemend"/>
     <glob pattern="*.pt.trace.json.gz" weight="80"/>
     <glob pattern="*.trace.json.gz" weight="80"/>
+    <glob pattern="*.trace.json.zst" weight="80"/>
+    <glob pattern="*.trace.json.xz" weight="80"/>
+    <glob pattern="*.trace.json.bz2" weight="80"/>
   </mime-type>
   <mime-type type="application/x-pytorch-memory-snapshot">
     <comment>CUDA memory snapshot</comment>
@@ -23,7 +27,8 @@
   </mime-type>
 
   <!--
-    "Open With" for any JSON, gzip or pickle file. A desktop gives a file to the program that lists
+    "Open With" for any JSON, compressed, archive or pickle file.
+    A desktop gives a file to the program that lists
     its nearest type, so listing application/json would take JSON files from a text editor, which
     lists only their ancestor text/plain. Tracemend lists a more distant ancestor than that instead.
   -->
@@ -31,6 +36,24 @@
     <sub-class-of type="application/x-tracemend-fallback-1"/>
   </mime-type>
   <mime-type type="application/gzip">
+    <sub-class-of type="application/x-tracemend-fallback-1"/>
+  </mime-type>
+  <mime-type type="application/zstd">
+    <sub-class-of type="application/x-tracemend-fallback-1"/>
+  </mime-type>
+  <mime-type type="application/x-xz">
+    <sub-class-of type="application/x-tracemend-fallback-1"/>
+  </mime-type>
+  <mime-type type="application/x-bzip">
+    <sub-class-of type="application/x-tracemend-fallback-1"/>
+  </mime-type>
+  <mime-type type="application/x-bzip2">
+    <sub-class-of type="application/x-tracemend-fallback-1"/>
+  </mime-type>
+  <mime-type type="application/zip">
+    <sub-class-of type="application/x-tracemend-fallback-1"/>
+  </mime-type>
+  <mime-type type="application/x-tar">
     <sub-class-of type="application/x-tracemend-fallback-1"/>
   </mime-type>
   <mime-type type="application/x-python-pickle">

@@ -37,6 +37,13 @@ BrandingText "Tracemend ${VERSION}"
   !insertmacro ${MACRO} .json
   !insertmacro ${MACRO} .gz
   !insertmacro ${MACRO} .pickle
+  !insertmacro ${MACRO} .jsonl
+  !insertmacro ${MACRO} .zst
+  !insertmacro ${MACRO} .xz
+  !insertmacro ${MACRO} .bz2
+  !insertmacro ${MACRO} .zip
+  !insertmacro ${MACRO} .tar
+  !insertmacro ${MACRO} .tgz
 !macroend
 
 ; Windows knows only a name's last extension, so we offer to open these and claim none.

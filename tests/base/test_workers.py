@@ -49,7 +49,7 @@ def test_cancel_does_not_wait_for_running_jobs():
     assert not [c for c in psutil.Process().children() if "spawn_main" in " ".join(c.cmdline())]
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_workers_and_temporary_files_end_with_the_program(stop, write, tmp_path):
     packed = gzip.compress(text_of(TRAIN), 1)
     paths = [write(packed, f"rank{n}.json.gz") for n in range(60)]

@@ -11,9 +11,9 @@ def main(path, folder, brief):
     from PySide6.QtCore import QEventLoop, QPoint, QSettings, Qt, QTimer
     from PySide6.QtTest import QTest
     from PySide6.QtWidgets import QFileDialog
-    from viewer.view.trace_view import EventRef
 
     from viewer.ui.application import Application
+    from viewer.view.trace_view import EventRef
 
     QSettings.setDefaultFormat(QSettings.Format.IniFormat)
     QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(folder))

@@ -26,7 +26,7 @@ def ranks(write):
 def report_text(path, options, tmp_path, communication=""):
     run = Run.of([path]).with_communication(communication).holding_first(Workers())
     plan = ExportPlan.prepare(run, options, Workers())
-    plan.save_report(tmp_path / "report.html", b"png", Workers())
+    plan.save_report(tmp_path / "report.html", b"png", True, Workers())
     return " ".join(re.sub(r"<[^>]*>", " ", (tmp_path / "report.html").read_text()).split())
 
 
@@ -55,9 +55,9 @@ def test_a_file_that_changed_after_the_scan_is_not_saved(ranks, write, tmp_path)
 @pytest.mark.parametrize(
     "write_to",
     [
-        lambda plan, path: plan.save_picture(path, b"png"),
-        lambda plan, path: plan.save_report(path, b"png", Workers()),
-        lambda plan, path: plan.save_table(path, Table.of_rows("", [Column("a", "A")], [])),
+        lambda plan, path: plan.save_picture(path, b"png", True),
+        lambda plan, path: plan.save_report(path, b"png", True, Workers()),
+        lambda plan, path: plan.save_table(path, Table.of_rows("", [Column("a", "A")], []), True),
         lambda plan, path: plan.merge(path, True, Workers()),
     ],
 )

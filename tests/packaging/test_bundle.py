@@ -27,7 +27,9 @@ def test_the_plist_carries_the_version(plist):
 
 def test_finder_offers_the_app_for_json_gzip_and_pickle(plist):
     kinds = {
-        k for document in plist["CFBundleDocumentTypes"] for k in document["LSItemContentTypes"]
+        k
+        for document in plist["CFBundleDocumentTypes"]
+        for k in document.get("LSItemContentTypes", ())
     }
     (pickle,) = plist["UTImportedTypeDeclarations"]  # macOS has no type of its own for these
     assert "pickle" in pickle["UTTypeTagSpecification"]["public.filename-extension"]
@@ -83,9 +85,9 @@ def test_linux_gives_its_own_libraries_except_python():
 
 def test_every_dependency_is_pinned_and_has_its_licence_shipped():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-    names = {re.match(r"[\w-]+", line)[0].lower() for line in project["dependencies"]}
+    names = {re.match(r"[\w.-]+", line)[0].lower() for line in project["dependencies"]}
     constraints = (ROOT / "packaging" / "constraints.txt").read_text()
-    assert names <= set(re.findall(r"^([\w-]+)==", constraints, re.MULTILINE))
+    assert names <= set(re.findall(r"^([\w.-]+)==", constraints, re.MULTILINE))
     assert names - set(licences.DISTRIBUTIONS) == {"pyside6-essentials"}
 
 

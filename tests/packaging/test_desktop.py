@@ -20,7 +20,10 @@ CONTENTS = {".gz": gzip.compress(JSON), ".pickle": pickle.dumps({}), ".pkl": pic
 OTHER_PROGRAMS = {
     # Names that sort after ours, so that they cannot win a tie.
     "write.desktop": "text/plain",
-    "zip.desktop": "application/gzip",
+    "zip.desktop": ";".join(
+        f"application/{kind}"
+        for kind in ("gzip", "zip", "x-tar", "x-compressed-tar", "x-xz", "zstd")
+    ),
     "unpickle.desktop": "application/x-python-pickle",
 }
 
@@ -103,6 +106,7 @@ def test_traces_and_snapshots_open_in_tracemend(desktop, name, kind):
     [
         ("package.json", "write.desktop"),
         ("data.json.gz", "zip.desktop"),
+        *((name, "zip.desktop") for name in ("a.zip", "a.tar", "a.tar.gz", "a.xz", "a.zst")),
         ("model.pickle", "unpickle.desktop"),
     ],
 )

@@ -5,6 +5,7 @@ import gzip
 import json
 import tempfile
 import zlib
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +16,9 @@ import viewer
 from tests.support import CASES, launch, meta, op, strict
 from viewer.base.errors import TracemendError
 from viewer.base.workers import Workers
+from viewer.reading import MAX_TEXT
 from viewer.reading.chrome.assemble import read_trace
-from viewer.reading.containers import MAX_TEXT, decode
+from viewer.reading.containers import decode
 
 EVENTS = [
     op("first", 0, 900, "user_annotation", dims=[[1, 2], []], types=["a", ""]),
@@ -78,7 +80,7 @@ def mangled(draw):
 @given(st.sampled_from(LAYOUTS), st.data())
 def test_a_cut_gives_back_exactly_the_whole_events(layout, data):
     text, ends = laid_out(EVENTS, layout)
-    cut = data.draw(st.integers(text.index(b"[") + 1, len(text) - 1))
+    cut = data.draw(st.integers(ends[0], len(text) - 1))
     with on_disk(text[:cut]) as path, viewer.open(path) as document:
         assert document.counts()["cut-off"] == 1
         saved = json.loads(document.save(skip=["broken-flow"]).read_bytes())
@@ -103,23 +105,66 @@ def test_unescaped_text_never_costs_another_event(layout, text, in_name, place):
     assert all(event in found for event in EVENTS)  # and in order
 
 
-@given(mangled() | st.binary(max_size=60))
-def test_any_bytes_give_a_refusal_or_a_copy_that_needs_no_more_repair(data):
+@given(st.sampled_from(LAYOUTS), st.data())
+def test_cuts_at_both_ends_give_back_the_whole_events_between(layout, data):
+    events = [EVENTS[0], *EVENTS[2:]]  # begun inside a string, the decoy would be an event
+    text, ends = laid_out(events, layout)
+    starts = [
+        end - len(json.dumps(e, **layout).encode()) for e, end in zip(events, ends, strict=True)
+    ]
+    first = data.draw(st.integers(1, starts[-3]))
+    last = data.draw(st.integers(ends[-2], len(text)))
+    whole = [e for e, a, b in zip(events, starts, ends, strict=True) if first <= a and b <= last]
+    with on_disk(text[first:last]) as path, viewer.open(path) as document:
+        assert document.counts()
+        saved = json.loads(document.save(skip=["broken-flow"]).read_bytes())
+    assert saved["traceEvents"] == whole
+
+
+@st.composite
+def spliced(draw):
+    """Pieces of healthy files, cut anywhere and joined."""
+    pieces = []
+    for _ in range(draw(st.integers(1, 3))):
+        text = laid_out(EVENTS, draw(st.sampled_from(LAYOUTS)))[0]
+        joints = [0, len(text), *(at for at, letter in enumerate(text) if letter in b'{[,]"')]
+        cut = st.sampled_from(joints) | st.sampled_from([0, 1, len(text) - 1, len(text)])
+        pieces.append(text[slice(*sorted([draw(cut), draw(cut)]))])
+    return draw(st.sampled_from([b"", b",", b"\n"])).join(pieces)
+
+
+@given(spliced() | mangled() | st.binary(max_size=60))
+def test_any_bytes_give_a_refusal_or_a_true_account_and_a_strict_copy(data):
     with on_disk(data) as path:
         try:
-            document = viewer.open(path)
+            with viewer.open(path) as document:
+                assert all(finding.message for finding in document.findings())
+                saved = document.save()
         except TracemendError as refusal:
             message = str(refusal)
         else:
             message = "."
-            with document:
-                assert all(finding.message for finding in document.findings())
-                saved = document.save()
             if document.kind == "trace":
-                assert isinstance(strict(saved)["traceEvents"], list)
+                events = strict(saved)["traceEvents"]
+                if not document.counts():  # then the text was valid, and was all read
+                    assert events == events_as_written(data)
+                    assert len(events) == document.events
             with viewer.open(saved) as again:
+                assert [f for f in again.findings() if f.severity == "error"] == []
                 assert again.save(path.with_name("2")).read_bytes() == saved.read_bytes()
     assert message.endswith(".")
+
+
+def events_as_written(data):
+    data = gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
+    try:
+        whole = json.loads(data, parse_float=Decimal)
+    except ValueError:  # JSON Lines, then
+        lines = [
+            json.loads(line, parse_float=Decimal) for line in data.splitlines() if line.strip()
+        ]
+        return lines if "ph" in lines[0] else lines[1:]
+    return whole if isinstance(whole, list) else whole.get("traceEvents", [whole])
 
 
 @given(

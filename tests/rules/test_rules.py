@@ -188,6 +188,19 @@ def test_all_repairs_together_leave_nothing_for_perfetto_to_drop(write, fix, eve
     assert len(slices) >= len({json.dumps(e) for e in events if e["ph"] == "X"})
 
 
+@pytest.mark.parametrize(
+    "pair", [((9e11, 5), (9e11 + 50, 5)), ((20, -1), (20, -2)), ((20, "5"), (20, 5))]
+)
+def test_a_repair_makes_no_duplicates(pair, write, fix):
+    strays = [op("k", ts, dur, "kernel", pid=0, correlation=9) for ts, dur in pair]
+    assert load(fix(write([STEP, *launch(1, 5, 9), *strays]))).counts() == {}
+
+
+def test_only_a_closing_empty_event_is_a_mere_warning(write):
+    findings = load(write([STEP, {}, STEP | {"ts": 1 + STEP["ts"], "dur": 1}, {}])).findings(9)
+    assert [finding.severity for finding in findings] == ["error", "warning"]
+
+
 def test_untouched_events_keep_their_bytes(write, fix):
     odd = b'{ "ph":"X","name":"\\u0041","pid":1,"tid":1,\r\n"ts":5000000.100,"dur":1E0 }'
     path = write(document([op("x", 5, -1), "ODD"]).replace(b'"ODD"', odd))

@@ -3,7 +3,7 @@ import shutil
 from PySide6.QtCore import QPoint
 from PySide6.QtGui import QImage
 
-from tests.support import RECORDED, SNAPSHOT, launch, load, meta, op, strict
+from tests.support import RECORDED, SNAPSHOT, launch, load, meta, op, strict, zip_of
 
 
 def test_a_band_gives_size_lifetime_and_stack(user):
@@ -49,6 +49,20 @@ def test_a_folder_of_ranks(user, tmp_path):
     user.answer_dialogs_with(tmp_path / "merged.json")
     user.choose("Merge")
     assert len(strict(tmp_path / "merged.json")["tracemend"]["merged"]) == 4
+
+
+def test_a_zipped_job_opens_saves_and_leaves_nothing_behind(user, write, tmp_path):
+    files = {f"ddp/{path.name}": path.read_bytes() for path in (RECORDED / "ddp").iterdir()}
+    user.answer_dialogs_with(write(zip_of(files), "job.zip"))
+    user.press("Ctrl+O")
+    user.wait(lambda: user.session.run.matching)
+    assert [view.name for view in user.session.views] == [f"rank {n}" for n in range(4)]
+    user.answer_dialogs_with(tmp_path / "out")
+    user.click(user.space.save)
+    assert {f"ddp/{path.name}" for path in (tmp_path / "out").iterdir()} == set(files)
+    unpacked = [member.file for member in user.session.run.members]
+    user.window.close()
+    assert not any(path.exists() for path in unpacked)
 
 
 def test_ranks_are_aligned_on_wall_time(user, write):

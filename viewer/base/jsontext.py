@@ -3,8 +3,10 @@
 import contextlib
 import json
 import re
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal, InvalidOperation
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import orjson
@@ -19,6 +21,7 @@ STRING = rb'"(?:[^"\\]++|\\.)*+"'
 _SCALAR = re.compile(STRING + rb"|[^\s,\]}]++", re.S)
 _TO_BRACKET = re.compile(rb'(?:[^"\[\]{}]++|' + STRING + rb")*+([\[\]{}])", re.S)
 _KEY = re.compile(rb"[\s,]*+(" + STRING + rb")\s*+:\s*+", re.S)
+_KEY_OR_BRACE = re.compile(b"(" + STRING + rb")(\s*+:)?|[{}]", re.S)
 _GAP = re.compile(rb"[\s,]*+")
 _INFINITY = re.compile(b"(" + STRING + b")|Infinity", re.S)
 _AS_ASCII = bytes(range(128)) + b"x" * 128
@@ -46,6 +49,20 @@ def is_valid(text: bytes) -> bool:
     except orjson.JSONDecodeError:
         return False
     return True
+
+
+def can_go_on(text: bytes) -> bool:
+    """Whether this is valid JSON so far, but not yet whole."""
+    try:
+        orjson.loads(text.translate(_AS_ASCII))
+    except orjson.JSONDecodeError as error:
+        return error.pos >= len(text.rstrip(SPACE)) or "unexpected end" in error.msg
+    return False
+
+
+def allow_deep_nesting() -> None:
+    """json, pickle and repr recurse, and Python's usual limit is below our limit on nesting."""
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), 4 * MAX_DEPTH))
 
 
 def valid_length(text: bytes) -> int | None:
@@ -117,8 +134,7 @@ def members(text: bytes) -> Iterator[Member]:
     position = text.index(b"{") + 1
     while found := _KEY.match(text, position):
         position = value_end(text, found.end())
-        key = loads(found[1]) if b"\\" in found[1] else found[1][1:-1].decode()
-        yield Member(key, found.start(1), found.end(), position)
+        yield Member(_key_of(found[1]), found.start(1), found.end(), position)
 
 
 def member_text(text: bytes, key: str) -> bytes | None:
@@ -144,6 +160,34 @@ def with_members(text: bytes, changes: Mapping[str, bytes | None]) -> bytes:
             parts += separator, dumps(key), b": ", value
             separator = b", "
     return b"".join([*parts, text[position:]])
+
+
+def repeated_members(text: bytes) -> list[tuple[int, int]]:
+    """The spans, each with its comma, of members whose key comes again later in their object."""
+    spans = []
+    open_objects: list[list[tuple[str, int]]] = []
+    for token in _KEY_OR_BRACE.finditer(text):
+        if token[2]:
+            open_objects[-1].append((_key_of(token[1]), token.start()))
+        elif token[0] == b"{":
+            open_objects.append([])
+        elif token[0] == b"}":
+            found = open_objects.pop()
+            last = dict(found)
+            spans += [(at, then) for (key, at), (_, then) in pairwise(found) if last[key] != at]
+    outermost: list[tuple[int, int]] = []
+    for start, end in sorted(spans):
+        if not outermost or start >= outermost[-1][1]:
+            outermost.append((start, end))
+    return outermost
+
+
+def without(text: bytes, spans: Iterable[tuple[int, int]]) -> bytes:
+    return spliced(text, ((start, end, b"") for start, end in spans))
+
+
+def _key_of(quoted: bytes) -> str:
+    return str(loads(quoted)) if b"\\" in quoted else quoted[1:-1].decode()
 
 
 def entry_spans(text: bytes, count: int, all_objects: bool) -> list[tuple[int, int]]:

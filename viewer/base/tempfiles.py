@@ -5,16 +5,26 @@ import contextlib
 import os
 import secrets
 import threading
+from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
 
 _paths: set[str] = set()
+_listener: Callable[[str], None] | None = None
 _lock = threading.RLock()  # reentrant, as a signal handler can interrupt the thread that holds it
+
+
+def announce_to(listener: Callable[[str], None]) -> None:
+    """A worker tells its parent of each file first, as it may be ended with no chance to tidy."""
+    global _listener
+    _listener = listener
 
 
 def create(folder: str | Path, prefix: str, permissions: int) -> str:
     """An empty file. Open it with "r+b", which cannot bring it back once it is removed."""
     path = os.path.abspath(os.path.join(folder, f"{prefix}{secrets.token_hex(8)}.tmp"))
+    if _listener:
+        _listener(path)
     with _lock:
         _paths.add(path)
         try:

@@ -9,12 +9,13 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from viewer.base import tempfiles
+from viewer.base import jsontext, signals, tempfiles
 from viewer.base.cores import core_count
 from viewer.base.errors import Cancelled, TracemendError
 
 if TYPE_CHECKING:
     from concurrent.futures import Future, ProcessPoolExecutor
+    from multiprocessing.queues import SimpleQueue
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -34,6 +35,8 @@ class Workers:
         self._part = (0.0, 1.0)
         self._cancelled = threading.Event()
         self._pool: ProcessPoolExecutor | None = None
+        self._announcements: SimpleQueue[str] | None = None
+        self._their_files: list[str] = []  # the temporary files that workers have made
 
     def __enter__(self) -> Self:
         return self
@@ -46,12 +49,16 @@ class Workers:
             processes = list(self._pool._processes.values())
             for process in processes:
                 process.terminate()
-            wait_for_all = time.monotonic() + 1  # they remove their temporary files first
+            wait_for_all = time.monotonic() + 1
             for process in processes:
                 connection.wait([process.sentinel], max(0, wait_for_all - time.monotonic()))
                 process.kill()
             self._pool.shutdown()
             self._pool = None
+            # No handler runs in a worker that Windows terminates, or that runs out of memory.
+            self._hear_announcements()
+            while self._their_files:
+                tempfiles.remove(self._their_files.pop())
 
     def cancel(self) -> None:
         """May be called from any thread."""
@@ -85,7 +92,8 @@ class Workers:
         self, function: Callable[[Task], Result], tasks: Iterable[Task], size: int
     ) -> Iterator[Result]:
         """Results in order. `size` is the bytes to get through; few tasks are pending at a time."""
-        if not self._parallel or size < PARALLEL_BYTES:
+        pool = self._started() if size >= PARALLEL_BYTES else None
+        if pool is None:
             for task in tasks:
                 self.check_cancelled()
                 yield function(task)
@@ -95,7 +103,8 @@ class Workers:
         pending: deque[Future[Result]] = deque()
         try:
             for task in tasks:
-                pending.append(self._started().submit(function, task))
+                with signals.kept_from_new_processes():
+                    pending.append(pool.submit(function, task))
                 if len(pending) > 2 * _worker_count():
                     yield self._wait(pending.popleft())
             while pending:
@@ -110,35 +119,50 @@ class Workers:
         (result,) = self.map(function, [task], PARALLEL_BYTES)
         return result
 
-    def _started(self) -> "ProcessPoolExecutor":
-        if self._pool is None:
+    def _started(self) -> "ProcessPoolExecutor | None":
+        if self._parallel and self._pool is None:
             # Imported here because a small file should not pay for it.
             from concurrent.futures import ProcessPoolExecutor
             from multiprocessing import get_context
 
-            self._pool = ProcessPoolExecutor(_worker_count(), get_context("spawn"), _start_worker)
+            context = get_context("spawn")
+            try:
+                with signals.kept_from_new_processes():
+                    self._announcements = context.SimpleQueue()
+                    self._pool = ProcessPoolExecutor(
+                        _worker_count(), context, _start_worker, (self._announcements,)
+                    )
+            except (OSError, NotImplementedError):  # no semaphores, as where /dev/shm is read-only
+                self._parallel = False
         return self._pool
 
     def _wait(self, future: "Future[Result]") -> Result:
         from concurrent.futures import wait
 
-        self.check_cancelled()
-        while wait([future], 0.05).not_done:
+        while True:
             self.check_cancelled()
-        return future.result()
+            self._hear_announcements()
+            if wait([future], 0.05).done:
+                return future.result()
+
+    def _hear_announcements(self) -> None:
+        while self._announcements and not self._announcements.empty():
+            self._their_files.append(self._announcements.get())
 
 
 def _worker_count() -> int:
     return min(core_count(), 61)  # Windows can wait for no more
 
 
-def _start_worker() -> None:
+def _start_worker(announcements: "SimpleQueue[str]") -> None:
     from multiprocessing import parent_process
 
     def end_with(parent: Any) -> None:
         parent.join()
         tempfiles.exit_without_any()
 
+    tempfiles.announce_to(announcements.put)
+    jsontext.allow_deep_nesting()
     signal.signal(signal.SIGTERM, lambda *_: tempfiles.exit_without_any())
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl+C
     threading.Thread(target=end_with, args=[parent_process()], daemon=True).start()

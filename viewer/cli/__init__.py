@@ -1,16 +1,16 @@
 """The commands. They need no display and import no Qt. Each is a module with its own options."""
 
 import argparse
-import io
-import os
-import signal
+import contextlib
 import sys
 from collections.abc import Sequence
 
+from viewer.base import signals
 from viewer.base.errors import TracemendError
 from viewer.base.workers import Workers
-from viewer.cli import check, fix, merge, options, summary
-from viewer.cli.terminal import FAILED, complain, progress_bar
+from viewer.cli import check, fix, merge, options, summary, terminal
+from viewer.cli.terminal import FAILED, OutputFailed, complain, progress_bar
+from viewer.core.discovery import paths_from
 from viewer.core.run import Run
 from viewer.version import __version__
 
@@ -49,24 +49,25 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str]) -> int:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    given = _parser().parse_args(arguments)
-    previous = signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
+    terminal.prepare_streams()
     try:
-        with progress_bar() as advance, Workers(parallel=True, on_progress=advance) as workers:
-            run = Run.of(given.paths, given.max_size)
-            status: int = _COMMANDS[given.command].execute(run, given, workers)
-        sys.stdout.flush()
+        with signals.stopping_with(sys.exit):
+            try:
+                return _execute(_parser().parse_args(arguments))
+            finally:
+                terminal.flush()
+    except OutputFailed as error:
+        if why := str(error):
+            complain(f"tracemend: {why}")
     except TracemendError as error:
         complain(f"tracemend: {error}")
-        return FAILED
-    except KeyboardInterrupt:
-        return 128 + signal.SIGINT
-    except BrokenPipeError:  # as with `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return FAILED
-    finally:
-        signal.signal(signal.SIGTERM, previous)
+    return FAILED
+
+
+def _execute(given: argparse.Namespace) -> int:
+    with progress_bar() as advance, Workers(parallel=True, on_progress=advance) as workers:
+        with workers.progress_range(0, 0.02):
+            run = Run.of(paths_from(given.paths), given.max_size, workers)
+        with contextlib.closing(run), workers.progress_range(0.02, 1):
+            status: int = _COMMANDS[given.command].execute(run, given, workers)
     return status

@@ -83,9 +83,9 @@ def _as_json(member: Member, report: _Report) -> dict[str, Any]:
 def _overview(reports: list[tuple[Member, _Report]]) -> Table:
     counts = (Column(key, key.title(), Unit.COUNT) for key in ("events", "errors", "warnings"))
     rows = (
-        (f"{member.path.name} (unreadable)", None, None, None)
+        (f"{member.name} (unreadable)", None, None, None)
         if member.error
-        else (member.path.name, report.events, report.count("error"), report.count("warning"))
+        else (member.name, report.events, report.count("error"), report.count("warning"))
         for member, report in reports
     )
     return Table.of_rows("", (Column("file", "File"), *counts), rows)

@@ -2,7 +2,6 @@
 
 import argparse
 import re
-from pathlib import Path
 
 from viewer.analysis.steps import StepRange
 from viewer.cli.terminal import complain
@@ -11,7 +10,12 @@ from viewer.model.producers import PROFILER_STEP
 
 
 def add_paths(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a file or a folder")
+    parser.add_argument(
+        "paths",
+        nargs="+",
+        metavar="PATH",
+        help="a file, a folder, an archive, or - for standard input",
+    )
     add_max_size(parser, argparse.SUPPRESS)  # it may also stand before the command
 
 

@@ -88,7 +88,7 @@ def finish(plan: ExportPlan, arriving: Iterable[Outcome[Saved]]) -> int:
 
 
 def _row(outcome: Outcome[Saved]) -> tuple[str, str, str]:
-    name, saved = outcome.member.path.name, outcome.result
+    name, saved = outcome.member.name, outcome.result
     if saved is None:
         return name, "not saved", ""
     return name, _tally(saved.repaired) or "-", _tally(saved.left) or "-"

@@ -51,7 +51,7 @@ def _print(outcomes: list[Outcome[Summary]]) -> None:
             say()
     for kind in ("trace", "snapshot") if len(outcomes) > 1 else ():
         devices = [
-            (outcome.member.path.name, outcome.result.tables["devices"])
+            (outcome.member.name, outcome.result.tables["devices"])
             for outcome in outcomes
             if outcome.result and outcome.result.kind == kind
         ]

@@ -1,11 +1,15 @@
 """Printing. Results go to standard output; progress and errors to standard error."""
 
 import contextlib
+import io
 import json
+import os
 import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TextIO, TypeVar
 
+from viewer.base.errors import reason
 from viewer.base.formatting import printable
 from viewer.core.run import Outcome
 from viewer.model.table import Table
@@ -18,6 +22,10 @@ JSON_VERSION = 1
 _WIDEST_CELL = 72
 
 
+class OutputFailed(Exception):
+    """Standard output takes no more. With no message, its reader has merely left."""
+
+
 @contextlib.contextmanager
 def progress_bar(delay: float = 0.4) -> Iterator[Callable[[str, float], None] | None]:
     """Appears on a terminal once the work has taken `delay` seconds."""
@@ -26,6 +34,7 @@ def progress_bar(delay: float = 0.4) -> Iterator[Callable[[str, float], None] | 
         return
     from tqdm import tqdm  # only a terminal should wait for it
 
+    tqdm.set_lock(threading.RLock())  # its own is a semaphore, which not every system has
     layout = "{percentage:3.0f}% |{bar:30}| {desc}"
     with tqdm(total=1, bar_format=layout, delay=delay, miniters=0, leave=False) as bar:
 
@@ -36,13 +45,42 @@ def progress_bar(delay: float = 0.4) -> Iterator[Callable[[str, float], None] | 
         yield advance
 
 
-def _print(text: str, stream: TextIO) -> None:
-    if sys.stderr.isatty():
-        from tqdm import tqdm
+def prepare_streams() -> None:
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        if stream is None:  # it was closed; the exit status still tells the result
+            setattr(sys, name, open(os.devnull, "w", encoding="utf-8"))  # noqa: SIM115
+        elif isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
 
-        tqdm.write(text, stream)  # wipes the bar first
-    else:
-        print(text, file=stream)
+
+@contextlib.contextmanager
+def _writing_to(stream: TextIO) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        # Or Python would try again at exit, and print its own complaint.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        if isinstance(error, BrokenPipeError) and stream is sys.stdout:  # as with `| head`
+            raise OutputFailed from None
+        if stream is sys.stdout:
+            raise OutputFailed(f"The output cannot be written: {reason(error)}.") from None
+
+
+def flush() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        with _writing_to(stream):
+            stream.flush()
+
+
+def _print(text: str, stream: TextIO) -> None:
+    with _writing_to(stream):
+        if sys.stderr.isatty():
+            from tqdm import tqdm
+
+            tqdm.write(text, stream)  # wipes the bar first
+        else:
+            print(text, file=stream)
 
 
 def say(line: str = "") -> None:

@@ -48,10 +48,12 @@ class LoadedDocument:
         workers: Workers,
         repairs: RepairOptions = RepairOptions(),  # noqa: B008
         max_text: int = reading.MAX_TEXT,
+        file: Path | None = None,
     ) -> Self:
+        """`file` is where the bytes are, if `path` only names them."""
         try:
             with workers.progress_range(0, 0.85):
-                content, trace = reading.read(path, workers, max_text)
+                content, trace = reading.read(file or path, workers, max_text)
             with workers.progress_range(0.85, 1):
                 checked = runner.check(TraceIndex(trace), repairs, workers.progress)
         except MemoryError:

@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from viewer.analysis.index import TraceIndex
 from viewer.analysis.summary import summarize
 from viewer.base.errors import NotATrace, TracemendError
 from viewer.base.workers import Workers
+from viewer.core.discovery import RANKS_FOLDER, STANDARD_INPUT
 from viewer.core.document import LoadedDocument
 from viewer.core.members import FileFacts, Member
 from viewer.core.run import Outcome, Run
@@ -26,18 +27,15 @@ from viewer.writing import output, trim
 from viewer.writing.merge import Merger
 from viewer.writing.options import ExportOptions
 from viewer.writing.snapshot_file import save_snapshot
-from viewer.writing.trace_file import trace_pieces
+from viewer.writing.trace_file import NO_EVENTS_LEFT, trace_pieces
 
 __all__ = [
-    "RANKS_FOLDER",
     "REDACTION_CAVEAT",
     "Destination",
     "ExportOptions",
     "ExportPlan",
     "Saved",
 ]
-
-RANKS_FOLDER = "fixed"
 
 
 class Destination(NamedTuple):
@@ -128,13 +126,32 @@ class ExportPlan:
     def target_of(self, member: Member, destination: Destination) -> Path:
         if destination.file:
             return destination.file
-        name = self.redactor.file_name(member.path.name) if self.redactor else member.path.name
         is_rank = member.facts is not None and member.facts.stated_rank is not None
-        if destination.folder or is_rank or not member.named:
+        if destination.folder or is_rank or (member.relative and self.run.is_job):
             # HTA reads one file a rank from a folder.
-            folder = destination.folder or member.path.parent / RANKS_FOLDER
-            return folder / name.removesuffix(".tmp")
-        return member.path.with_name(output.fixed_name(name))
+            *folders, name = map(
+                self._file_name, (member.relative or PurePath(self._own_name(member))).parts
+            )
+            folder = destination.folder or member.home / RANKS_FOLDER
+            return folder.joinpath(*folders, output.copy_name(name))
+        return member.home / output.fixed_name(self._file_name(self._own_name(member)))
+
+    def _own_name(self, member: Member) -> str:
+        """The only trace of an archive is called after the archive; piped text has no name."""
+        stem = (
+            "stdin" if member.given == STANDARD_INPUT else output.split_ending(member.given.name)[0]
+        )
+        if member.relative:
+            ending = output.split_ending(output.copy_name(member.path.name))[1]
+            return stem + ending
+        if member.given == STANDARD_INPUT:
+            return (
+                "stdin.pickle" if member.facts and member.facts.kind == "snapshot" else "stdin.json"
+            )
+        return member.path.name
+
+    def _file_name(self, name: str) -> str:
+        return self.redactor.file_name(name) if self.redactor else name
 
     def conflicts(self, destination: Destination) -> list[Path]:
         """The files that saving the copies would replace."""
@@ -154,22 +171,24 @@ class ExportPlan:
                 raise TracemendError(f"{count} inputs would all be saved as {target}.")
         # Workers get the plan without the files in memory, and without their summaries.
         members = tuple(replace(member, summary=None) for member in self.run.members)
-        light = replace(self, run=replace(self.run, members=members, held={}, matching=None))
+        light = replace(
+            self, run=replace(self.run, members=members, held={}, matching=None, scratches=())
+        )
         return self.run.each(partial(light._save_copy, destination, overwrite), workers)
 
     def _save_copy(
         self, destination: Destination, overwrite: bool, document: LoadedDocument, workers: Workers
     ) -> Saved:
         member = replace(self.run.member(document.path), facts=FileFacts.of(document))
-        target = self._guarded(self.target_of(member, destination), overwrite)
+        target = self._guarded(self.target_of(member, destination), overwrite, member)
         content, checked = document.content, document.checked
         target.ensure_writable()
-        content.original.ensure_unchanged()
+        member.ensure_unchanged()
         if document.kind == "snapshot":
             save_snapshot(content, checked, self.options, self.redactor, target, workers)
         else:
             pieces = trace_pieces(checked, self.options, self.redactor, workers)
-            output.write(target, pieces, content.original.ensure_unchanged)
+            output.write(target, pieces, member.ensure_unchanged)
         return Saved.of(checked, target.path)
 
     def merge(self, path: Path, overwrite: bool, workers: Workers) -> list[Outcome[Saved]]:
@@ -184,9 +203,11 @@ class ExportPlan:
                 elif document.kind == "snapshot":
                     why = NotATrace("It is a memory snapshot, which cannot be merged.")
                     outcomes.append(Outcome(member.failed(why)))
+                elif document.checked.groups and not document.index.trace.has_events:
+                    outcomes.append(Outcome(member.failed(TracemendError(NO_EVENTS_LEFT))))
                 else:
                     yield member.rank_name, document.checked
-                    document.content.original.ensure_unchanged()
+                    member.ensure_unchanged()
                     outcomes.append(Outcome(member, Saved.of(document.checked, path)))
             if not any(outcome.result for outcome in outcomes):
                 reasons = " ".join(outcome.member.complaint for outcome in outcomes[:3])
@@ -198,24 +219,24 @@ class ExportPlan:
 
     # What is made from the files on show
 
-    def save_picture(self, path: Path, png: bytes) -> None:
+    def save_picture(self, path: Path, png: bytes, overwrite: bool) -> None:
         """The picture must have been drawn with `label`."""
-        output.write(self._guarded(path, overwrite=True), [png])
+        output.write(self._guarded(path, overwrite), [png])
 
     def table_text(self, table: Table, delimiter: str) -> str:
         return as_csv(table.with_text(self.redactor.cell) if self.redactor else table, delimiter)
 
-    def save_table(self, path: Path, table: Table) -> None:
+    def save_table(self, path: Path, table: Table, overwrite: bool) -> None:
         text = self.table_text(table, ",").encode("utf-8-sig")  # the mark tells Excel the encoding
-        output.write(self._guarded(path, overwrite=True), [text])
+        output.write(self._guarded(path, overwrite), [text])
 
-    def save_report(self, path: Path, png: bytes, workers: Workers) -> None:
+    def save_report(self, path: Path, png: bytes, overwrite: bool, workers: Workers) -> None:
         files = []
         for document in self.run.held.values():
             workers.check_cancelled()
             files.append(self._report_on(document.with_repairs(self.run.repairs, workers)))
         caveat = f"Redacted. {REDACTION_CAVEAT}" if self.redactor else ""
-        output.write(self._guarded(path, overwrite=True), [html_report.page(files, png, caveat)])
+        output.write(self._guarded(path, overwrite), [html_report.page(files, png, caveat)])
 
     def _report_on(self, document: LoadedDocument) -> html_report.FileReport:
         whole, name = document.index, document.path.name
@@ -231,8 +252,11 @@ class ExportPlan:
         left_out = trace.phase != whole.trace.phase
         return html_report.FileReport(name, trace, document.checked.groups, left_out, summary)
 
-    def _guarded(self, path: Path, overwrite: bool) -> output.Target:
-        return output.Target(path, self.run.inputs, overwrite)
+    def _guarded(self, path: Path, overwrite: bool, member: Member | None = None) -> output.Target:
+        """It is made from `member`, or else from all files."""
+        members = [member] if member else [m for m in self.run.readable if m.is_expected]
+        sources = [member.stored for member in members if member.stored]
+        return output.Target(path, self.run.inputs, overwrite, sources)
 
 
 def scan_run(run: Run, words: list[str], workers: Workers) -> tuple[Run, ScanResult]:
@@ -246,4 +270,4 @@ def scan_run(run: Run, words: list[str], workers: Workers) -> tuple[Run, ScanRes
 
 
 def _scan(words: list[str], document: LoadedDocument, workers: Workers) -> ScanResult:
-    return scan(document.content, document.checked.original, workers, words)
+    return scan(document.content, document.checked.original, document.path.name, workers, words)

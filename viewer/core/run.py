@@ -13,8 +13,10 @@ from viewer.analysis.device_time import device_times
 from viewer.base.cores import core_count
 from viewer.base.errors import TracemendError
 from viewer.base.workers import Workers
+from viewer.core.discovery import STANDARD_INPUT, Discovery
 from viewer.core.document import MAX_GIGABYTES, LoadedDocument
-from viewer.core.members import FileFacts, Member, RankSummary, find_members
+from viewer.core.members import FileFacts, Member, RankSummary
+from viewer.model.source import Scratch
 from viewer.rules.findings import RepairOptions
 
 Result = TypeVar("Result")
@@ -52,25 +54,46 @@ class Run:
     communication: str = ""  # a regular expression for further collective kernels
     held: Mapping[Path, LoadedDocument] = field(default_factory=dict)  # those in memory
     matching: Matching | None = None  # from `match_collectives`
+    scratches: tuple[Scratch, ...] = ()  # what archives and standard input were unpacked into
 
     @classmethod
-    def of(cls, paths: Sequence[Path], max_gigabytes: float = MAX_GIGABYTES) -> "Run":
-        members = find_members(paths)
+    def of(
+        cls,
+        paths: Sequence[Path],
+        max_gigabytes: float = MAX_GIGABYTES,
+        workers: Workers | None = None,
+    ) -> "Run":
+        """Finds the files, and unpacks any archives. It reads none of them yet."""
+        max_text = int(max_gigabytes * 1e9)
+        found = Discovery(paths, max_text, workers or Workers())
+        stored = (member.stored for member in found.members if not member.skipped)
         return cls(
-            members=tuple(members),
-            inputs=tuple(member.path for member in members if not member.error),
-            is_job=len(members) > 1 or any(map(os.path.isdir, paths)),
-            max_text=int(max_gigabytes * 1e9),
+            members=tuple(found.members),
+            inputs=tuple(dict.fromkeys(filter(None, stored))),
+            is_job=len(found.members) > 1 or any(map(os.path.isdir, paths)),
+            max_text=max_text,
+            scratches=tuple(found.scratches),
         )
 
     @classmethod
     def of_file(cls, path: Path, max_gigabytes: float, workers: Workers) -> "Run":
         """A run of one, held in memory."""
-        run = cls((Member(path),), (path,), max_text=int(max_gigabytes * 1e9))
+        if os.path.isdir(path):
+            raise TracemendError("It is a folder, not a file.")
+        run = cls.of([path.absolute() if path == STANDARD_INPUT else path], max_gigabytes, workers)
+        if run.is_job:
+            faults = [member.error for member in run.members if member.path == path]
+            raise TracemendError(
+                faults[0] if faults else "The archive holds several traces; unpack it to open one."
+            )
         run = run.holding_first(workers)
         if not run.held:
             raise TracemendError(run.members[0].error)
         return run
+
+    def close(self) -> None:
+        for scratch in self.scratches:
+            scratch.remove()
 
     def with_repairs(self, repairs: RepairOptions) -> "Run":
         return replace(self, repairs=repairs)
@@ -97,7 +120,12 @@ class Run:
     @property
     def folder(self) -> Path:
         """Where to suggest putting what is made from it."""
-        return self.inputs[0].parent
+        return self.members[0].home
+
+    @property
+    def beside(self) -> Path:
+        """The same for a merged trace, which would spoil a folder of ranks."""
+        return self.folder if self.members[0].unpacked else self.folder.parent
 
     def in_rank_order(self) -> list[Member]:
         """The ranks, then what is not read yet, what failed, and what is no trace."""
@@ -220,9 +248,8 @@ def _read(
     member: Member, repairs: RepairOptions, max_text: int, workers: Workers
 ) -> Outcome[LoadedDocument]:
     try:
-        if member.facts:
-            member.facts.as_read.ensure_unchanged()
-        document = LoadedDocument.read(member.path, workers, repairs, max_text)
+        member.ensure_unchanged()
+        document = LoadedDocument.read(member.path, workers, repairs, max_text, member.file)
     except TracemendError as error:
         return Outcome(member.failed(error))
     return Outcome(replace(member, facts=member.facts or FileFacts.of(document)), document)

@@ -28,6 +28,8 @@ class DamageKind(IntEnum):
     MISPRINTED_NUMBER = 14
     MISPLACED_COMMA = 15
     UNQUOTED_KEY = 16
+    REPEATED_KEY = 17
+    DAMAGED_COMPRESSION = 18
 
     @property
     def rule_id(self) -> str:

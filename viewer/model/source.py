@@ -68,8 +68,9 @@ class Content:
     original: File
     plain: File
     start: int = 0  # past a byte order mark
-    gzip_fault: str | None = None
+    fault: str | None = None  # what is wrong with its compression
     scratch: Scratch | None = None
+    is_json_lines: bool = False  # then `plain` has one byte more in each line
 
     def close(self) -> None:
         if self.scratch:
@@ -149,6 +150,11 @@ class Source:
         )
         earlier = "merged" in record or DamageKind.SEVERAL_DOCUMENTS.rule_id in rules
         return earlier or bool(self.chunks["document"].any())
+
+    @property
+    def is_sound_json(self) -> bool:
+        """Whether the text is one valid document as it stands, so that a copy of it is too."""
+        return not len(self.damage) and not self.content.is_json_lines
 
     def chunk_of(self, events: EventIds) -> Array:
         return np.searchsorted(self.chunks["first_event"], events, "right") - 1

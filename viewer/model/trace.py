@@ -69,9 +69,10 @@ class Process(NamedTuple):
 
     @classmethod
     def parsed(cls, name: str, label: str, sort_index: float = 0) -> "Process":
-        found = DEVICE_LABEL.fullmatch(label.strip()) or DEVICE_LABEL.fullmatch(name)
-        device = " ".join(filter(None, found.groups())) if found else None
         rank = _RANK.match(name)
+        own_name = name[rank.end() :] if rank else name
+        found = DEVICE_LABEL.fullmatch(label.strip()) or DEVICE_LABEL.fullmatch(own_name)
+        device = " ".join(filter(None, found.groups())) if found else None
         return cls(name, label, sort_index, device, rank[1] if rank else None)
 
 
@@ -173,6 +174,10 @@ class Trace:
             mask = mask.copy()
             mask[self.excluded] = False
         return np.flatnonzero(mask)
+
+    @property
+    def has_events(self) -> bool:
+        return bool((self.phase < Phase.UNUSABLE).any())
 
     def is_slice(self) -> Mask:
         return self.phase <= Phase.BEGIN

@@ -118,7 +118,7 @@ class Redactor:
 
     def __call__(self, text: bytes, _count: int = 0) -> bytes:
         """Scrub every string of some JSON text."""
-        patches = []
+        patches, changed_a_key = [], False
         for start, end in candidate_strings(text, [*self.names, *self.words]):
             key = text[start:end], text[end : end + 8].lstrip().startswith(b":")
             new = self._cache.get(key)
@@ -128,7 +128,10 @@ class Redactor:
                 new = self._cache[key] = key[0] if scrubbed == old else jsontext.dumps(scrubbed)
             if new != key[0]:
                 patches.append((start, end, new))
-        return jsontext.spliced(text, patches) if patches else text
+                changed_a_key |= key[1]
+        text = jsontext.spliced(text, patches) if patches else text
+        # Two paths that serve as keys can become one name.
+        return jsontext.without(text, jsontext.repeated_members(text)) if changed_a_key else text
 
 
 def is_common(word: str) -> bool:

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from viewer.base import formatting, jsontext
@@ -53,7 +52,9 @@ class ScanResult:
         self.strings.update(other.strings)
 
 
-def scan(content: Content, trace: Trace, workers: Workers, words: Sequence[str] = ()) -> ScanResult:
+def scan(
+    content: Content, trace: Trace, name: str, workers: Workers, words: Sequence[str] = ()
+) -> ScanResult:
     """`strings` has those with a path or with one of `words`."""
     found = ScanResult()
     in_args: set[tuple[str, str]] = set()
@@ -85,7 +86,7 @@ def scan(content: Content, trace: Trace, workers: Workers, words: Sequence[str] 
             found.names[value] = kind
             if kind == "host" and not value[0].isdigit():
                 found.names[value.split(".")[0] or value] = kind
-    for text in (Path(content.original.path).name, _name_in_gzip(content.original), *found.strings):
+    for text in (name, _name_in_gzip(content.original), *found.strings):
         for match in _USER_IN_PATH.finditer(text):
             found.names.setdefault(match[1] or match[2], "user")
         if ".pt.trace.json" in text and (host := _HOST_IN_FILE_NAME.search(text[-300:])):

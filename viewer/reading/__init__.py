@@ -1,19 +1,36 @@
 """From a file's bytes to the model."""
 
+import re
 from pathlib import Path
 
+from viewer.base import jsontext
 from viewer.base.workers import Workers
 from viewer.model.source import Content
 from viewer.model.trace import Trace
+from viewer.reading import archives
 from viewer.reading.chrome.assemble import read_trace
-from viewer.reading.containers import MAX_TEXT, decode, is_pickle
+from viewer.reading.containers import decode, is_pickle
 from viewer.reading.snapshot.assemble import read_snapshot
+from viewer.reading.spool import MAX_TEXT
 
-__all__ = ["MAX_TEXT", "read"]
+__all__ = ["MAX_TEXT", "begins_like_a_trace", "read"]
+
+_OF_A_TRACE = re.compile(rb'"(?:traceEvents|schemaVersion|ph)"\s*:')
+_OF_A_SNAPSHOT = re.compile(rb"segments|device_traces|segment_type")
+
+
+def begins_like_a_trace(path: Path) -> bool:
+    """A quick look, for finding the traces and snapshots among other files."""
+    start = archives.peek(path, 1 << 16)
+    if is_pickle(start):
+        return bool(_OF_A_SNAPSHOT.search(start))
+    is_text = not archives.is_archive(path) and path.suffix not in (".py", ".md", ".ipynb")
+    return is_text and bool(_OF_A_TRACE.search(start.replace(b"\0", b"")))  # also in UTF-16
 
 
 def read(path: Path, workers: Workers, max_text: int = MAX_TEXT) -> tuple[Content, Trace]:
     """Read a trace or a snapshot, told apart by content."""
+    jsontext.allow_deep_nesting()
     with workers.progress_range(0, 0.2):
         content = decode(path, workers, max_text)
     try:

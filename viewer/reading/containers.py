@@ -1,36 +1,24 @@
-"""Takes the wrapping off a file: gzip, UTF-16, a byte order mark."""
+"""Takes the wrapping off one file: compression, UTF-16, a byte order mark, JSON Lines."""
 
 import codecs
 import json
+import os
 import stat
-from collections import deque
-from collections.abc import Generator, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from zlib_ng import zlib_ng
-
-from viewer.base import formatting
+from viewer.base import compression
+from viewer.base.compression import Compression
 from viewer.base.errors import NotATrace, TracemendError, reason
 from viewer.base.workers import Workers
-from viewer.model.source import Content, File, Scratch
-from viewer.reading.chrome.landmarks import NUL_RUN
+from viewer.model.source import Content, File
+from viewer.reading import refusals
+from viewer.reading.chrome import json_lines
+from viewer.reading.damaged_gzip import Inflater
+from viewer.reading.spool import ensure_within, spool
 
-MAX_TEXT = 32 * 10**9
-
-_InflateError: Any = zlib_ng.error
-_GZIP = b"\x1f\x8b\x08"
 _BLOCK = 1 << 18
-_OTHER_FORMATS = {
-    b"PK\x03\x04": "It is a zip archive, such as a model checkpoint, not a trace or a snapshot.",
-    b"SQLite format": "It is an SQLite database, such as an Nsight export, not a trace.",
-    b"\x28\xb5\x2f\xfd": "It is compressed with zstd; unpack it first.",
-    b"\xfd7zXZ": "It is compressed with xz; unpack it first.",
-    b"BZh": "It is compressed with bzip2; unpack it first.",
-    b"version https://git-lfs": "It is a Git LFS pointer; fetch the real file with git lfs pull.",
-}
 
 
 def is_pickle(start: bytes) -> bool:
@@ -41,25 +29,31 @@ def decode(path: Path, workers: Workers, max_text: int) -> Content:
     original = plain = _regular_file(path)
     scratch = fault = None
     for _ in range(3):  # a browser or a script sometimes compresses a .gz again
-        if plain.read(0, 2) != _GZIP[:2]:
+        kind = compression.by_content(plain.read(0, 8))
+        if kind is None:
             break
-        inflater = _Inflater(plain, workers)
-        plain, scratch = _spool(inflater.blocks(), max_text)
-        fault = fault or inflater.fault
+        unpacker = (
+            Inflater(plain, workers)
+            if kind is compression.GZIP
+            else _Unpacker(kind, plain, workers)
+        )
+        plain, scratch = spool(_refusing_early(unpacker.blocks()), max_text)
+        if not plain.size and unpacker.fault:
+            raise TracemendError(f"Its {kind.name} data is cut off or damaged before any text.")
+        fault = fault or unpacker.fault
     start = plain.read(0, 512)
     if not start:
-        raise (
-            TracemendError("Its gzip data is damaged from the start.")
-            if fault
-            else NotATrace("The file is empty.")
-        )
-    _refuse_other_formats(start)
+        raise NotATrace("The file is empty.")
+    refusals.refuse_other_formats(start)
     encoding = json.detect_encoding(start)
     if encoding.startswith("utf-16"):
-        plain, scratch = _spool(_as_utf8(plain, encoding, workers), max_text)
-    _ensure_within(plain.size, max_text)
+        plain, scratch = spool(_as_utf8(plain, encoding, workers), max_text)
+    ensure_within(plain.size, max_text)
     text_start = len(codecs.BOM_UTF8) if encoding == "utf-8-sig" else 0
-    return Content(original, plain, text_start, fault, scratch)
+    is_lines = not is_pickle(start) and json_lines.is_json_lines(plain, text_start)
+    if is_lines:
+        plain, scratch = spool(json_lines.with_commas(plain, workers), 2 * max_text)
+    return Content(original, plain, text_start, fault, scratch, is_lines)
 
 
 def _regular_file(path: Path) -> File:
@@ -71,22 +65,17 @@ def _regular_file(path: Path) -> File:
         raise TracemendError("There is no such file.") from None
     except OSError as error:
         raise TracemendError(f"It cannot be read: {reason(error)}.") from None
-    kind = "a folder" if stat.S_ISDIR(mode) else "a pipe or a device"
-    raise TracemendError(f"It is {kind}, not a file.")
+    if stat.S_ISDIR(mode):
+        raise TracemendError("It is a folder, not a file.")
+    raise TracemendError("It is a pipe or a device, not a file; give - to read standard input.")
 
 
-def _refuse_other_formats(start: bytes) -> None:
-    if start[257:262] == b"ustar":
-        raise NotATrace("It is a tar archive; unpack it first.")
-    for magic, message in _OTHER_FORMATS.items():
-        if start.startswith(magic):
-            raise NotATrace(message)
-
-
-def _ensure_within(size: int, max_text: int) -> None:
-    if size > max_text:
-        limit = f"{max_text / 1e9:g} GB"
-        raise TracemendError(f"Its text is over the limit of {limit}; --max-size raises that.")
+def _refusing_early(blocks: Iterator[bytes]) -> Iterator[bytes]:
+    """Gigabytes of something else should not be unpacked first."""
+    first = next(filter(None, blocks), b"")
+    refusals.refuse_other_formats(first)
+    yield first
+    yield from blocks
 
 
 def _as_utf8(file: File, encoding: str, workers: Workers) -> Iterator[bytes]:
@@ -96,102 +85,20 @@ def _as_utf8(file: File, encoding: str, workers: Workers) -> Iterator[bytes]:
             yield block.encode()
 
 
-def _spool(blocks: Iterator[bytes], max_text: int) -> tuple[File, Scratch]:
-    size = 0
-    try:
-        scratch = Scratch()
-        try:
-            with open(scratch.path, "r+b") as out, ThreadPoolExecutor(1) as writer:
-                pending: deque[Future[int]] = deque()  # writing takes as long as unpacking
-                for block in blocks:
-                    if not size:
-                        _refuse_other_formats(block)
-                    size += len(block)
-                    _ensure_within(size, max_text)
-                    pending.append(writer.submit(out.write, block))
-                    if len(pending) > 4:
-                        pending.popleft().result()
-                for write in pending:
-                    write.result()
-        except BaseException:
-            scratch.remove()
-            raise
-    except OSError as error:
-        raise TracemendError(
-            f"It cannot be unpacked into the temporary folder ({reason(error)}, after "
-            f"{formatting.size(size)}); set TMPDIR to a folder with room."
-        ) from None
-    return File.at(scratch.path), scratch
+class _Unpacker:
+    """Unpacks with a library up to the first error, and remembers what that was."""
 
-
-class _Inflater:
-    """Unpacks all that can be unpacked, and remembers what was wrong."""
-
-    def __init__(self, file: File, workers: Workers) -> None:
-        self._file = file
-        self._workers = workers
+    def __init__(self, kind: Compression, file: File, workers: Workers) -> None:
+        self._kind, self._file, self._workers = kind, file, workers
         self.fault: str | None = None
 
     def blocks(self) -> Iterator[bytes]:
-        position: int | None = 0
-        while position is not None:
-            end = yield from self._member(position)
-            position = self._next_member(position + 1 if end is None else end)
-            if end is None and position is not None:
-                yield NUL_RUN  # tells the parser that text is missing here
-
-    def _member(self, position: int) -> Generator[bytes, None, int | None]:
-        """Returns where the member ends, or None if it is damaged."""
-        stream: Any = zlib_ng.decompressobj(31)
-        data = b""
-        while not stream.eof:
-            if not data:
-                self._workers.progress("Unpacking", position / self._file.size)
-                data = self._file.read(position, position + _BLOCK)
-                position += len(data)
-            before = stream.copy()
-            try:
-                block = stream.decompress(data, _BLOCK * 4)
-            except _InflateError:
-                yield _before_error(before, data)
-                self.fault = self.fault or "The gzip data is corrupt."
-                return None
-            if not block and not data and not stream.eof:
-                self.fault = self.fault or "The gzip data is cut off."
-                return None
-            yield block
-            data = stream.unconsumed_tail
-        return position - len(stream.unused_data)
-
-    def _next_member(self, position: int) -> int | None:
-        if self._file.read(position, position + len(_GZIP)) == _GZIP:
-            return position
-        for at in range(position, self._file.size, _BLOCK):
-            self._workers.check_cancelled()
-            data = self._file.read(at, at + 2 * _BLOCK)
-            found = data.find(_GZIP, 0, _BLOCK + len(_GZIP) - 1)
-            if data[: _BLOCK if found < 0 else found].strip(b"\0"):  # zeros are padding
-                self.fault = self.fault or "Other bytes follow the end of the gzip data."
-            while found >= 0:
-                if _inflates(data[found : found + 4096]):
-                    return at + found
-                found = data.find(_GZIP, found + 1, _BLOCK + len(_GZIP) - 1)
-        return None
-
-
-def _inflates(data: bytes) -> bool:
-    try:
-        return bool(zlib_ng.decompressobj(31).decompress(data, _BLOCK))
-    except _InflateError:
-        return False
-
-
-def _before_error(stream: Any, data: bytes) -> bytes:
-    """An error discards the output of its call, so go over the block again byte by byte."""
-    parts = []
-    try:
-        for at in range(len(data)):
-            parts.append(stream.decompress(data[at : at + 1]))
-    except _InflateError:
-        pass
-    return b"".join(parts)
+        try:
+            with self._kind.open(self._file.path) as stream:
+                while block := stream.read1(_BLOCK):
+                    consumed = os.lseek(stream.fileno(), 0, os.SEEK_CUR)
+                    self._workers.progress("Unpacking", consumed / self._file.size)
+                    yield block
+        except compression.ERRORS as error:
+            how = "cut off" if isinstance(error, EOFError) else "corrupt"
+            self.fault = f"The {self._kind.name} data is {how}."

@@ -7,6 +7,7 @@ from viewer.analysis.index import TraceIndex
 from viewer.base import jsontext
 from viewer.base.arrays import Array, EventIds, among, compound_key, repeated
 from viewer.model.categories import IdKind, Phase
+from viewer.model.edits import ESTIMATE_KEY
 from viewer.model.trace import Trace
 from viewer.rules.naming import named
 from viewer.rules.rule import Applicability, Rule, RuleHits
@@ -44,7 +45,11 @@ def _repeats(trace: Trace, events: EventIds) -> tuple[Array, Array]:
     seen: dict[bytes, int] = {}
     pairs = []
     for event, text in trace.json_source.texts(events):
-        content = json.dumps(jsontext.loads(text) | {"ts": int(trace.ts[event])}, sort_keys=True)
+        entry = jsontext.loads(text)
+        if isinstance(entry.get("args"), dict) and ESTIMATE_KEY in entry["args"]:
+            continue  # an earlier repair may have put two different events in one place
+        times = {"ts": int(trace.ts[event]), "dur": int(trace.dur[event])}
+        content = json.dumps(entry | times, sort_keys=True)
         digest = hashlib.blake2b(content.encode(), digest_size=16).digest()
         if (first := seen.setdefault(digest, event)) != event:
             pairs.append((event, first))

@@ -17,6 +17,7 @@ class FindingGroup:
 
     rule: Rule
     applicability: Applicability
+    is_habit: bool  # see `RuleHits.habits`
     repaired: bool
     events: EventIds
     patches: Array | None  # for text damage, indexes into Source.damage
@@ -28,7 +29,13 @@ class FindingGroup:
 
     @property
     def severity(self) -> Severity:
-        return "warning" if self.applicability is Applicability.NONE else self.rule.severity
+        is_mild = self.is_habit or self.applicability is Applicability.NONE
+        return "warning" if is_mild else self.rule.severity
+
+    @property
+    def compatibility_only(self) -> bool:
+        """Whether the file is fine as it is, and only other viewers would lose something."""
+        return self.is_habit or self.rule.compatibility_only
 
     def event(self, number: int) -> int:
         return int(self.events[number])
@@ -55,6 +62,8 @@ class FindingGroup:
             return ((number, None, None) for number in numbers.tolist())
         offsets = self.spans(trace, numbers)[:, 0]
         lines = trace.source.lines(offsets)
+        if trace.source.content.is_json_lines:
+            offsets = offsets - (lines - 1)
         return zip(numbers.tolist(), offsets.tolist(), lines.tolist(), strict=True)
 
 

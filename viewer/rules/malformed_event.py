@@ -2,12 +2,13 @@ import numpy as np
 
 from viewer.analysis.index import TraceIndex
 from viewer.base import jsontext
-from viewer.base.arrays import EventIds, Mask, among, compound_key
+from viewer.base.arrays import Array, EventIds, Mask, among, compound_key
 from viewer.model.categories import IdKind, Role
 from viewer.model.trace import Flaw, Trace
 from viewer.rules.naming import named
 from viewer.rules.rule import Rule, RuleHits
 
+_FEW = 4  # slices; among so few, quotes may be anyone's slip
 _MESSAGES = {
     Flaw.NOT_AN_OBJECT: "An entry is not an object.",
     Flaw.EMPTY: "An entry is empty.",
@@ -34,7 +35,20 @@ def check(index: TraceIndex) -> RuleHits:
         readable = events[flaws >= Flaw.QUOTED_NUMBER]
         return trace.without(aside).with_edits(unquoted=readable, args=values)
 
-    return RuleHits(events, describe, repair)
+    return RuleHits(events, describe, repair, habits=_habits(trace, events, flaws))
+
+
+def _habits(trace: Trace, events: EventIds, flaws: Array) -> Mask:
+    """JAX closes its events with an empty one, and Ascend quotes every time."""
+    chunks = trace.json_source.chunks
+    ends_document = np.diff(chunks["document"], append=-1) != 0
+    last_entries = (chunks["first_event"] + chunks["events"] - 1)[ends_document]
+    habits: Mask = (flaws == Flaw.EMPTY) & np.isin(events, last_entries)
+    quoted = flaws == Flaw.QUOTED_NUMBER
+    if quoted.any():
+        slices = trace.is_slice()
+        habits |= quoted & (2 * slices[events[quoted]].sum() > max(slices.sum(), _FEW))
+    return habits
 
 
 def _flows_of(trace: Trace, unusable: EventIds) -> EventIds:
@@ -69,7 +83,8 @@ RULE = Rule(
     "error",
     problem="An entry is not an object, is empty, lacks a phase, a timestamp or a duration, has a "
     "time in quotes, or has a counter value that is not a number.",
-    cause="JAX ends its events with an empty one; the rest comes from scripts that rewrite traces.",
+    cause="Scripts that rewrite traces. JAX always ends its events with an empty one, and Ascend "
+    "always quotes its times; those are only warnings.",
     remedy="A number in quotes is read as a number. Anything else is set aside, with its flow "
     "ends, and its text goes into the repair record.",
     check=check,

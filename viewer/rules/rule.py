@@ -39,6 +39,8 @@ class RuleHits:
     repair: Callable[[Mask], Trace]
     applicability: Array | Applicability = Applicability.SAFE
     patches: Array | None = None  # for text damage, indexes into Source.damage
+    # Which findings are what their producer always writes. Those are warnings, never errors.
+    habits: Mask | bool = False
     # Whether the repair leaves each flow event on its slice, and all work with its launch.
     keeps_links: bool = False
 

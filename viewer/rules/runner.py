@@ -1,6 +1,7 @@
 """Runs the rules in their order, and applies the chosen repairs."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import product
 
 import numpy as np
 
@@ -41,17 +42,19 @@ def check(
         if hits is not None and len(hits.events):
             groups += _groups(rule, hits, repairs)
             index = _repaired(index, rule, hits, repairs)
-    groups.sort(key=lambda group: (group.rule.compatibility_only, group.severity != "error"))
+    groups.sort(key=lambda group: (group.compatibility_only, group.severity != "error"))
     return CheckResult(original, index, repairs, tuple(groups))
 
 
 def _groups(rule: Rule, hits: RuleHits, repairs: RepairOptions) -> Iterator[FindingGroup]:
-    for kind in _REPORTED:
-        numbers = np.flatnonzero(np.broadcast_to(hits.applicability, hits.events.shape) == kind)
+    for kind, is_habit in product(_REPORTED, (False, True)):
+        alike = (hits.applicability == kind) & (hits.habits == is_habit)
+        numbers = np.flatnonzero(np.broadcast_to(alike, hits.events.shape))
         if len(numbers):
             yield FindingGroup(
                 rule=rule,
                 applicability=kind,
+                is_habit=is_habit,
                 repaired=repairs.include(rule, kind),
                 events=hits.events[numbers],
                 patches=None if hits.patches is None else hits.patches[numbers],

@@ -10,10 +10,19 @@ from viewer.base import formatting
 from viewer.model.damage import DamageKind
 from viewer.model.trace import Trace
 from viewer.rules.naming import named
-from viewer.rules.rule import Rule, RuleHits
+from viewer.rules.rule import Rule, RuleHits, Severity
 
 
-def _rule(kind: DamageKind, title: str, has: str, *, problem: str, cause: str, remedy: str) -> Rule:
+def _rule(
+    kind: DamageKind,
+    title: str,
+    has: str,
+    *,
+    problem: str,
+    cause: str,
+    remedy: str,
+    severity: Severity = "error",
+) -> Rule:
     def check(index: TraceIndex) -> RuleHits:
         trace = index.trace
         damage = trace.json_source.damage
@@ -25,14 +34,16 @@ def _rule(kind: DamageKind, title: str, has: str, *, problem: str, cause: str, r
             lost = int(damage.end[patch] - damage.start[patch])
             return has.format(
                 it=named(trace, event) if event >= 0 else "The text outside the events",
-                lost=formatting.size(lost),
+                loss=f"{formatting.size(lost)} of text cannot be read."
+                if lost
+                else "The beginning of the trace is missing.",
                 ending=f"; its last {formatting.size(lost)} cannot be used" if lost else "",
-                gzip=trace.json_source.content.gzip_fault,
+                fault=trace.json_source.content.fault,
             )
 
         return RuleHits(events, describe, lambda _: trace, patches=patches)
 
-    return Rule(kind.rule_id, title, "error", problem, cause, remedy, check, can_skip=False)
+    return Rule(kind.rule_id, title, severity, problem, cause, remedy, check, can_skip=False)
 
 
 RULES = (
@@ -48,26 +59,36 @@ RULES = (
     _rule(
         DamageKind.LOST_TEXT,
         "Unreadable text",
-        "{lost} of text cannot be read.",
-        problem="A stretch of the file is overwritten, filled with NUL bytes or beyond mending.",
-        cause="Two processes wrote to one path, or a file system lost blocks in a crash.",
+        "{loss}",
+        problem="A stretch of the file is overwritten, filled with NUL bytes or beyond mending, or "
+        "the file has lost its beginning.",
+        cause="Two processes wrote to one path, a file system lost blocks in a crash, or lines of "
+        "a log got into the file.",
         remedy="The stretch is left out. Every whole event before and after it is kept.",
     ),
     _rule(
         DamageKind.DAMAGED_GZIP,
         "Damaged gzip",
-        "{gzip}",
+        "{fault}",
         problem="The compressed data is cut off, corrupt or followed by other bytes.",
         cause="The writer died, or a shorter file was written over a longer one.",
         remedy="All that can be unpacked is kept. After corruption, values near the fault may be "
         "wrong in ways that no check can see.",
     ),
     _rule(
+        DamageKind.DAMAGED_COMPRESSION,
+        "Damaged zstd, xz or bzip2",
+        "{fault}",
+        problem="The compressed data is cut off or corrupt.",
+        cause="The writer died, or a copy was interrupted.",
+        remedy="What can be unpacked before the fault is kept.",
+    ),
+    _rule(
         DamageKind.SEVERAL_DOCUMENTS,
         "Several traces in one file",
         "Another trace begins here.",
-        problem="Whole traces follow each other. Other viewers show only the first, without a "
-        "word.",
+        problem="Whole traces follow each other, or one has a second traceEvents. Other viewers "
+        "show only one of them, without a word.",
         cause="Files were joined with cat, or an export appended to an existing file.",
         remedy="They become one trace, with the header and the time base of the first.",
     ),
@@ -177,5 +198,15 @@ RULES = (
         problem="A key lacks its opening quote.",
         cause="The autograd profiler of 2020 wrote tid this way.",
         remedy="The quote is added.",
+    ),
+    _rule(
+        DamageKind.REPEATED_KEY,
+        "Repeated keys",
+        "{it} has a key twice.",
+        problem="One object has the same key twice. Tools differ in which value they take.",
+        cause="Metadata was added twice, or two events were written over each other.",
+        remedy="In an event the last value stays, as most tools read it. Of the top-level keys the "
+        "first stays.",
+        severity="warning",
     ),
 )

@@ -2,8 +2,6 @@
 
 import ctypes
 import gc
-import os
-import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,13 +10,12 @@ from PySide6.QtCore import QEvent, QObject, QTimer
 from PySide6.QtGui import QFileOpenEvent, QIcon
 from PySide6.QtWidgets import QApplication
 
-from viewer.base import resources
+from viewer.base import resources, signals
+from viewer.core.discovery import paths_from
 from viewer.core.document import MAX_GIGABYTES
-from viewer.ui import crash
+from viewer.ui import crash, startup
 from viewer.ui.window import Window
 from viewer.version import __version__
-
-_NO_DISPLAY = "tracemend: There is no display. Try: tracemend check, fix, summary or merge."
 
 
 class Windows(QObject):
@@ -75,29 +72,21 @@ def _return_freed_columns() -> None:
 
 
 def main(max_gigabytes: float, arguments: Sequence[str]) -> int:
-    screens = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
-    if (
-        sys.platform == "linux"
-        and not any(map(os.environ.get, screens))
-        and "-platform" not in arguments
-    ):
-        print(_NO_DISPLAY, file=sys.stderr)
-        return 2
-    application = Application(["tracemend", *arguments])
+    for_qt = startup.arguments_for_qt(arguments)
+    application = Application(for_qt)
     assert application.windows
     windows = application.windows
     windows.max_gigabytes = max_gigabytes
     sys.excepthook = crash.report
     # Qt takes its own options out of the list, but can garble file names, so use ours.
-    own_options = len(arguments) + 1 - len(application.arguments())
-    windows.open([Path(argument) for argument in arguments[own_options:]])
+    own_options = len(for_qt) - len(application.arguments())
+    windows.open(paths_from(arguments[own_options:]))
 
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda number, _: application.exit(128 + number))
     heartbeat = QTimer(application, interval=200)  # Python sees a signal only when it runs
     heartbeat.timeout.connect(lambda: None)
     heartbeat.start()
-    status = application.exec()
+    with signals.stopping_with(application.exit):
+        status = application.exec()
     for window in list(windows.all):
         window.session.tasks.shut_down()
     return status

@@ -37,8 +37,10 @@ class RunLoader(QObject):
         communication = str(settings.stored("communication", ""))
 
         def read(workers: Workers) -> tuple[Run, TraceView]:
-            with workers.progress_range(0, 0.9):
-                run = Run.of(paths, self._max_gigabytes).holding_first(workers)
+            with workers.progress_range(0, 0.1):
+                run = Run.of(paths, self._max_gigabytes, workers)
+            with workers.progress_range(0.1, 0.9):
+                run = run.holding_first(workers)
             if not run.held:
                 raise TracemendError(" ".join(member.complaint for member in run.members[:3]))
             workers.progress("Laying out", 0.9)

@@ -11,13 +11,16 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QWidget
 from viewer.base import formatting, resources
 from viewer.base.errors import TracemendError
 from viewer.base.workers import Workers
-from viewer.core.export import RANKS_FOLDER, Destination, ExportPlan, Saved
+from viewer.core.discovery import RANKS_FOLDER
+from viewer.core.export import Destination, ExportPlan, Saved
 from viewer.core.run import Outcome
 from viewer.model.table import Table
 from viewer.ui import widgets
 from viewer.ui.session import Session
 from viewer.ui.share_dialog import ShareDialog
 from viewer.ui.widgets.table_view import TableView
+
+_Write = Callable[[Path, bool, Workers], None]  # the path, and whether it may be replaced
 
 
 class Saving(QObject):
@@ -61,15 +64,13 @@ class Saving(QObject):
         plan = plan or ExportPlan(self._session.run_on_show())
         if plan.run.is_job:
             self._save_all(plan)
-        elif path := self._ask(
-            "Save Repaired As", plan.target_of(plan.run.members[0], Destination())
-        ):
+            return
 
-            def work(workers: Workers) -> str:
-                (outcome,) = plan.save_copies(Destination(file=path), True, workers)
-                return f"Saved {path} ({formatting.size(outcome.unwrap().target.stat().st_size)})."
+        def write(path: Path, overwrite: bool, workers: Workers) -> None:
+            (outcome,) = plan.save_copies(Destination(file=path), overwrite, workers)
+            outcome.unwrap()
 
-            self._start(work)
+        self._write("Save Repaired As", plan.target_of(plan.run.members[0], Destination()), write)
 
     def _save_all(self, plan: ExportPlan) -> None:
         folder = self._ask("Save All Repaired", plan.run.folder / RANKS_FOLDER, folder=True)
@@ -85,9 +86,10 @@ class Saving(QObject):
 
     def merge(self, plan: ExportPlan | None = None) -> None:
         plan = plan or ExportPlan(self._session.run_on_show())
-        suggestion = plan.run.folder.parent / "merged.pt.trace.json.gz"
+        suggestion = plan.run.beside / "merged.pt.trace.json.gz"
         if path := self._ask("Merge Ranks Into", suggestion):
-            self._start(lambda workers: _tally(plan.merge(path, True, workers), path))
+            agreed = path.exists()  # the dialog has asked about it
+            self._start(lambda workers: _tally(plan.merge(path, agreed, workers), path))
 
     def share(self) -> None:
         if self._session.current:
@@ -122,7 +124,11 @@ class Saving(QObject):
     def _export_table(self, planned: Callable[[], ExportPlan], table: Table) -> None:
         with self._complaining():
             plan = planned()
-            self._export("Export Table", "table.csv", lambda path, _: plan.save_table(path, table))
+            self._export(
+                "Export Table",
+                "table.csv",
+                lambda path, overwrite, _: plan.save_table(path, table, overwrite),
+            )
 
     def copy_picture(self) -> None:
         with self._complaining():
@@ -136,7 +142,9 @@ class Saving(QObject):
             plan = plan or self._session.redacting_plan()
             png = self._png(plan)
             self._export(
-                "Save Picture", "timeline.png", lambda path, _: plan.save_picture(path, png)
+                "Save Picture",
+                "timeline.png",
+                lambda path, overwrite, _: plan.save_picture(path, png, overwrite),
             )
 
     def export_report(self, plan: ExportPlan | None = None) -> None:
@@ -146,7 +154,7 @@ class Saving(QObject):
             self._export(
                 "Export Report",
                 "report.html",
-                lambda path, workers: plan.save_report(path, png, workers),
+                lambda path, overwrite, workers: plan.save_report(path, png, overwrite, workers),
             )
 
     def _png(self, plan: ExportPlan) -> bytes:
@@ -154,12 +162,16 @@ class Saving(QObject):
         QImageWriter(buffer, b"png").write(self._draw(plan))
         return bytes(buffer.data().data())
 
-    def _export(self, title: str, name: str, write: Callable[[Path, Workers], None]) -> None:
-        if path := self._ask(title, self._session.run.folder / name):
+    def _export(self, title: str, name: str, write: _Write) -> None:
+        self._write(title, self._session.run.folder / name, write)
+
+    def _write(self, title: str, suggestion: Path, write: _Write) -> None:
+        if path := self._ask(title, suggestion):
+            agreed = path.exists()  # the dialog has asked about it
 
             def work(workers: Workers) -> str:
-                write(path, workers)
-                return f"Saved {path}."
+                write(path, agreed, workers)
+                return f"Saved {path} ({formatting.size(path.stat().st_size)})."
 
             self._start(work)
 

@@ -8,6 +8,7 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QFileDialog, QMainWindow, QStackedWidget
 
 from viewer.base import formatting, resources
+from viewer.core.discovery import STANDARD_INPUT
 from viewer.core.document import MAX_GIGABYTES
 from viewer.ui import settings, widgets
 from viewer.ui.menus import Menus
@@ -21,7 +22,10 @@ from viewer.ui.widgets.progress import Progress
 from viewer.ui.workspace import Workspace
 
 _RECENT = 10
-_FILTERS = "Traces and snapshots (*.json *.gz *.pickle *.pkl *.tmp);;All files (*)"
+_FILTERS = (
+    "Traces, snapshots and archives (*.json *.jsonl *.ndjson *.pickle *.pkl *.tmp "
+    "*.gz *.zst *.xz *.bz2 *.zip *.tar *.tgz);;All files (*)"
+)
 
 
 class Window(QMainWindow):
@@ -77,7 +81,7 @@ class Window(QMainWindow):
 
     def open(self, paths: list[Path]) -> None:
         self.message.hide()
-        self.loader.open([path.absolute() for path in paths])
+        self.loader.open([path if path == STANDARD_INPUT else path.absolute() for path in paths])
 
     def browse(self) -> None:
         names, _ = QFileDialog.getOpenFileNames(self, "Open", self._last_folder(), _FILTERS)
@@ -100,7 +104,11 @@ class Window(QMainWindow):
         self._pages.setCurrentWidget(self.workspace)
         self.workspace.timeline.setFocus()
         self.menus.enable(has_file=True, is_job=self.session.run.is_job)
-        if len(paths) == 1 and resources.FOLDER not in paths[0].parents:
+        if (
+            len(paths) == 1
+            and paths[0] != STANDARD_INPUT
+            and resources.FOLDER not in paths[0].parents
+        ):
             recent = dict.fromkeys([paths[0], *_recent()])
             settings.store("recent", [str(path) for path in recent][:_RECENT])
 
@@ -145,6 +153,7 @@ class Window(QMainWindow):
         self.session.tasks.shut_down()
         for view in self.session.views:
             view.document.close()
+        self.session.run.close()
         settings.flush()
 
 

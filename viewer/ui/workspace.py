@@ -110,9 +110,7 @@ class Workspace(QWidget):
     def _arrive(self) -> None:
         """Open the panel that says the most about this file."""
         view = self._session.current
-        if view and any(
-            not group.rule.compatibility_only for group in view.document.checked.groups
-        ):
+        if view and any(not group.compatibility_only for group in view.document.checked.groups):
             self.drawer.setCurrentWidget(self.findings)
             self.drawer.show()
         elif view and view.trace.memory:

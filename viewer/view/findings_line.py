@@ -9,7 +9,7 @@ from viewer.view.trace_view import Badge
 
 
 def findings_line(groups: Sequence[FindingGroup]) -> tuple[Badge, str]:
-    problems = [group for group in groups if not group.rule.compatibility_only]
+    problems = [group for group in groups if not group.compatibility_only]
     if not groups:
         return Badge.REPAIRED, "No problems found"
     if not problems:

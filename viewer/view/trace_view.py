@@ -18,7 +18,11 @@ from viewer.model.trace import Trace
 from viewer.rules.findings import FindingGroup
 from viewer.view.scene import Scene
 
-_ENDS_THE_FILE = {DamageKind.CUT_OFF.rule_id, DamageKind.DAMAGED_GZIP.rule_id}
+_ENDS_THE_FILE = {
+    DamageKind.CUT_OFF.rule_id,
+    DamageKind.DAMAGED_GZIP.rule_id,
+    DamageKind.DAMAGED_COMPRESSION.rule_id,
+}
 
 
 class Badge(IntEnum):
@@ -31,7 +35,7 @@ class Badge(IntEnum):
 
     @classmethod
     def of(cls, group: FindingGroup) -> "Badge":
-        if group.rule.compatibility_only:
+        if group.compatibility_only:
             return cls.COMPATIBILITY
         return cls.ERROR if group.severity == "error" else cls.WARNING
 
@@ -85,7 +89,7 @@ class TraceView:
         by_badge: dict[Badge, list[Array]] = {}
         for group in self.document.checked.groups:
             badge = Badge.REPAIRED if self.shows_repairs and group.repaired else Badge.of(group)
-            if not (badge is Badge.REPAIRED and group.rule.compatibility_only):
+            if not (badge is Badge.REPAIRED and group.compatibility_only):
                 by_badge.setdefault(badge, []).append(group.events[group.events >= 0])
         for badge, parts in sorted(by_badge.items()):
             events = np.concatenate(parts)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -119,9 +118,8 @@ class Merger:
             if end > start and not (
                 start - self._base >= 0 and end - self._base < EXACT_BELOW * 1000
             ):
-                file = Path(trace.json_source.content.original.path).name
                 raise TracemendError(
-                    f"{file} was recorded days before or months after the first file."
+                    f"{name} was recorded days before or months after the first file."
                 )
             self._add_to_record(name, checked)
             yield from self._events(name, checked.original, trace)
@@ -181,12 +179,12 @@ class Merger:
 
 def _shared_envelope(trace: Trace) -> bytes:
     """The first rank's header, less what is true of that rank alone."""
-    header = trace.json_source.header
-    kept: dict[str, Any] = {
-        key: header[key]
-        for key in ("schemaVersion", "deviceProperties", "displayTimeUnit")
-        if key in header
-    }
-    if isinstance(job := header.get("distributedInfo"), dict):
-        kept["distributedInfo"] = {key: value for key, value in job.items() if key != "rank"}
-    return jsontext.dumps({"schemaVersion": 1} | kept | {"traceEvents": []}) + b"\n"
+    envelope = trace.json_source.envelope
+    kept: dict[str, bytes | None] = {"schemaVersion": b"1"}
+    for member in jsontext.members(envelope) if trace.json_source.header else ():
+        value = envelope[member.value_start : member.end]
+        if member.key in ("schemaVersion", "deviceProperties", "displayTimeUnit"):
+            kept[member.key] = value
+        elif member.key == "distributedInfo" and value.startswith(b"{"):
+            kept[member.key] = jsontext.with_members(value, {"rank": None})
+    return jsontext.with_members(b"{}", kept | {"traceEvents": b"[]"}) + b"\n"

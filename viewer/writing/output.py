@@ -1,26 +1,41 @@
 """Puts a file in place whole, or not at all."""
 
+import contextlib
+import functools
+import operator
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from zlib_ng import zlib_ng
-
-from viewer.base import tempfiles
+from viewer.base import compression, tempfiles
 from viewer.base.errors import TracemendError, reason
 from viewer.model.source import File
 
-_ENDING = re.compile(r"((?:\.pt)?(?:\.trace)?\.json(?:\.gz)?|\.[^.]+\.gz|\.[^.]+|)(?:\.tmp)?$")
+_PACKED = "|".join(map(re.escape, compression.SUFFIXES))
+_ENDING = re.compile(
+    rf"((?:\.pt)?(?:\.trace)?\.json(?:{_PACKED})?|\.[^.]+(?:{_PACKED})|\.[^.]+|)(?:\.tmp)?$"
+)
+_JSON_LINES = re.compile(rf"\.(?:jsonl|ndjson)(?=(?:{_PACKED})?$)")
 _BLOCK = 1 << 20
+
+
+def copy_name(name: str) -> str:
+    """A copy is finished, and is one JSON document."""
+    return _JSON_LINES.sub(".json", name.removesuffix(".tmp"))
+
+
+def split_ending(name: str) -> tuple[str, str]:
+    ending = _ENDING.search(name, 1)
+    return (name[: ending.start()], ending[1]) if ending else (name, "")
 
 
 def fixed_name(name: str) -> str:
     """run.pt.trace.json.gz becomes run.fixed.pt.trace.json.gz."""
-    ending = _ENDING.search(name, 1)
-    assert ending
-    return f"{name[: ending.start()]}.fixed{ending[1]}"
+    stem, ending = split_ending(copy_name(name))
+    return f"{stem}.fixed{ending}"
 
 
 @dataclass(frozen=True)
@@ -30,6 +45,7 @@ class Target:
     path: Path
     inputs: Sequence[Path]
     overwrite: bool
+    made_from: Sequence[Path] = ()  # the inputs whose permissions it must not exceed
 
     def ensure_writable(self) -> None:
         path = self.path
@@ -48,20 +64,22 @@ class Target:
 def write(
     target: Target, pieces: Iterable[bytes], last_check: Callable[[], None] | None = None
 ) -> None:
-    """Compressed if the name ends in .gz. `last_check` can still call it off."""
+    """Compressed if the name says so. `last_check` can still call it off."""
     target.ensure_writable()
     path, temporary = target.path, None
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        temporary = tempfiles.create(path.parent, ".tracemend-", 0o666)
+        temporary = tempfiles.create(path.parent, ".tracemend-", 0o600 | _allowed(target.made_from))
         with open(temporary, "r+b") as out:
-            for piece in _compressed(pieces) if path.name.lower().endswith(".gz") else pieces:
+            _keep_from_other_group(temporary, target.made_from)
+            kind = compression.by_name(path.name)
+            for piece in _compressed(pieces, kind.compressor()) if kind else pieces:
                 out.write(piece)
             out.flush()
             os.fsync(out.fileno())
         if last_check:
             last_check()
-        os.replace(temporary, path)
+        _put_in_place(temporary, target)
     except OSError as error:
         raise TracemendError(f"{path} cannot be written: {reason(error)}.") from error
     finally:
@@ -69,9 +87,38 @@ def write(
             tempfiles.remove(temporary)
 
 
-def _compressed(pieces: Iterable[bytes]) -> Iterator[bytes]:
-    """With no name or date in the header, and in fixed blocks: equal text gives equal bytes."""
-    stream = zlib_ng.compressobj(5, wbits=31)
+def _statuses(paths: Sequence[Path]) -> Iterator[os.stat_result]:
+    for path in paths:
+        with contextlib.suppress(OSError):
+            yield path.stat()
+
+
+def _allowed(sources: Sequence[Path]) -> int:
+    """What all the sources let their group and others do."""
+    return functools.reduce(operator.and_, (s.st_mode for s in _statuses(sources)), 0o066)
+
+
+def _keep_from_other_group(path: str, sources: Sequence[Path]) -> None:
+    """What a source lets its own group do, the copy must not let another group do."""
+    copy = os.stat(path)
+    others = _allowed(sources) & 0o006
+    if any(source.st_gid != copy.st_gid for source in _statuses(sources)):
+        with contextlib.suppress(OSError):  # some file systems have no permissions
+            os.chmod(path, copy.st_mode & (0o707 | others << 3))
+
+
+def _put_in_place(temporary: str, target: Target) -> None:
+    """Another program may have made the file since the save began."""
+    if not target.overwrite:
+        with contextlib.suppress(OSError):  # it exists, or this file system has no links
+            os.link(temporary, target.path)
+            return
+    target.ensure_writable()
+    os.replace(temporary, target.path)
+
+
+def _compressed(pieces: Iterable[bytes], stream: Any) -> Iterator[bytes]:
+    """In fixed blocks, so that equal text gives equal bytes."""
     waiting = bytearray()
     for piece in pieces:
         waiting += piece

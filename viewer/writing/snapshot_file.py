@@ -163,13 +163,16 @@ def _scrub(root: Any, task: _RewriteTask) -> None:
     """In place, and each shared container once."""
     redactor = task.redactor or Redactor(False, {}, {})
     texts: dict[str, str] = {}
+    tuples: dict[int, tuple[Any, Any]] = {}  # the old one is held, or its id could be used again
     pending, seen = [root], {id(root)}
 
     def clean(value: Any) -> Any:
         if type(value) is str:
             return texts.get(value) or texts.setdefault(value, redactor.scrub(value))
         if type(value) is tuple:
-            return tuple(map(clean, value))
+            if id(value) not in tuples:
+                tuples[id(value)] = value, tuple(map(clean, value))
+            return tuples[id(value)][1]
         if type(value) in (dict, list) and id(value) not in seen:
             seen.add(id(value))
             pending.append(value)

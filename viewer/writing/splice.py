@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 from viewer.base import jsontext
 from viewer.base.jsontext import SPACE
+from viewer.model.edits import ESTIMATE_KEY
 from viewer.model.source import ChunkText
-
-ESTIMATE_KEY = "tracemend"
 
 # A whole-file change. It takes valid events with commas between, and how many there are.
 Transform = Callable[[bytes, int], bytes]

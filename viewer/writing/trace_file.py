@@ -6,6 +6,7 @@ from itertools import chain
 import numpy as np
 
 from viewer.base import jsontext
+from viewer.base.errors import TracemendError
 from viewer.base.jsontext import SPACE
 from viewer.base.workers import Workers
 from viewer.model import producers
@@ -21,6 +22,7 @@ from viewer.writing.trim import trimmed
 
 BASE_KEY = "baseTimeNanoseconds"
 EVENTS_KEY = "traceEvents"
+NO_EVENTS_LEFT = "No whole event is left of it, so there is nothing to save."
 
 
 def trace_pieces(
@@ -31,8 +33,10 @@ def trace_pieces(
     news = record.new_record(checked, quoting=not (redactor or options.trims))
     news["shared"] = options.described()
     entry = record.extended(source.header.get(record.KEY), news, quoting=not redactor)
-    if entry is None:
+    if entry is None and source.is_sound_json:
         return output.copied(source.content.plain, source.content.start, workers.progress)
+    if not final.has_events:
+        raise TracemendError(NO_EVENTS_LEFT)
     base = final.base + final.edits.rebase if final.edits.rebase else None
     head, tail = envelope_around(source.envelope, base, entry, redactor)
     transforms = [redactor] if redactor else []
@@ -101,13 +105,13 @@ def without_last_comma(pieces: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def envelope_around(
-    envelope: bytes, base: int | None, entry: record.Record, redactor: Redactor | None
+    envelope: bytes, base: int | None, entry: record.Record | None, redactor: Redactor | None
 ) -> tuple[bytes, bytes]:
     """The text before and after the events. Keys keep their order and spelling, as HTA needs."""
     if envelope.lstrip().startswith(b"["):
         envelope = b'{"traceEvents": %b}\n' % envelope.strip()
     keys = [member.key for member in jsontext.members(envelope)]
-    changes: dict[str, bytes | None] = {record.KEY: None}
+    changes: dict[str, bytes | None] = {record.KEY: None} if entry else {}
     if redactor and redactor.paths:
         changes |= {key: None for key in keys if key not in producers.FORMAT_KEYS}
         changes |= {"traceName": b'"trace.json"'} if "traceName" in keys else {}
@@ -115,7 +119,8 @@ def envelope_around(
     if base is not None:
         changes[BASE_KEY] = b"%d" % base if base_in_place else None
     envelope = jsontext.with_members(envelope, changes)
-    envelope = jsontext.with_members(envelope, {record.KEY: jsontext.dumps(entry)})
+    if entry:
+        envelope = jsontext.with_members(envelope, {record.KEY: jsontext.dumps(entry)})
     if redactor:
         envelope = redactor(envelope)
     events = next(

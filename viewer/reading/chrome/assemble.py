@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from viewer.base import jsontext
 from viewer.base.arrays import Times
 from viewer.base.errors import NotATrace
 from viewer.base.workers import Workers
@@ -9,12 +10,30 @@ from viewer.model.categories import Phase
 from viewer.model.damage import Damage, DamageKind, Patch
 from viewer.model.source import Content, Source, count_lines
 from viewer.model.trace import DAY, MAX_TIME, NO_TIME, Trace
-from viewer.reading.chrome import pairing, roles
+from viewer.reading.chrome import envelope, pairing, roles
 from viewer.reading.chrome.joiner import Joiner
 from viewer.reading.chrome.scanner import CHUNK_BYTES
 from viewer.reading.chrome.walk import EventArray, walk
 
 _STRETCH_BYTES = 8 << 20
+
+
+class _Document:
+    """The event arrays that belong to one header."""
+
+    def __init__(self, arrays: list[EventArray]) -> None:
+        self.stretches = [stretch for array in arrays for stretch in array.stretches]
+        head = arrays[0].head
+        tails = [array.tail.text for array in arrays if not array.resumed]
+        if not head.is_bare and b'"' not in b"".join(tails):  # a stray bracket ended the array
+            tails = [a.tail.text for a in arrays if b'"' in a.tail.text][:1] or tails
+        self.envelope, self.repeated_keys = envelope.joined(head.text, tails)
+        header = jsontext.loads(self.envelope)
+        value = header.get("baseTimeNanoseconds") if isinstance(header, dict) else None
+        number = jsontext.as_decimal(value)
+        self.base = int(number) if number is not None and abs(number) < 1 << 62 else None
+        was_damaged = any(patch.kind is DamageKind.LOST_TEXT for patch in head.patches)
+        self.lost_its_base = self.base is None and was_damaged
 
 
 def read_trace(
@@ -25,32 +44,43 @@ def read_trace(
 ) -> Trace:
     joiner = Joiner()
     arrays, trailing = walk(content, workers, joiner.take, chunk_bytes, stretch_bytes)
-    trace, base = joiner.trace(), arrays[0].base or 0
-    _move_to_time_base(arrays, trace.ts, base)
-    source = _source(content, arrays, trailing)
+    documents = _documents(arrays)
+    trace, base = joiner.trace(), documents[0].base or 0
+    _move_to_time_base(documents, trace.ts, base)
+    source = _source(content, documents[0], arrays, trailing)
     if arrays[0].head.is_bare and (trace.phase == Phase.UNUSABLE).all() and not len(source.damage):
         raise NotATrace("It looks like JSON, but holds no trace events.")
     return roles.settle(pairing.pair(trace.replace(source=source, base=base)))
 
 
-def _move_to_time_base(arrays: list[EventArray], times: Times, base: int) -> None:
+def _documents(arrays: list[EventArray]) -> list[_Document]:
+    parts: list[list[EventArray]] = []
+    for array in arrays:
+        if array.resumed or array.is_second:
+            parts[-1].append(array)
+        else:
+            parts.append([array])
+    return [_Document(own) for own in parts]
+
+
+def _move_to_time_base(documents: list[_Document], times: Times, base: int) -> None:
     """Put later documents on the time base of the first."""
-    document = shift = 0
-    counts = [sum(stretch.columns.count for stretch in array.stretches) for array in arrays]
-    for array, ts in zip(arrays[1:], np.split(times, np.cumsum(counts))[1:-1], strict=True):
-        if not array.resumed:
-            document += 1
-            own = array.base
-            if own is None:  # its times are absolute, or its base was lost with its end
-                own = 0 if (ts > base - 365 * DAY).any() else base
-            shift = own - base
-        for stretch in array.stretches:
-            stretch.chunks["document"], stretch.chunks["shift"] = document, shift
+    counts = [sum(part.columns.count for part in document.stretches) for document in documents]
+    for number, ts in enumerate(np.split(times, np.cumsum(counts))[1:-1], 1):
+        own = documents[number].base
+        if own is None:  # its times are absolute, or its base was lost with its end
+            own = 0 if (ts > base - 365 * DAY).any() else base
+        # The first may have lost its base instead. Then nothing says how the two are related.
+        shift = 0 if documents[0].lost_its_base else own - base
+        for stretch in documents[number].stretches:
+            stretch.chunks["document"], stretch.chunks["shift"] = number, shift
         timed = (ts != 0) & (ts != NO_TIME)
         ts[timed] = (ts[timed] + shift).clip(-MAX_TIME, MAX_TIME)
 
 
-def _source(content: Content, arrays: list[EventArray], trailing: list[Patch]) -> Source:
+def _source(
+    content: Content, first: _Document, arrays: list[EventArray], trailing: list[Patch]
+) -> Source:
     file = content.plain
     tables, damage = [], []
     events = patches = position = 0
@@ -63,6 +93,9 @@ def _source(content: Content, arrays: list[EventArray], trailing: list[Patch]) -
 
     for array in arrays:
         add(Damage.of(array.head.patches))
+        if array is arrays[0]:
+            at = array.head.end
+            add(Damage.of([Patch(at, at, b"", DamageKind.REPEATED_KEY)] * first.repeated_keys))
         line += count_lines(file, position, array.head.end)
         for stretch in array.stretches:
             table = stretch.chunks
@@ -76,14 +109,12 @@ def _source(content: Content, arrays: list[EventArray], trailing: list[Patch]) -
             line += int(lines.sum())
             position = stretch.end
         add(Damage.of(_tail_damage(array, trailing if array is arrays[-1] else [])))
-    if content.gzip_fault:
-        add(Damage.of([Patch(file.size, file.size, b"", DamageKind.DAMAGED_GZIP)]))
-
-    first = arrays[0]
-    tail = first.tail.text
-    if not first.head.is_bare and b'"' not in tail:  # a stray bracket ended the array too early
-        tail = next((a.tail.text for a in arrays if a.resumed and b'"' in a.tail.text), tail)
-    return Source(content, first.head.text + tail, np.concatenate(tables), Damage.joined(damage))
+    if content.fault:
+        kind = (
+            DamageKind.DAMAGED_GZIP if "gzip" in content.fault else DamageKind.DAMAGED_COMPRESSION
+        )
+        add(Damage.of([Patch(file.size, file.size, b"", kind)]))
+    return Source(content, first.envelope, np.concatenate(tables), Damage.joined(damage))
 
 
 def _tail_damage(array: EventArray, trailing: list[Patch]) -> list[Patch]:

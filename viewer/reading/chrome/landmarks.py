@@ -1,8 +1,9 @@
 """Places that can be recognised in trace text without parsing up to them."""
 
 import re
+from itertools import islice
 
-from viewer.base.jsontext import SPACE, STRING
+from viewer.base.jsontext import SPACE, STRING, valid_length
 
 NUL_RUN = b"\0" * 8  # fewer can be characters of a string
 
@@ -36,6 +37,23 @@ def next_event(text: bytes, start: int, stop: int) -> int:
             return start
         start += 1
     return -1
+
+
+def first_event(text: bytes, stop: int) -> int:
+    """Like `next_event` from the start, but also right after a bracket, if it is a whole event."""
+    alone = next_event(b"," + text, 0, stop + 1) - 1
+    for found in _EVENT.finditer(text, 0, stop if alone < 0 else alone):
+        at = found.start()
+        if text[max(0, at - 256) : at].rstrip(SPACE).endswith(b"[") and valid_length(
+            text[at : at + (1 << 16)]
+        ):
+            return at
+    return max(alone, -1)
+
+
+def openings(text: bytes) -> list[int]:
+    """Where the first few event arrays would begin."""
+    return [found.end() for found in islice(EVENT_ARRAY.finditer(text), 8)]
 
 
 def last_event(text: bytes, after: int, before: int) -> int:

@@ -18,6 +18,7 @@ from viewer.model.damage import DamageKind, Patch
 from viewer.model.source import File
 from viewer.reading.chrome import landmarks
 from viewer.reading.chrome.recovery import GAP, comma_patch, recover
+from viewer.reading.chrome.repeated_keys import has_repeated_keys
 
 CHUNK_BYTES = 1 << 17
 MAX_EVENT = 64 << 20
@@ -115,11 +116,15 @@ class Scanner:
                 continue
             array = b"".join((b"[", memoryview(text)[at:comma], b"]"))
             try:
-                self._chunk.entries += orjson.loads(array)
+                entries = orjson.loads(array)
             except orjson.JSONDecodeError as error:
                 reach = min(cut - 1, at - 1 + _error_offset(array, error))
                 self._stride = min(_CAUTIOUS_BYTES, self._chunk_bytes)
                 continue
+            if has_repeated_keys(array, entries):
+                self._careful_until = self._origin + cut
+                return False
+            self._chunk.entries += entries
             self._chunk.valid_texts.append(array)
             self.position = self._origin + cut
             if not attempt:
@@ -190,8 +195,14 @@ class Scanner:
     def _take(self, at: int, end: int, patches: list[Patch]) -> None:
         chunk = self._chunk
         text = jsontext.spliced(self._text[at:end], (patch.replacement for patch in patches), at)
+        entry = jsontext.loads(text)
+        if has_repeated_keys(text, [entry]):
+            text = jsontext.without(text, jsontext.repeated_members(text))
+            # Each other kind of damage stays a finding; one patch mends them all.
+            patches = [Patch(at, at, b"", patch.kind) for patch in patches]
+            patches.append(Patch(at, end, text, DamageKind.REPEATED_KEY))
         chunk.patches += [patch.moved(self._origin, len(chunk.entries)) for patch in patches]
-        chunk.entries.append(jsontext.loads(text))
+        chunk.entries.append(entry)
         chunk.valid_texts.append(b"[%b]" % text)
         if usual := _BEFORE_EVENT.match(self._text, end):
             self.position = self._origin + usual.end()

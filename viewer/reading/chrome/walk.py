@@ -7,9 +7,12 @@ from viewer.base import jsontext
 from viewer.base.workers import Workers
 from viewer.model.damage import DamageKind, Patch
 from viewer.model.source import Content, File
-from viewer.reading.chrome import envelope, stretch
+from viewer.reading import refusals
+from viewer.reading.chrome import envelope, json_lines, stretch
 from viewer.reading.chrome.columns import Columns
+from viewer.reading.chrome.head import read_head
 from viewer.reading.chrome.stretch import ReadTask, Stretch
+from viewer.reading.chrome.tail import read_tail
 
 
 @dataclass
@@ -20,13 +23,7 @@ class EventArray:
     stretches: list[Stretch] = field(default_factory=list)
     tail: envelope.Part = field(default_factory=lambda: envelope.Part(b"", 0))
     resumed: bool = False  # not a document of its own: events after lost text
-
-    @property
-    def base(self) -> int | None:
-        header = jsontext.loads(self.head.text + self.tail.text)
-        value = header.get("baseTimeNanoseconds") if isinstance(header, dict) else None
-        number = jsontext.as_decimal(value)
-        return int(number) if number is not None and -(1 << 62) < number < 1 << 62 else None
+    is_second: bool = False  # not one either: a further "traceEvents" of the same object
 
 
 def walk(
@@ -38,9 +35,7 @@ def walk(
 ) -> tuple[list[EventArray], list[Patch]]:
     """The file's event arrays, and any damage after the last. Their columns go to `take`."""
     file = content.plain
-    head = envelope.read_head(file, content.start, first=True)
-    if head is None:
-        raise envelope.refusal(file)
+    head = _first_head(content)
     ahead = _ReadAhead(file, head.end, workers, chunk_bytes, stretch_bytes)
     arrays = [EventArray(head)]
     while True:
@@ -48,20 +43,42 @@ def walk(
         for found in ahead.stretches(array.head.end):
             take(found.columns)
             array.stretches.append(found)
-        array.tail = envelope.read_tail(file, array.stretches[-1].end, bare=array.head.is_bare)
+        end = array.stretches[-1].end
+        surplus: list[Patch] = []
+        if content.is_json_lines and len(arrays) == 1:
+            events = sum(found.columns.count for found in array.stretches)
+            lines = sum(int(found.chunks["line"].sum()) for found in array.stretches)
+            surplus = json_lines.surplus_damage(file, end, events, lines)
+            if end == file.size:
+                array.tail = envelope.Part(b"]}\n", end, surplus)
+                return arrays, []
+        array.tail, second = read_tail(file, end, array.head)
+        array.tail.patches[:0] = surplus
+        if second:
+            arrays.append(EventArray(second, is_second=True))
+            continue
         end = array.tail.end
         rest = _skip_space(file, end)
         if rest == file.size:
             if file.size - end < 256:
                 array.tail.text += file.read(end, file.size)
             return arrays, []
-        head = envelope.read_head(file, rest, first=False)
-        if head is None:
-            return arrays, [Patch(rest, file.size, b"", DamageKind.LOST_TEXT)]
-        resumed = any(p.kind is DamageKind.LOST_TEXT and p.end == head.end for p in head.patches)
-        if not resumed:
-            head.patches.insert(0, Patch(rest, rest, b"", DamageKind.SEVERAL_DOCUMENTS))
-        arrays.append(EventArray(head, resumed=resumed))
+        following = read_head(file, rest, first=False)
+        if following is None:
+            return arrays, [envelope.lost(rest, file.size)]
+        if not following.is_made_up:
+            following.patches.insert(0, Patch(rest, rest, b"", DamageKind.SEVERAL_DOCUMENTS))
+        arrays.append(EventArray(following, resumed=following.is_made_up))
+
+
+def _first_head(content: Content) -> envelope.Part:
+    if content.is_json_lines:
+        return json_lines.read_head(content.plain, content.start)
+    refusals.refuse_prefixed_lines(content.plain, content.start)
+    head = read_head(content.plain, content.start, first=True)
+    if head is None:
+        raise refusals.refusal(content.plain, content.start)
+    return head
 
 
 def _skip_space(file: File, position: int) -> int:

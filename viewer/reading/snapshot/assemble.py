@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from viewer.base import jsontext
 from viewer.base.arrays import Array, Times
 from viewer.base.errors import NotATrace, TracemendError
 from viewer.model.categories import Phase, Role
@@ -15,32 +16,36 @@ from viewer.reading.snapshot import allocator, pickles
 from viewer.reading.snapshot.stacks import Stacks, text
 
 _NOT_A_SNAPSHOT = "It is a pickle, but not a memory snapshot"
+_MOST_DEVICES = 256
 _ENTRIES_SEARCHED_FOR_CYCLES = 2000  # further ones are only read key by key, which cannot loop
 
 
 def read_snapshot(file: File) -> Trace:
+    jsontext.allow_deep_nesting()
     with pickles.without_collection():
         snapshot = pickles.load(file)
         try:
-            return _Builder(_as_dict(snapshot)).trace()
+            return _Builder(_as_dict(snapshot, file.size)).trace()
         except (TypeError, AttributeError, LookupError, ValueError, OverflowError):
-            pickles.ensure_acyclic(snapshot)
+            pickles.ensure_plain(snapshot, file.size)
             raise TracemendError(f"{_NOT_A_SNAPSHOT}: its parts have the wrong shape.") from None
         finally:
             del snapshot
 
 
-def _as_dict(snapshot: Any) -> dict[str, Any]:
+def _as_dict(snapshot: Any, file_size: int) -> dict[str, Any]:
     if type(snapshot) is list and snapshot and all("blocks" in dict.keys(s) for s in snapshot):
         snapshot = {"segments": snapshot}
     if type(snapshot) is not dict or not {"segments", "device_traces"} & snapshot.keys():
-        pickles.ensure_acyclic(snapshot)
         raise NotATrace(f"{_NOT_A_SNAPSHOT}: it has no segments and no history.")
     traces = snapshot.get("device_traces", [])
     if any(type(part) is not list for part in (snapshot.get("segments", []), traces, *traces)):
         raise TypeError
+    pickles.ensure_within(sum(map(len, traces)), file_size)
+    if len(traces) > _MOST_DEVICES:
+        raise ValueError
     sample = [entries[:_ENTRIES_SEARCHED_FOR_CYCLES] for entries in traces]
-    pickles.ensure_acyclic(snapshot | {"device_traces": sample})
+    pickles.ensure_plain(snapshot | {"device_traces": sample}, file_size)
     return snapshot
 
 
@@ -53,6 +58,8 @@ class _Builder:
         self._external = snapshot.get("external_annotations") or []
         devices = {*segments, *(d for d, entries in self._entries.items() if entries)}
         devices |= {int(annotation.get("device", 0)) for annotation in self._external}
+        if len(devices) > _MOST_DEVICES:
+            raise ValueError
         self._owning = set(segments)
         self._histories = {
             d: allocator.replay(self._entries[d], segments[d]) for d in sorted(devices)
@@ -145,7 +152,7 @@ class _Builder:
             role=Role.OUT_OF_MEMORY,
             name=self._string("Out of memory"),
             ts=times[failures + 1],
-            size=[entries[at].get("size", 0) for at in failures],
+            size=[int(entries[at].get("size", 0)) for at in failures],
             stack=self._stacks.numbers([entries[at].get("frames") for at in failures]),
         )
         active = index in self._owning or bool((history.actions < allocator.ANNOTATION).any())

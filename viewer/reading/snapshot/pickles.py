@@ -5,7 +5,9 @@ import gc
 import pickle
 import pickletools
 import sys
+import time
 from collections.abc import Iterator
+from itertools import islice, repeat
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -15,6 +17,9 @@ from viewer.base.jsontext import MAX_DEPTH
 from viewer.model.source import File
 
 _INSPECTED_OPCODES = 50_000
+_HEAVIEST_TUPLE = 100_000
+_CONTAINERS = dict, list, tuple, set, frozenset
+_SHARED = "The pickle repeats its own parts so often that it cannot be a real snapshot."
 _CUT_OFF = "The pickle is cut off, or declares more data than it holds."
 _HUGE = "The pickle declares sizes far beyond its own length."
 
@@ -29,7 +34,7 @@ class _PlainUnpickler(pickle.Unpickler):
 
 def load(file: File) -> Any:
     try:
-        with open(file.path, "rb") as stream, _memory_limit(file.size):
+        with open(file.path, "rb") as stream, _resource_limits(file.size):
             _inspect(file)
             value = _PlainUnpickler(stream).load()
     except TracemendError:
@@ -58,17 +63,44 @@ def without_collection() -> Iterator[None]:
 
 
 def _inspect(file: File) -> None:
-    """Five bytes can make the unpickler clear gigabytes for its memo; look for those."""
-    with contextlib.suppress(ValueError):  # the unpickler will say what is wrong
-        opcodes = pickletools.genops(file.read(0, 1 << 20))
-        for _, (opcode, argument, _) in zip(range(_INSPECTED_OPCODES), opcodes, strict=False):
-            if opcode.name.endswith("PUT") and isinstance(argument, int) and argument > file.size:
+    """Looks in the first opcodes for two things that would hold up the unpickler itself.
+
+    Five bytes can make it clear gigabytes for its memo. And a tuple that holds another twice,
+    sixty times over, takes centuries to hash when it is used as a key.
+    """
+    weights: list[int] = []  # for each item on the stack, how many values hashing it would visit
+    marks: list[int] = []
+    memo: dict[Any, int] = {}
+    with contextlib.suppress(ValueError, LookupError):  # the unpickler will say what is wrong
+        for opcode, argument, _ in islice(
+            pickletools.genops(file.read(0, 1 << 20)), _INSPECTED_OPCODES
+        ):
+            name = opcode.name
+            if name.endswith("PUT") and isinstance(argument, int) and argument > file.size:
                 raise TracemendError(_HUGE)
+            if name == "MEMOIZE" or name.endswith("PUT"):
+                memo[len(memo) if argument is None else argument] = weights[-1]
+            elif name.endswith("GET"):
+                weights.append(memo[argument])
+            elif name == "DUP":
+                weights.append(weights[-1])
+            elif name == "MARK":
+                marks.append(len(weights))
+            else:
+                before = opcode.stack_before
+                if pickletools.markobject in before:
+                    first = marks.pop() - before.index(pickletools.markobject)
+                else:
+                    first = len(weights) - len(before)
+                weight = 1 + sum(weights[first:]) if "TUPLE" in name else 1
+                weights[first:] = [weight] * len(opcode.stack_after)
+                if weight > _HEAVIEST_TUPLE:
+                    raise TracemendError(_SHARED)
 
 
 @contextlib.contextmanager
-def _memory_limit(file_size: int) -> Iterator[None]:
-    """Covers what `_inspect` is too slow for. Only in a worker: the limit binds every thread."""
+def _resource_limits(file_size: int) -> Iterator[None]:
+    """Covers what `_inspect` is too slow for. Only in a worker: a limit binds every thread."""
     from multiprocessing import parent_process
 
     if sys.platform != "linux" or parent_process() is None:
@@ -77,27 +109,46 @@ def _memory_limit(file_size: int) -> Iterator[None]:
     import resource
 
     in_use = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
-    soft, hard = resource.getrlimit(resource.RLIMIT_AS)
-    if soft == resource.RLIM_INFINITY:
-        resource.setrlimit(resource.RLIMIT_AS, (in_use + 100 * file_size + (256 << 20), hard))
+    wanted = {
+        resource.RLIMIT_AS: in_use + 100 * file_size + (256 << 20),
+        resource.RLIMIT_CPU: int(time.process_time()) + 10 + file_size // 1_000_000,  # seconds
+    }
+    before = {kind: resource.getrlimit(kind) for kind in wanted}
+    for kind, (soft, hard) in before.items():
+        if soft == resource.RLIM_INFINITY:
+            resource.setrlimit(kind, (wanted[kind], hard))
     try:
         yield
     finally:
-        resource.setrlimit(resource.RLIMIT_AS, (soft, hard))
+        for kind, limits in before.items():
+            resource.setrlimit(kind, limits)
 
 
-def ensure_acyclic(root: Any) -> None:
-    """Shared objects are visited once, so frames are never expanded."""
-    done: set[int] = set()
-    path = {0: iter([root])}
+def ensure_within(values: int, file_size: int) -> None:
+    """A real snapshot spends at least a byte on each value, but for its shared frames."""
+    if values > 8 * file_size + 100_000:
+        raise TracemendError(_SHARED)
+
+
+def ensure_plain(root: Any, file_size: int) -> None:
+    """Refuses cycles, and parts that are shared so often that going through them has no end.
+
+    Each container is visited once, so this check itself is quick.
+    """
+    sizes: dict[int, int] = {}  # how many values a container stands for
+    path: dict[int, tuple[Any, Iterator[Any]]] = {0: ([root], iter([root]))}
     while path:
-        for child in next(reversed(path.values())):
-            if type(child) in (dict, list, tuple) and id(child) not in done:
+        for child in next(reversed(path.values()))[1]:
+            if type(child) in _CONTAINERS and id(child) not in sizes:
                 if id(child) in path:
                     raise TracemendError("The pickle contains itself, which no snapshot does.")
                 if len(path) > MAX_DEPTH:
                     raise TracemendError(f"The pickle is nested more than {MAX_DEPTH:,} deep.")
-                path[id(child)] = iter(child.values() if type(child) is dict else child)
+                path[id(child)] = child, iter(child.values() if type(child) is dict else child)
                 break
         else:
-            done.add(path.popitem()[0])
+            key, (container, _) = path.popitem()
+            if type(container) is dict:  # stacks are shared, and are read once each
+                container = [value for name, value in container.items() if name != "frames"]
+            sizes[key] = 1 + sum(map(sizes.get, map(id, container), repeat(1)))
+            ensure_within(sizes[key], file_size)

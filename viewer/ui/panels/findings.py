@@ -80,21 +80,18 @@ class FindingsPanel(Panel):
             for index, group in enumerate(self._groups):
                 if (
                     not index
-                    or group.rule.compatibility_only
-                    != self._groups[index - 1].rule.compatibility_only
+                    or group.compatibility_only != self._groups[index - 1].compatibility_only
                 ):
-                    heading = QTreeWidgetItem(
-                        self.rules, [_HEADINGS[group.rule.compatibility_only]]
-                    )
+                    heading = QTreeWidgetItem(self.rules, [_HEADINGS[group.compatibility_only]])
                     heading.setFlags(Qt.ItemFlag.NoItemFlags)
                     heading.setForeground(0, QColor(theme().faint))
                     heading.setFirstColumnSpanned(True)
                     heading.setSizeHint(0, QSize(0, self.fontMetrics().height() + 8))
                 self._items.append(self._item(index, group))
         self.table.clear()
-        keys = [(group.rule.id, group.applicability) for group in self._groups]
-        if before and (before.rule.id, before.applicability) in keys:
-            index = keys.index((before.rule.id, before.applicability))
+        keys = [(group.rule.id, group.applicability, group.is_habit) for group in self._groups]
+        if before and (before.rule.id, before.applicability, before.is_habit) in keys:
+            index = keys.index((before.rule.id, before.applicability, before.is_habit))
             self.rules.setCurrentItem(self._items[index])
             if 0 <= number < len(self._groups[index]):
                 self.table.selectRow(number)

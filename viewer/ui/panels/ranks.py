@@ -49,7 +49,7 @@ class RanksPanel(QTreeWidget):
             state, ink = "shown", theme().text
         else:
             state, ink = "hidden" if rank.facts and not ticked else "reading…", theme().text
-        name = rank.rank_name or formatting.printable(rank.path.name, 14)
+        name = rank.rank_name or formatting.printable(rank.name, 14)
         size = formatting.size(rank.size) if rank.size else ""
         findings = f"{sum(rank.facts.counts.values()):,}" if rank.facts else ""
         for column, text in enumerate([name, size, findings, state]):
@@ -57,7 +57,7 @@ class RanksPanel(QTreeWidget):
             item.setForeground(column, QColor(ink))
             item.setToolTip(
                 column,
-                widgets.tooltip(rank.complaint if rank.error else rank.path.name),
+                widgets.tooltip(rank.complaint if rank.error else rank.name),
             )
         tick = Qt.CheckState.Checked if ticked else Qt.CheckState.Unchecked
         item.setData(

@@ -1,0 +1,227 @@
+"""Finds the files of a run in what the user gave: files, folders, archives, standard input."""
+
+import glob
+import os
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePath
+
+from viewer import reading
+from viewer.base import compression
+from viewer.base.errors import NotATrace, TracemendError, reason
+from viewer.base.workers import Workers
+from viewer.core.members import Member
+from viewer.model.source import File, Scratch
+from viewer.reading import archives
+from viewer.reading.spool import spool
+from viewer.writing import output
+
+STANDARD_INPUT = Path("-")
+RANKS_FOLDER = "fixed"
+
+_TRACE_NAME = re.compile(r"\.trace\.json$")
+_NUMBER = re.compile(r"[0-9a-f]{8,}|\d+")
+_DEEPEST_ARCHIVE = 2  # a CI system zips whatever it is given, a tar too
+
+
+def paths_from(arguments: Iterable[str], expand: bool = os.name == "nt") -> list[Path]:
+    """The shells of Windows leave wildcards to the program. No name there can hold one."""
+    paths: list[Path] = []
+    for argument in arguments:
+        is_pattern = expand and ("*" in argument or "?" in argument)
+        matches = glob.glob(argument.replace("[", "[[]")) if is_pattern else []
+        paths += sorted(map(Path, matches or [argument]), key=_natural)
+    return paths
+
+
+@dataclass
+class _Folder:
+    """A folder on disk or in an archive. Its subfolders are listed only if they are needed."""
+
+    itself: Member
+    files: list[Member]
+    subfolders: Callable[[], Iterable["_Folder"]]
+
+
+class Discovery:
+    """`members` are the files found, and `scratches` the temporary files that some are in."""
+
+    def __init__(self, paths: Sequence[Path], max_text: int, workers: Workers) -> None:
+        self._max_text, self._workers = max_text, workers
+        self._unpacked_size = 0
+        self._visited: set[str] = set()
+        self._traces: set[Path] = set()  # those in folders and archives that begin like one
+        self.scratches: list[Scratch] = []
+        found: dict[Path, Member] = {}
+        for path in dict.fromkeys(paths):
+            self._unpacked_size = 0
+            for member in self._in_given(path):
+                if member.relative is None or member.path.absolute() not in found:
+                    found[member.path.absolute()] = member
+        self.members = list(found.values())
+
+    def _in_given(self, path: Path) -> list[Member]:
+        member = Member(path, given=path)
+        try:
+            if path == STANDARD_INPUT:
+                member = replace(member, unpacked=self._standard_input())
+            if os.path.isdir(member.file):
+                found = self._in_folder(self._on_disk(member))
+                return self._with_dead_ranks(found) or [
+                    replace(member, error="The folder holds no files.")
+                ]
+            if os.path.isfile(member.file) and archives.is_archive(member.file):
+                return self._in_given_archive(member)
+        except TracemendError as error:
+            return [member.failed(error)]
+        return [member]
+
+    def _standard_input(self) -> Path:
+        if sys.stdin is None or sys.stdin.isatty():
+            raise TracemendError("Nothing is piped into standard input.")
+
+        def blocks() -> Iterator[bytes]:
+            while block := sys.stdin.buffer.read(1 << 20):
+                self._workers.progress("Reading standard input", 0)
+                yield block
+
+        _, scratch = spool(blocks(), self._max_text)
+        self.scratches.append(scratch)
+        return Path(scratch.path)
+
+    def _in_given_archive(self, archive: Member) -> list[Member]:
+        found = self._with_dead_ranks(self._in_archive(archive, depth=1))
+        wanted = [member for member in found if member.is_expected]
+        if not wanted:
+            raise NotATrace("The archive holds no trace or snapshot.")
+        return wanted if len(wanted) == 1 else found
+
+    def _on_disk(self, folder: Member) -> _Folder:
+        self._visited.add(os.path.realpath(folder.path))  # links can make a loop
+        try:
+            names = sorted(path.name for path in folder.path.iterdir())
+        except OSError as error:
+            return _Folder(
+                folder, [replace(folder, error=f"It cannot be read: {reason(error)}.")], list
+            )
+        inside = [_child(folder, name) for name in names if not name.startswith(".")]
+        folders = [member for member in inside if os.path.isdir(member.path)]
+
+        def subfolders() -> Iterator[_Folder]:
+            for member in folders:
+                if os.path.realpath(member.path) not in self._visited:
+                    yield self._on_disk(member)
+
+        return _Folder(folder, [m for m in inside if not os.path.isdir(m.path)], subfolders)
+
+    def _in_archive(self, archive: Member, depth: int) -> list[Member]:
+        stamp = archive.archive or (File.at(archive.path) if archive.stored else None)
+        unpacked = archives.unpack(archive.file, self._max_text, self._workers, self._unpacked_size)
+        self._unpacked_size += unpacked.text_size
+        self.scratches += unpacked.files.values()
+        files = {name.parts: Path(scratch.path) for name, scratch in unpacked.files.items()}
+        root = replace(archive, archive=stamp, unpacked=None)
+        # The folder that was packed is the job, so relative paths begin below it.
+        while all(len(parts) > 1 for parts in files) and len({parts[0] for parts in files}) == 1:
+            root = replace(root, path=root.path / next(iter(files))[0])
+            files = {parts[1:]: file for parts, file in files.items()}
+        found = self._in_folder(_unpacked_folder(root, files), depth)
+        if unpacked.fault:
+            found.append(replace(archive, error=unpacked.fault, is_expected=True))
+        return found
+
+    def _in_folder(self, folder: _Folder, depth: int = 0) -> list[Member]:
+        """Its files. On disk, subfolders and archives count only where it holds no trace itself.
+
+        In an archive they always do, since the user has no other way to name them.
+        """
+        self._workers.check_cancelled()
+        files = _with_copies_skipped(sorted(folder.files, key=lambda member: _natural(member.path)))
+        traces = {member.path for member in files if _is_trace(member)}
+        self._traces |= traces
+        if traces and not depth:
+            return files
+        found = []
+        for member in files:
+            is_archive = os.path.isfile(member.file) and archives.is_archive(member.file)
+            try:
+                opens = is_archive and depth < _DEEPEST_ARCHIVE
+                found += self._in_archive(member, depth + 1) if opens else [member]
+            except NotATrace as error:
+                found.append(member.failed(error))
+        for inner in sorted(folder.subfolders(), key=lambda inner: _natural(inner.itself.path)):
+            if inner.itself.path.name != RANKS_FOLDER:
+                is_empty = replace(inner.itself, error="The folder holds no files.", skipped=True)
+                found += self._in_folder(inner, depth) or [is_empty]
+        return found
+
+    def _with_dead_ranks(self, members: list[Member]) -> list[Member]:
+        """A file or folder that is named like the traces beside it should have been one."""
+        traces = [member for member in members if member.path in self._traces]
+        names = {_shape(member.path.name) for member in traces}
+        homes = {member.path.parent for member in traces}
+        folders = {(home.parent, _shape(home.name)) for home in homes}
+        result = []
+        for member in members:
+            if member.skipped and (member.path.parent, _shape(member.path.name)) in folders:
+                result.append(replace(member, skipped=False, is_expected=True))
+            elif not member.error and _shape(member.path.name) in names:
+                result.append(replace(member, is_expected=True))
+            elif member.is_expected or member.path.parent in homes or len(_parts(member)) == 1:
+                result.append(member)  # strays in folders with no trace are not worth a word
+        return result
+
+
+def _child(folder: Member, name: str) -> Member:
+    relative = (folder.relative or PurePath()) / name
+    return replace(folder, path=folder.path / name, relative=relative, is_expected=False)
+
+
+def _parts(member: Member) -> tuple[str, ...]:
+    return member.relative.parts if member.relative else ()
+
+
+def _unpacked_folder(folder: Member, files: dict[tuple[str, ...], Path]) -> _Folder:
+    here = []
+    below: defaultdict[str, dict[tuple[str, ...], Path]] = defaultdict(dict)
+    for (name, *rest), file in files.items():
+        if rest:
+            below[name][tuple(rest)] = file
+        else:
+            here.append(replace(_child(folder, name), unpacked=file))
+    inner = [_unpacked_folder(_child(folder, name), own) for name, own in below.items()]
+    return _Folder(folder, here, lambda: inner)
+
+
+def _with_copies_skipped(files: list[Member]) -> list[Member]:
+    copies = {output.fixed_name(member.path.name): member.path.name for member in files}
+    return [
+        replace(member, error=f"It is the repaired copy of {original}.", skipped=True)
+        if (original := copies.get(member.path.name))
+        else member
+        for member in files
+    ]
+
+
+def _is_trace(member: Member) -> bool:
+    if member.error or not os.path.isfile(member.file):
+        return False
+    return bool(_TRACE_NAME.search(_shape(member.path.name))) or reading.begins_like_a_trace(
+        member.file
+    )
+
+
+def _shape(name: str) -> str:
+    """What the names of a job's ranks have in common."""
+    name = name.removesuffix(".tmp")
+    kind = compression.by_name(name)
+    return _NUMBER.sub("0", name[: -len(kind.suffix)] if kind else name)
+
+
+def _natural(path: Path) -> list[tuple[int, str]]:
+    """Sorts rank2 before rank10."""
+    parts = re.split(r"(\d+)", str(path))
+    return [(len(part), part) if part.isdigit() else (0, part) for part in parts]

@@ -1,0 +1,66 @@
+"""JSON Lines: an event a line, perhaps after a line that is the header.
+
+It is copied with one byte added to each line, a comma where the line ends an event. So the
+usual reader takes it at full speed, and an offset is the original's plus the lines before it.
+"""
+
+import re
+from collections.abc import Iterator
+
+from viewer.base import jsontext
+from viewer.base.workers import Workers
+from viewer.model.damage import DamageKind, Patch
+from viewer.model.source import File
+from viewer.reading.chrome import landmarks
+from viewer.reading.chrome.envelope import EVENTS_KEY, OPENING, Part, lost
+
+_SAMPLE = 1 << 20
+_BLOCK = 1 << 20
+_EVENT_LINE = re.compile(rb'\{.*"ph"\s*+:.*\}', re.S)
+_ENDS_AN_OBJECT = re.compile(rb"\}([ \t\r]*) \n")
+
+
+def is_json_lines(file: File, start: int) -> bool:
+    sample = file.read(start, start + _SAMPLE)
+    if landmarks.EVENT_ARRAY.search(sample) or sample.lstrip().startswith(b"["):
+        return False
+    lines = [line.strip() for line in sample.split(b"\n", 20)[:20] if line.strip()]
+    has_commas = any(line.endswith(b"},") or line.startswith((b",", b"]")) for line in lines)
+    events = (line for line in lines[:3] if _EVENT_LINE.fullmatch(line))
+    return not has_commas and any(
+        jsontext.is_valid(line) and "ph" in jsontext.loads(line) for line in events
+    )
+
+
+def with_commas(file: File, workers: Workers) -> Iterator[bytes]:
+    with open(file.path, "rb") as stream:
+        while block := stream.read(_BLOCK) + stream.readline(_BLOCK):
+            workers.progress("Reading lines", stream.tell() / file.size)
+            block = block.replace(b"\n", b" \n").replace(b"} \n", b"},\n")
+            if b" \n" in block:  # some line ends otherwise. One with its own comma gets a finding.
+                block = _ENDS_AN_OBJECT.sub(rb"},\1\n", block).replace(b", \n", b",,\n")
+            yield block
+
+
+def surplus_damage(file: File, end: int, events: int, lines: int) -> list[Patch]:
+    """What the usual reader would accept, though JSON Lines cannot have it."""
+    if end < file.size:
+        return [lost(end, end + 1)]  # the end of an array that never began
+    has_open_line = file.read(end - 1, end) != b"\n"
+    return (
+        [Patch(end, end, b"", DamageKind.MISPLACED_COMMA)] if events > lines + has_open_line else []
+    )
+
+
+def read_head(file: File, start: int) -> Part:
+    text = file.read(start, start + 2 * _SAMPLE)
+    begin = len(text) - len(text.lstrip(jsontext.SPACE))
+    line_end = text.find(b"\n", begin) + 1 or len(text)
+    first = text[begin:line_end].rstrip(b", \t\r\n")
+    if not first.startswith(b"{"):  # the end of a line whose beginning is lost
+        return Part.mended(text[:line_end], [lost(0, line_end, OPENING)], start)
+    if not jsontext.is_valid(first) or "ph" in jsontext.loads(first):
+        return Part(OPENING, start + begin)
+    header = jsontext.with_members(first, {EVENTS_KEY: None})
+    header = jsontext.with_members(header, {EVENTS_KEY: b"[]"})
+    return Part(header[: header.rindex(b"]")], start + line_end)
