@@ -38,7 +38,7 @@ def with_commas(file: File, workers: Workers) -> Iterator[bytes]:
             workers.progress("Reading lines", stream.tell() / file.size)
             block = block.replace(b"\n", b" \n").replace(b"} \n", b"},\n")
             if b" \n" in block:  # some line ends otherwise. One with its own comma gets a finding.
-                block = _ENDS_AN_OBJECT.sub(rb"},\1\n", block).replace(b", \n", b",,\n")
+                block = _ENDS_AN_OBJECT.sub(rb"},\1\n", block.replace(b", \n", b",,\n"))
             yield block
 
 
