@@ -11,3 +11,8 @@ def test_what_release_299db00_stored_and_printed(folder, steps, run, tmp_path, m
 @cases_of("answers/files")
 def test_files_as_people_have_them(folder, steps, run, tmp_path, monkeypatch):
     follow(folder, steps, run, tmp_path, monkeypatch)
+
+
+@cases_of("answers/meaning")
+def test_what_a_trace_means(folder, steps, run, tmp_path, monkeypatch):
+    follow(folder, steps, run, tmp_path, monkeypatch)

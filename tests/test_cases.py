@@ -97,9 +97,9 @@ def test_real_traces_arrive_whole(path, fix):
     base = before.get("baseTimeNanoseconds", 0)
     slices = [e for e in before["traceEvents"] if e.get("ph") == "X"]
     times = [[e["name"], base + round(e["ts"] * 1000), round(e["dur"] * 1000)] for e in slices]
-    saved = fix(path, "--also", "crossing-slices")
+    saved = fix(path, "--also", "crossing-slices", "--skip", "unfinished-frame")
     assert as_perfetto_sees(strict(saved))[0] == sorted(times)
-    assert load(saved).counts() == {}
+    assert load(saved).counts().keys() <= {"unfinished-frame"}
 
 
 def test_what_pytorch_wrote_wrongly_keeps_its_text(fix):

@@ -15,6 +15,7 @@ DISTRIBUTIONS = (
     "markupsafe",
     "numpy",
     "orjson",
+    "pycxxfilt",
     "pyinstaller",
     "pyqtgraph",
     "tqdm",

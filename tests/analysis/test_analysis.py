@@ -27,7 +27,7 @@ def test_device_time(name, figures, run):
 def test_a_step_has_the_work_launched_during_it_on_any_thread(write, run):
     steps = [op(f"ProfilerStep#{n}", 100 * n, 100, "user_annotation") for n in (3, 4)]
     labels = [op("request", 100 * n, 100, "user_annotation", tid=5) for n in (3, 4)]
-    late = launch(1, 390, 450, 7, "my_allreduce", tid=101)
+    late = launch(1, 390, 450, 7, "my_exchange", tid=101)
     path = write([*steps, *labels, *late, *launch(2, 410, 420, 11)])
 
     def times(*options):
@@ -35,7 +35,7 @@ def test_a_step_has_the_work_launched_during_it_on_any_thread(write, run):
         return device["compute_ns"], device["communication_ns"]
 
     assert times("--steps", "3") == times("--steps", "1", "--step-label", "request") == (7000, 0)
-    assert times("--steps", "3-4", "--communication", "allreduce") == (11000, 7000)
+    assert times("--steps", "3-4", "--communication", "exchange") == (11000, 7000)
     missing = run("summary", path, "--steps", "9")
     assert (missing.status, "its steps are 3, 4" in missing.err) == (2, True)
 
@@ -47,6 +47,7 @@ def test_ops_count_their_work_once_and_gaps_name_the_host(write, run):
     assert [(o["name"], o["device_ns"], o["direct_ns"]) for o in file["ops"]] == [
         ("outer", 12000, 7000),
         ("inner", 5000, 5000),
+        ("(no op) cudaLaunchKernel", 5000, 5000),
     ]
     assert file["idle_gaps"][0] == {
         "device": "GPU 0",

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from viewer.analysis.device_time import by_device
 from viewer.analysis.index import TraceIndex
+from viewer.analysis.scope import Scope
 from viewer.base import formatting
-from viewer.base.arrays import EventIds, union
+from viewer.base.arrays import EventIds, overlapping
 from viewer.model.categories import Role, is_host
 from viewer.model.kernel_names import short_name
 from viewer.model.own_code import is_own_frame
@@ -24,25 +24,26 @@ class Gap(NamedTuple):
     event: int  # the host slice that explains it best, or else `resumed`
 
 
-def longest_gaps(index: TraceIndex, work: EventIds, count: int = 10) -> list[Gap]:
-    trace = index.trace
+def longest_gaps(scope: Scope, count: int = 10) -> list[Gap]:
+    """Where work went unrecorded, the device is not known to have been idle."""
+    index, trace = scope.index, scope.trace
     found: list[tuple[int, int, str, EventIds]] = []
-    for device, events in by_device(trace, work):
-        starts, ends = union(trace.ts[events], trace.end(events))
-        lengths = starts[1:] - ends[:-1]
+    for device in scope.devices:
+        is_idle = ~overlapping(*device.gaps, device.unrecorded)
+        starts, lengths = device.gaps[0][is_idle], (device.gaps[1] - device.gaps[0])[is_idle]
         for at in np.argsort(-lengths)[:count].tolist():
-            found.append((int(lengths[at]), int(ends[at]), device, events))
+            found.append((int(lengths[at]), int(starts[at]), device.name, device.work))
     found = sorted(found, key=lambda gap: -gap[0])[:count]
     if not found:
         return []
     on_host = trace.is_slice() & (is_host(trace.role) | (trace.role == Role.UNKNOWN))
     ends = trace.ts + trace.dur
     gaps = []
-    for length, start, device, events in found:
+    for length, start, name, events in found:
         meanwhile = np.flatnonzero(on_host & (trace.ts < start + length) & (ends > start))
         resumed = int(events[(trace.ts[events] == start + length).argmax()])
         host, event = _explain(index, meanwhile, start, start + length, resumed)
-        gaps.append(Gap(device, start, length, resumed, host, event))
+        gaps.append(Gap(name, start, length, resumed, host, event))
     return gaps
 
 

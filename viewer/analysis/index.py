@@ -2,11 +2,15 @@
 
 from functools import cached_property
 
+import numpy as np
+
 from viewer.analysis.call_tree import CallTree
-from viewer.analysis.lanes import Lanes
+from viewer.analysis.lanes import Lanes, replay_streams
 from viewer.analysis.launch_graph import LaunchGraph
+from viewer.analysis.missing_work import MissingWork, find_missing_work
 from viewer.analysis.steps import Step, steps_of
-from viewer.base.arrays import EventIds
+from viewer.analysis.waits import Wait, deadlines, find_waits
+from viewer.base.arrays import EventIds, Intervals, Times, no_events, union
 from viewer.model.categories import is_work
 from viewer.model.links import Links, find_links
 from viewer.model.trace import Trace
@@ -38,12 +42,41 @@ class TraceIndex:
         return steps_of(self.trace)
 
     @cached_property
+    def missing_work(self) -> MissingWork:
+        return find_missing_work(self.trace, self.links)
+
+    def unrecorded_on(self, work: EventIds) -> Intervals:
+        """When the device that did this work may have done more, unseen."""
+        unrecorded, launch = self.missing_work.unrecorded, self.links.launch_of[work]
+        hosts = (
+            np.unique(self.trace.process_of_track[self.trace.track[launch[launch >= 0]]])
+            if unrecorded
+            else no_events()
+        )
+        own = [unrecorded[host] for host in hosts.tolist() or unrecorded if host in unrecorded]
+        return union(*map(np.concatenate, zip((no_events(), no_events()), *own, strict=True)))
+
+    @cached_property
+    def waits(self) -> list[Wait]:
+        return find_waits(self.trace, self.links)
+
+    @cached_property
+    def deadlines(self) -> tuple[Times, EventIds]:
+        """For each piece of launched work, when the call that waited for it ended, and which."""
+        return deadlines(self.trace, self.waits, *self.links.launched_work(self.trace))
+
+    @cached_property
     def call_tree(self) -> CallTree:
         return CallTree(self.trace, self.links)
 
     @cached_property
     def lanes(self) -> Lanes:
-        return Lanes(self.trace)
+        """With the streams of a graph replay packed, where there are many."""
+        return Lanes(self.trace, replay_streams(self.trace, self.links))
+
+    @cached_property
+    def unpacked_lanes(self) -> Lanes:
+        return Lanes(self.trace) if self.lanes.packed_streams else self.lanes
 
     @cached_property
     def launch_graph(self) -> LaunchGraph:

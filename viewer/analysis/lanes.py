@@ -1,15 +1,19 @@
 """Events sorted into lanes where none overlap, so that any moment is a binary search away."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
 
-from viewer.base.arrays import Array, Codes, EventIds, Times, group_by
-from viewer.model import nesting
+from viewer.base.arrays import Array, Codes, EventIds, Times, among, group_by
+from viewer.model import nesting, producers
 from viewer.model.categories import ROLE_COUNT, Phase, Role
+from viewer.model.links import Links
 from viewer.model.trace import Trace
+
+_MANY_STREAMS = 8
 
 
 class Band(IntEnum):
@@ -21,7 +25,9 @@ class Band(IntEnum):
     SYNC = 3
     ASYNC = 4
     INSTANTS = 5
-    NONE = 6
+    PACKED_ANNOTATIONS = 6
+    PACKED = 7  # the work of many streams
+    NONE = 8
 
 
 class Lane(NamedTuple):
@@ -63,15 +69,25 @@ class LaneGroup:
 class Lanes:
     """Every drawn event's lane group, and its depth in that group."""
 
-    def __init__(self, trace: Trace) -> None:
+    def __init__(self, trace: Trace, packed: Sequence[EventIds] = ()) -> None:
+        """Each item of `packed` lists tracks that share their rows."""
         self.trace = trace
+        self.packed_streams = {int(tracks[0]): len(tracks) for tracks in packed}
         self.lane_groups: list[LaneGroup] = []
         self.lane_group_of = np.full(len(trace), -1, np.int32)
         self.depth_of = np.zeros(len(trace), np.int32)
         bands = _bands(trace)
         events = np.flatnonzero(bands != Band.NONE).astype(np.int32)
         # Our bands keep apart what a repair moves to further rows for the sake of other viewers.
-        keys = trace.home_of_track[trace.track[events]] * len(Band) + bands[events]
+        home, bands = trace.home_of_track[trace.track[events]], bands[events]
+        for tracks in packed:
+            inside = among(home, tracks)
+            is_label = bands[inside] == Band.ANNOTATIONS
+            home[inside], bands[inside] = (
+                tracks[0],
+                np.where(is_label, Band.PACKED_ANNOTATIONS, Band.PACKED),
+            )
+        keys = home * len(Band) + bands
         for key, row in group_by(keys, events):
             self._add(
                 key // len(Band),
@@ -81,7 +97,8 @@ class Lanes:
 
     def _add(self, track: int, band: Band, row: EventIds) -> None:
         trace = self.trace
-        depths = nesting.lanes(trace.ts[row], trace.end(row))
+        place = nesting.packed if band >= Band.PACKED_ANNOTATIONS else nesting.lanes
+        depths = place(trace.ts[row], trace.end(row))
         self.lane_group_of[row], self.depth_of[row] = len(self.lane_groups), depths
         row = np.concatenate([lane for _, lane in group_by(depths, row)])
         edges = np.r_[0, np.cumsum(np.bincount(depths))]
@@ -98,6 +115,20 @@ class Lanes:
         near = lane.between(time, time)
         at = near.start + int((lane.events[near] == event).argmax()) + direction
         return int(lane.events[at]) if 0 <= at < len(lane.events) else None
+
+
+def replay_streams(trace: Trace, links: Links) -> list[EventIds]:
+    """For each device that has many, the streams on which only graphs ran."""
+    if not any(producers.GRAPH_LAUNCH.search(text) for text in trace.strings):
+        return []
+    work, launch = links.launched_work(trace)
+    streams, in_graph = (
+        trace.home_of_track[trace.track[work]],
+        trace.named(producers.GRAPH_LAUNCH.search, launch),
+    )
+    only_graphs = np.setdiff1d(streams[in_graph], streams[~in_graph])
+    by_device = group_by(trace.process_of_track[only_graphs], only_graphs)
+    return [tracks for _, tracks in by_device if len(tracks) >= _MANY_STREAMS]
 
 
 def _bands(trace: Trace) -> Codes:

@@ -4,7 +4,7 @@ import numpy as np
 
 from viewer.analysis.lanes import Lanes
 from viewer.base.arrays import EventIds
-from viewer.model.categories import Role, is_work
+from viewer.model.categories import Role, is_device, is_work
 from viewer.model.links import Links
 
 
@@ -16,10 +16,16 @@ class LaunchGraph:
         self.launch_of = links.launch_of
         launched = np.flatnonzero(links.launch_of >= 0)
         source, target = links.slice_of[links.arrows.start], links.slice_of[links.arrows.end]
-        other = (source >= 0) & (target >= 0) & (source != target) & (links.launch_of[target] < 0)
-        other &= trace.role[links.arrows.start] != Role.LAUNCH_FLOW
-        source = np.r_[links.launch_of[launched], source[other]].astype(np.int32)
-        target = np.r_[launched, target[other]].astype(np.int32)
+        other = (source >= 0) & (target >= 0) & (source != target)
+        between_nodes = is_device(trace.role[source])  # of a graph
+        other &= between_nodes | (
+            (links.launch_of[target] < 0) & (trace.role[links.arrows.start] != Role.LAUNCH_FLOW)
+        )
+        bound = links.launch_of[links.bound[1]] != links.bound[0]
+        source = np.r_[links.launch_of[launched], source[other], links.bound[0][bound]].astype(
+            np.int32
+        )
+        target = np.r_[launched, target[other], links.bound[1][bound]].astype(np.int32)
         drawn = np.flatnonzero(
             (lanes.lane_group_of[source] >= 0) & (lanes.lane_group_of[target] >= 0)
         )

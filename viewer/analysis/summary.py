@@ -4,18 +4,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from viewer.analysis import totals
+from viewer.analysis.caveats import caveats
 from viewer.analysis.device_time import DeviceTime, device_times
 from viewer.analysis.gaps import Gap, longest_gaps
-from viewer.analysis.index import TraceIndex
 from viewer.analysis.memory_use import alive_at, device_table
-from viewer.analysis.steps import StepRange, intervals_of, launched_during
+from viewer.analysis.scope import Scope
 from viewer.analysis.totals import Total
+from viewer.analysis.work_tables import kernel_table, op_table
 from viewer.base.errors import TracemendError
-from viewer.model.categories import ROLE_NAMES, Role
+from viewer.model.categories import ROLE_NAMES
 from viewer.model.table import Column, Table, Unit, time_columns
-
-_NAME, _CALLS = Column("name", "Name"), Column("count", "Calls", Unit.COUNT)
 
 
 @dataclass(frozen=True)
@@ -27,18 +25,14 @@ class Summary:
     tables: Mapping[str, Table]
     devices: Sequence[DeviceTime] = ()
     gaps: Sequence[Gap] = ()
+    caveats: Sequence[str] = ()
 
 
-def summarize(
-    index: TraceIndex,
-    steps: StepRange | None = None,
-    communication: str = "",
-    origin: int | None = None,
-) -> Summary:
+def summarize(scope: Scope, origin: int | None = None) -> Summary:
     """Times count from `origin`, which is by default the start of the trace."""
-    trace = index.trace
+    trace = scope.trace
     if trace.memory:
-        if steps:
+        if scope.intervals is not None:
             raise TracemendError("A snapshot is summarised whole; --steps is for traces.")
         tables = {"devices": device_table(trace)}
         for device in trace.memory.devices:
@@ -46,17 +40,16 @@ def summarize(
                 title = f"Alive at the peak of {device.name}"
                 tables[device.name] = alive_at(trace, device, int(device.allocated.argmax()), title)
         return Summary("snapshot", "whole snapshot", tables)
-    work = index.work
-    if steps:
-        work = work[launched_during(trace, index.links, work, intervals_of(trace, steps))]
-    devices, gaps = device_times(trace, work, communication), longest_gaps(index, work)
+    devices, gaps = device_times(scope), longest_gaps(scope)
+    ops = op_table(scope)
+    with_work = sum(time > 0 for time in ops.data["device_ns"])
     tables = {
         "devices": _device_table(devices),
-        "kernels": _kernel_table(totals.of_work(trace, work[trace.role[work] == Role.KERNEL])),
-        "ops": _op_table(totals.ops_by_device_time(index, work)),
+        "kernels": kernel_table(scope),
+        "ops": ops.head(with_work) if with_work else ops,
         "idle_gaps": _gap_table(gaps, trace.extent()[0] if origin is None else origin),
     }
-    return Summary("trace", str(steps or "whole trace"), tables, devices, gaps)
+    return Summary("trace", scope.title, tables, devices, gaps, caveats(scope))
 
 
 def _device_table(devices: list[DeviceTime]) -> Table:
@@ -68,20 +61,10 @@ def _device_table(devices: list[DeviceTime]) -> Table:
         overlap_ns="Overlap",
         copy_ns="Copies",
     )
-    columns = Column("name", "Device"), Column("events", "Events", Unit.COUNT), *times
+    is_partial = any(device.unrecorded_ns for device in devices)
+    unrecorded = Column("unrecorded_ns", "Not recorded", Unit.NANOSECONDS, is_shown=is_partial)
+    columns = Column("name", "Device"), Column("events", "Events", Unit.COUNT), *times, unrecorded
     return Table.of_rows("Devices", columns, devices)
-
-
-def _kernel_table(kernels: list[Total]) -> Table:
-    columns = _NAME, _CALLS, *time_columns(total_ns="Total", mean_ns="Mean", max_ns="Slowest")
-    rows = ((k.name, k.calls, k.total, k.mean, k.longest) for k in kernels)
-    return Table.of_rows("Top kernels", columns, rows, [kernel.event for kernel in kernels])
-
-
-def _op_table(ops: list[Total]) -> Table:
-    times = time_columns(device_ns="Device time", direct_ns="Directly", max_ns="Most in one call")
-    rows = ((op.name, op.calls, op.total, op.self_time, op.longest) for op in ops)
-    return Table.of_rows("Top ops", (_NAME, _CALLS, *times), rows, [op.event for op in ops])
 
 
 def _gap_table(gaps: list[Gap], origin: int) -> Table:
@@ -93,7 +76,12 @@ def _gap_table(gaps: list[Gap], origin: int) -> Table:
 
 def selection_table(found: list[Total]) -> Table:
     times = time_columns(total_ns="Total", self_ns="Self", mean_ns="Mean", max_ns="Max")
-    columns = _NAME, Column("kind", "Kind"), Column("count", "Count", Unit.COUNT), *times
+    columns = (
+        Column("name", "Name"),
+        Column("kind", "Kind"),
+        Column("count", "Count", Unit.COUNT),
+        *times,
+    )
     rows = (
         (t.name, ROLE_NAMES[t.role], t.calls, t.total, t.self_time, t.mean, t.longest)
         for t in found

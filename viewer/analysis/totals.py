@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from viewer.analysis.index import TraceIndex
-from viewer.base.arrays import EventIds, Mask, Times, group_by
+from viewer.base.arrays import EventIds, Times, group_by
 from viewer.model import nesting
 from viewer.model.categories import ROLE_COUNT, Role
 from viewer.model.trace import Trace
@@ -66,30 +65,3 @@ def of_rows(trace: Trace, rows: list[EventIds]) -> list[Total]:
         self_times.append(lengths)
     events = np.concatenate(rows)
     return by_name(trace, events, trace.dur[events].clip(min=0), np.concatenate(self_times))
-
-
-def ops_by_device_time(index: TraceIndex, work: EventIds) -> list[Total]:
-    """Ops by the time of the work under them. Self time is that of the innermost op."""
-    trace, tree = index.trace, index.call_tree
-    is_op = trace.role == Role.OP
-    op_of, lengths = tree.nearest(is_op), trace.dur[work]
-    under = tree.totals(work, lengths)
-    ops = np.flatnonzero(is_op & (under > 0))
-    under = under[ops]
-    under[_inside_a_namesake(index, ops, op_of)] = 0  # it would count the same work again
-    direct = np.zeros(len(ops), np.int64)
-    owned = (op_of[work] >= 0) & (lengths > 0)
-    np.add.at(direct, ops.searchsorted(op_of[work[owned]]), lengths[owned])
-    return by_name(trace, ops, under, direct)
-
-
-def _inside_a_namesake(index: TraceIndex, ops: EventIds, op_of: EventIds) -> Mask:
-    name, parent = index.trace.name, index.call_tree.parent
-    inside = np.zeros(len(ops), bool)
-    places, above = np.arange(len(ops)), ops
-    while len(places):
-        above = np.where(parent[above] >= 0, op_of[parent[above]], -1)
-        inside[places] = (above >= 0) & (name[above] == name[ops[places]])
-        climbing = (above >= 0) & ~inside[places]
-        places, above = places[climbing], above[climbing]
-    return inside

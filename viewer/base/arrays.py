@@ -101,6 +101,23 @@ def covered(starts: Times, ends: Times) -> int:
     return int((ends - starts).sum())
 
 
+def covered_until(intervals: Intervals, times: Times) -> Times:
+    """How much of the intervals lies before each time."""
+    starts, ends = intervals
+    if not len(starts):
+        return np.zeros(len(times), np.int64)
+    before = np.r_[0, np.cumsum(ends - starts)]
+    whole = ends.searchsorted(times, "right")
+    begun = times - starts[whole.clip(max=len(starts) - 1)]
+    result: Times = before[whole] + np.where(whole < len(starts), begun.clip(min=0), 0)
+    return result
+
+
+def covered_within(intervals: Intervals, starts: Times, ends: Times) -> Times:
+    """How much of each stretch the intervals cover."""
+    return covered_until(intervals, ends) - covered_until(intervals, starts)
+
+
 def overlapping(starts: Times, ends: Times, intervals: Intervals) -> Mask:
     """Which intervals share time with a union. A point counts where it lies inside."""
     first = np.searchsorted(intervals[1], starts, "right")

@@ -6,7 +6,6 @@ import re
 from viewer.analysis.steps import StepRange
 from viewer.cli.terminal import complain
 from viewer.core.document import MAX_GIGABYTES
-from viewer.model.producers import PROFILER_STEP
 
 
 def add_paths(parser: argparse.ArgumentParser) -> None:
@@ -48,7 +47,7 @@ def add_communication(parser: argparse.ArgumentParser) -> None:
 def steps(given: argparse.Namespace) -> StepRange | None:
     if given.steps:
         first, last = given.steps
-        return StepRange(first, last, given.step_label or PROFILER_STEP)
+        return StepRange(first, last, given.step_label)
     if given.step_label:  # no error, since scripts that pass it must keep working
         complain("tracemend: --step-label does nothing without --steps; the whole trace counts.")
     return None

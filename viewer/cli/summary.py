@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from functools import partial
 from typing import Any
 
+from viewer.analysis.scope import Scope
 from viewer.analysis.steps import StepRange
 from viewer.analysis.summary import Summary, summarize
 from viewer.base.workers import Workers
@@ -37,15 +38,15 @@ def execute(run: Run, given: Namespace, workers: Workers) -> int:
 def _summarize(
     steps: StepRange | None, communication: str, document: LoadedDocument, _: Workers
 ) -> Summary:
-    return summarize(document.index, steps, communication)
+    return summarize(Scope(document.index, steps, communication))
 
 
 def _print(outcomes: list[Outcome[Summary]]) -> None:
     for outcome in outcomes:
         if summary := outcome.result:
             say(f"{outcome.member.path}: {summary.scope}")
-            if not summary.tables["devices"].row_count:
-                say("  No device did any work.")
+            for caveat in summary.caveats:
+                say(f"  {caveat}")
             for name, table in summary.tables.items():
                 _print_table(table, None if name == "devices" else _ROWS_PRINTED)
             say()
@@ -59,7 +60,10 @@ def _print(outcomes: list[Outcome[Summary]]) -> None:
             (f"{file} {name}", *rest) for file, table in devices for name, *rest in table.rows()
         ]
         if rows:
-            _print_table(Table.of_rows("All files", devices[0][1].columns, rows), None)
+            widest = max(
+                (table for _, table in devices), key=lambda table: len(table.shown_columns)
+            )
+            _print_table(Table.of_rows("All files", widest.columns, rows), None)
 
 
 def _print_table(table: Table, limit: int | None) -> None:
@@ -74,8 +78,9 @@ def _as_json(outcome: Outcome[Summary]) -> dict[str, Any]:
     entry: dict[str, Any] = {"path": str(member.path), "kind": None, "error": member.error}
     entry |= {"devices": [], "kernels": []}
     if summary:
-        entry |= {"kind": summary.kind, "scope": summary.scope}
+        entry |= {"kind": summary.kind, "scope": summary.scope, "caveats": list(summary.caveats)}
         entry["devices"] = summary.tables["devices"].records()
         for name in ("kernels", "ops", "idle_gaps") if summary.kind == "trace" else ():
-            entry[name] = summary.tables[name].records(_ROWS_IN_JSON)
+            is_whole = name == "ops" and summary.devices  # so that its work adds up
+            entry[name] = summary.tables[name].records(None if is_whole else _ROWS_IN_JSON)
     return entry

@@ -96,13 +96,13 @@ def say_json(files: list[dict[str, Any]]) -> None:
 
 
 def say_table(table: Table, limit: int | None = None) -> None:
-    rows = [[column.title for column in table.columns], *table.shown_rows(limit)]
+    rows = [[column.title for column in table.shown_columns], *table.shown_rows(limit)]
     rows = [[printable(cell, _WIDEST_CELL) for cell in row] for row in rows]
     widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
     for row in rows:
         aligned = (
             cell.ljust(width) if column.is_text else cell.rjust(width)
-            for cell, width, column in zip(row, widths, table.columns, strict=True)
+            for cell, width, column in zip(row, widths, table.shown_columns, strict=True)
         )
         say("  " + "  ".join(aligned).rstrip())
 

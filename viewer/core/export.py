@@ -8,6 +8,7 @@ from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from viewer.analysis.index import TraceIndex
+from viewer.analysis.scope import Scope
 from viewer.analysis.summary import summarize
 from viewer.base.errors import NotATrace, TracemendError
 from viewer.base.workers import Workers
@@ -244,7 +245,9 @@ class ExportPlan:
         if self.redactor:
             trace, name = self.redactor.names_in(trace), self.redactor.file_name(name)
         index = TraceIndex(trace, whole.links)
-        summary = summarize(index, None, self.run.communication, origin=whole.trace.extent()[0])
+        summary = summarize(
+            Scope(index, None, self.run.communication), origin=whole.trace.extent()[0]
+        )
         if trace.memory and self.options.drop_python:  # the other tables list lines of code
             summary = replace(summary, tables={"devices": summary.tables["devices"]})
         elif not trace.memory and (trimming := self.options.trimming()):

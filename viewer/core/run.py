@@ -10,6 +10,7 @@ from typing import Generic, TypeVar
 
 from viewer.analysis.collectives import Matching, calls_of, match
 from viewer.analysis.device_time import device_times
+from viewer.analysis.scope import Scope
 from viewer.base.cores import core_count
 from viewer.base.errors import TracemendError
 from viewer.base.workers import Workers
@@ -280,5 +281,5 @@ def _read_and_run(
 
 def _summarize(communication: str, document: LoadedDocument, workers: Workers) -> RankSummary:
     index = document.index
-    devices = device_times(index.trace, index.work, communication)
+    devices = device_times(Scope(index, None, communication))
     return RankSummary(devices, calls_of(index, workers, communication))

@@ -9,8 +9,16 @@ import numpy as np
 from viewer.base.arrays import Array, EventIds, no_events
 
 ESTIMATE_KEY = "tracemend"  # in an event's args
-# A flow event to write on slice `on`, right after the event `after`.
-NEW_FLOW = np.dtype([("after", np.int64), ("on", np.int64), ("id", np.int64), ("starts", np.bool_)])
+# A flow event to write on slice `on`, right after the event `after`, or else right before it.
+NEW_FLOW = np.dtype(
+    [
+        ("after", np.int64),
+        ("on", np.int64),
+        ("id", np.int64),
+        ("starts", np.bool_),
+        ("precedes", np.bool_),
+    ]
+)
 
 
 class EstimateTag(NamedTuple):

@@ -1,12 +1,24 @@
 """Which slice each flow event sits on, and which call launched each piece of device work."""
 
+from collections import Counter, defaultdict, deque
 from dataclasses import dataclass
 
 import numpy as np
 
-from viewer.base.arrays import Array, EventIds, Mask, compound_key, group_by, lookup, repeated
-from viewer.model import nesting
+from viewer.base.arrays import (
+    Array,
+    EventIds,
+    Mask,
+    among,
+    compound_key,
+    group_by,
+    lookup,
+    repeated,
+)
+from viewer.base.workers import Workers
+from viewer.model import nesting, producers
 from viewer.model.categories import IdKind, Phase, Role, is_launched, is_work
+from viewer.model.kernel_names import demangled
 from viewer.model.trace import Trace
 
 
@@ -26,6 +38,8 @@ class Links:
     slice_of: EventIds  # for each flow event its slice; -1 for any other event, or if it has none
     launch_of: EventIds  # for each device event its launch call, or -1
     arrows: Arrows
+    # The slices at the two ends of each arrow that `bind_id` draws, which has no flow events.
+    bound: tuple[EventIds, EventIds]
 
     def flows_on(self, slices: EventIds) -> EventIds:
         chosen = np.zeros(len(self.slice_of) + 1, bool)  # the last entry stands for -1
@@ -42,7 +56,8 @@ def find_links(trace: Trace) -> Links:
     flows = trace.valid_indexes(trace.is_flow())
     slice_of = _bind(trace, flows)
     arrows = _arrows(trace, flows)
-    return Links(slice_of, _launches(trace, slice_of, arrows), arrows)
+    bound = _bound_slices(trace)
+    return Links(slice_of, _launches(trace, slice_of, arrows, bound), arrows, bound)
 
 
 def _bind(trace: Trace, flows: EventIds) -> EventIds:
@@ -76,9 +91,45 @@ def _bind(trace: Trace, flows: EventIds) -> EventIds:
     for track, row in group_by(trace.track[slices], slices):
         if (on_row := flows_by_track.get(track)) is not None:
             row = nesting.outer_first(row, trace.ts, trace.dur)
-            found = nesting.innermost(trace.ts[row], trace.end(row), trace.ts[on_row])
-            slice_of[on_row] = np.where(found >= 0, row[found], -1)
+            slice_of[on_row] = _by_time(trace, row, on_row)
     return slice_of
+
+
+def _by_time(trace: Trace, row: EventIds, flows: EventIds) -> EventIds:
+    """The slices of one row that its flow events belong to, as Perfetto decides it."""
+    times = trace.ts[flows]
+
+    def innermost(slices: EventIds) -> EventIds:
+        found: EventIds = np.append(slices, -1)[
+            nesting.innermost(trace.ts[slices], trace.end(slices), times)
+        ]
+        return found
+
+    found = innermost(row)
+    # A slice of no length takes only the flow events that follow it in the file.
+    too_early = (found > flows) & (trace.dur[found] == 0)
+    if too_early.any():
+        lasting = innermost(row[trace.dur[row] > 0])
+        found = np.where(too_early & (lasting >= 0), lasting, found)
+    if (found < 0).any():  # an arrow may start at a slice's very end
+        found = np.where(found >= 0, found, lookup(trace.end(row[::-1]), row[::-1], times))
+    following = np.append(row, -1)[trace.ts[row].searchsorted(times)]
+    return np.where(among(flows, trace.bound_to_next), following, found)
+
+
+def _bound_slices(trace: Trace) -> tuple[EventIds, EventIds]:
+    bindings = trace.bindings[trace.is_slice()[trace.bindings["event"]]]
+    latest: dict[int, int] = {}
+    arrows = []
+    for event, id, ends, starts in bindings[
+        np.argsort(trace.ts[bindings["event"]], kind="stable")
+    ].tolist():
+        if ends and id in latest:
+            arrows.append((latest[id], event))
+        if starts:
+            latest[id] = event
+    sources, targets = np.array(arrows, np.int64).reshape(-1, 2).T
+    return sources, targets
 
 
 def _arrows(trace: Trace, flows: EventIds) -> Arrows:
@@ -98,7 +149,9 @@ def _arrows(trace: Trace, flows: EventIds) -> Arrows:
     return Arrows(begins, ends, repeated(start_keys)[found])
 
 
-def _launches(trace: Trace, slice_of: EventIds, arrows: Arrows) -> EventIds:
+def _launches(
+    trace: Trace, slice_of: EventIds, arrows: Arrows, bound: tuple[EventIds, EventIds]
+) -> EventIds:
     launch_of = np.full(len(trace), -1, np.int32)
     on_device = is_launched(trace.role)
     correlated = trace.is_slice() & (trace.id_kind >= IdKind.CORRELATION)
@@ -109,19 +162,49 @@ def _launches(trace: Trace, slice_of: EventIds, arrows: Arrows) -> EventIds:
     launch_of[work] = lookup(trace.link_id[single], single, trace.link_id[work])
 
     # Flow events decide where there is no correlation, or where several calls have it.
-    source, target = slice_of[arrows.start], slice_of[arrows.end]
-    usable = (source >= 0) & (target >= 0) & ~arrows.contested
+    # Ascend has two arrows to each kernel; the one from PyTorch's op comes last, and wins.
+    order = np.argsort(trace.role[arrows.start] == Role.LAUNCH_FLOW, kind="stable")
+    order = order[~arrows.contested[order]]
+    source = np.r_[bound[0], slice_of[arrows.start[order]]]
+    target = np.r_[bound[1], slice_of[arrows.end[order]]]
+    usable = (source >= 0) & (target >= 0) & (launch_of[target] < 0)
     source, target = source[usable], target[usable]
-    usable = on_device[target] & ~on_device[source] & (launch_of[target] < 0)
-    usable &= ~(correlated[source] & correlated[target]) | (
-        trace.link_id[source] == trace.link_id[target]
-    )
+    agree = ~(correlated[source] & correlated[target]) | (trace.link_id[target] == 0)
+    agree |= trace.link_id[source] == trace.link_id[target]
+    usable = on_device[target] & ~on_device[source] & agree
     launch_of[target[usable]] = source[usable]
 
+    nameless = work[(launch_of[work] < 0) & (trace.link_id[work] == 0)]
+    if len(nameless):
+        _pair_by_name(trace, calls[~among(calls, launch_of[launch_of >= 0])], nameless, launch_of)
     undecided = work[launch_of[work] < 0]
     if shared.any() and len(undecided):
         launch_of[undecided] = _nearest_call(trace, calls[shared], undecided)
     return launch_of
+
+
+def _pair_by_name(trace: Trace, calls: EventIds, work: EventIds, launch_of: EventIds) -> None:
+    """ROCm writes some kernels with correlation 0, but their launch calls name them."""
+    calls = calls[trace.named(producers.KERNEL_LAUNCH.fullmatch, calls)]
+    calls = calls[np.argsort(trace.ts[calls], kind="stable")]
+    key = producers.LAUNCHED_KERNEL_KEY
+    names = trace.json_source.arg_columns(calls, [key], Workers())[key]
+    waiting: defaultdict[tuple[str | None, str], deque[int]] = defaultdict(deque)
+
+    def rank_of(event: int) -> str | None:
+        return trace.processes[trace.track_of(event).pid].rank
+
+    for call, name in zip(calls.tolist(), names, strict=True):
+        waiting[rank_of(call), demangled(str(name))].append(call)
+    work = work[np.argsort(trace.ts[work], kind="stable")]
+    keys = [(rank_of(kernel), demangled(trace.name_of(kernel))) for kernel in work.tolist()]
+    left = Counter(keys)
+    for kernel, own in zip(work.tolist(), keys, strict=True):
+        queue = waiting[own]
+        # With more kernels than calls, the first were launched before the recording began.
+        if queue and (len(queue) >= left[own] or trace.ts[queue[0]] <= trace.ts[kernel]):
+            launch_of[kernel] = queue.popleft()
+        left[own] -= 1
 
 
 def _nearest_call(trace: Trace, calls: EventIds, work: EventIds) -> EventIds:

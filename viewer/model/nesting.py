@@ -123,6 +123,19 @@ def lanes(starts: Times, ends: Times) -> Array:
     return result
 
 
+def packed(starts: Times, ends: Times) -> Array:
+    """A lane for each slice, in as few lanes as keep them from overlapping."""
+    busy_until: list[tuple[int, int]] = []
+    free: list[int] = []
+    result = []
+    for start, end in zip(starts.tolist(), ends.tolist(), strict=True):
+        while busy_until and busy_until[0][0] <= start:
+            heapq.heappush(free, heapq.heappop(busy_until)[1])
+        result.append(heapq.heappop(free) if free else len(busy_until))
+        heapq.heappush(busy_until, (end, result[-1]))
+    return np.array(result, np.int64)
+
+
 def ends_that_nest(starts: Times, ends: Times, doubtful: Mask) -> Times:
     """The ends, cut back until none cross: the shorter of two, or a `doubtful` later one."""
     suspects = np.flatnonzero(ends > starts)

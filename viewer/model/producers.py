@@ -18,11 +18,11 @@ _CATEGORIES: Final = {
         privateuse1_runtime privateuse1_driver glow_runtime""",
     Role.KERNEL: "kernel Kernel mtia_ccp_events mtia_workloadd",
     Role.COPY: "gpu_memcpy gpu_memset Memcpy Memset",
-    Role.SYNC: "cuda_sync xpu_sync cuda_event",
+    Role.SYNC: "cuda_sync xpu_sync cuda_event graph_host_node graph_event_node",
     Role.DEVICE_ANNOTATION: """gpu_user_annotation gpu_user_Annotation User cuda_profiler_range
         mtia_insight""",
     Role.PROFILER: "Trace Net overhead external_correlation",
-    Role.LAUNCH_FLOW: "ac2g async_cpu_to_gpu async_gpu async",
+    Role.LAUNCH_FLOW: "ac2g async_cpu_to_gpu async_gpu async async_npu",
 }
 ROLES: Final = {name: role for role, names in _CATEGORIES.items() for name in names.split()}
 
@@ -41,8 +41,20 @@ XLA_OPS_ROW: Final = "XLA Ops"  # a summary too, where the device also has strea
 XLA_STREAM_ROW: Final = "Stream"
 XLA_FRAME_PREFIX: Final = "$"
 
+# Ascend's processes that repeat the device's work. Only their collectives are found nowhere else.
+SUMMARY_PROCESSES: Final = ("Overlap Analysis", "Communication", "HCCL", "Step Trace")
+# What lies on a device's row without being work: Ascend's tasks, and the nodes of a graph.
+DEVICE_WAIT: Final = re.compile(
+    r"(?:EVENT|NOTIFY|CAPTURE|MEM)_(?:WAIT|RECORD|RESET)\w*"
+    r"|PROFILING_\w+|PROFILER_TRACE\w*|PLACE_HOLDER\w*"
+)
+WAIT_CATEGORY: Final = re.compile(r"sync|(?:host|event)_(?:node|record|wait)|graph_event", re.I)
+KERNEL_RANGE: Final = "cuda_profiler_range"  # the category that the range profiler gives kernels
+
 # The label or name of an accelerator's process: "GPU 0", "MTIA 9", "/device:TPU:0".
-DEVICE_LABEL: Final = re.compile(r"/device:(\w+):(\d+).*|(?!CPU)(\w*PU|MTIA|[Dd]evice) ?(\d+)")
+DEVICE_LABEL: Final = re.compile(
+    r"/device:(\w+):(\d+).*|(?!CPU)(\w*PU|MTIA|[Dd]evice) ?(\d+)|(NPU)"
+)
 
 
 def role_of(category: str, name: str) -> int:
@@ -52,6 +64,8 @@ def role_of(category: str, name: str) -> int:
         return Role.OUT_OF_MEMORY
     if not category and name.startswith(("Record Window End", "Iteration Start:")):
         return Role.PROFILER
+    if name.startswith("metrics:") and ROLES.get(category) == Role.KERNEL:
+        return Role.DEVICE_ANNOTATION  # Intel's scope profiler draws these around its kernels
     if category == "mtia_ccp_events":  # one category for kernels, copies and waits
         if name in ("event_record", "event_wait"):
             return Role.SYNC
@@ -73,7 +87,8 @@ AUTOGRAD_THREAD: Final = "pt_autograd"
 # The names that producers give, which say nothing about the user.
 PLAIN_PROCESS: Final = re.compile(
     r"(?:rank [\d.]+: )?(?:python[\d.]*|pt_\w+|process\d*|"
-    r"(?:GPU|MTIA|XPU) \d+|/device:\S+|/host:CPU|Spans|)"
+    r"(?:GPU|MTIA|XPU) \d+|/device:\S+|/host:CPU|Spans|"
+    r"Python|CANN|NPU(?: \d+)?|Ascend Hardware|Overlap Analysis|Communication|HCCL|Step Trace|)"
 )
 PLAIN_THREAD: Final = re.compile(
     r"(?:(?:stream|thread) -?\d+ ?|Stream #\d+\S*|XLA \w+|Host Threads/\d+|python[\d.]*|)"
@@ -86,10 +101,80 @@ PROFILER_STEP: Final = "ProfilerStep"
 NUMBERED_STEP: Final = re.compile(r"ProfilerStep#(\d{1,18})")
 BACKWARD_OP: Final = "autograd::engine"  # how the op around each backward function begins
 BACKWARD_FRAME: Final = "run_backward"  # part of the frame that waits for the autograd threads
-GRAPH_LAUNCH: Final = re.compile(r"Graph")
-COMMUNICATION: Final = r"\b(?:nccl|rccl|msccl|hccl|hcom_|xccl|oneccl)"
+# vLLM's and SGLang's steps.
+SERVING_STEP: Final = re.compile(r"execute_\w|step\[")
+COLLECTIVE_LABEL: Final = re.compile(r"(?:nccl|gloo|xccl|hccl|rccl|mpi|ucc):")
 COMMUNICATION_CATEGORY: Final = "collective_comm"  # with or without a vendor before it
 HOST_COLLECTIVE: Final = "gloo:"
+
+
+def serving_phase(label: str) -> str:
+    """Prefill or decode, if the label says which. A mixed step counts as prefill."""
+    if mode := re.match(r"step\[(\w+)", label):
+        return (
+            "prefill"
+            if re.search("EXTEND|PREFILL|MIXED", mode[1])
+            else "decode"
+            if "DECODE" in mode[1]
+            else ""
+        )
+    counts = re.search(r"(?:context|new)_(\d+).*(?:generation|cached)_(\d+)", label)
+    if not counts or not (int(counts[1]) or int(counts[2])):
+        return ""
+    return "prefill" if int(counts[1]) else "decode"
+
+
+# Runtime calls
+
+KERNEL_LAUNCH: Final = re.compile(
+    r"(?:cuda|cu|hip|musa)(?:Ext)?(?:Module)?(?:Launch(?:Cooperative)?Kernel|GraphLaunch)\w*"
+    r"|(?:ur|pi)EnqueueKernelLaunch\w*"
+)
+GRAPH_LAUNCH: Final = re.compile(r"Graph")
+CAPTURE_EDGE: Final = re.compile(r"\w+Stream(?:Begin|End)Capture\w*")
+DEVICE_SYNCHRONIZE: Final = re.compile(r"(?:Device|Ctx|Thread)Synchronize")
+STREAM_SYNCHRONIZE: Final = re.compile(r"StreamSynchronize|synchronizeStream")
+SYNCHRONIZE: Final = re.compile(r"[Ss]ynchronize")
+STREAM_WAIT: Final = re.compile(r"StreamWaitEvent")
+
+# Kernels
+
+COLLECTIVE_KERNEL: Final = re.compile(
+    r"\b(?:nccl|rccl|msccl|hccl|hcom_|xccl|oneccl|nvshmem)|cross_device_reduce|quick_?reduce"
+    r"|\b(?:inter|intra)node(?:_ll)?::|all_?reduce|all_?gather|reduce_?scatter|all_?(?:to|2)_?all",
+    re.I,
+)
+# Inductor names a kernel after the ops around it, collectives included.
+FUSED: Final = re.compile(r"triton_(?:poi|red|per|tem|for|unk)_")
+# Tried in this order.
+KERNEL_CLASSES: Final = {
+    label: re.compile(pattern, re.I)
+    for label, pattern in {
+        "attention": r"attention|attn|fmha|sdpa"
+        r"|flash_(?:fwd|bwd)|flashinfer.*(?:decode|prefill)|\bmla",
+        "convolution": r"conv(?!ert)|fprop|[dw]grad|winograd|scudnn|implicit_?gemm|im2col|col2im",
+        "matrix product": r"gemm|gemv|matmul|nvjet|^Cijk_|xmma"
+        r"|splitk|\bb?mm_|^fc\b|triton_tem_|marlin",
+        "normalisation": r"(?:layer|batch|group|instance|rms)_?norm|\bbn_[fb]w"
+        r"|RowwiseMoments|GammaBeta|norm_kernel",
+        "copy": r"copy|memcpy|memset|nchwToNhwc|nhwcToNchw|transpose|permute|dma_request",
+        "reduction": r"reduc|softmax|triton_(?:red|per)_|scan|cumsum|argmax|topk|pool",
+        "elementwise": r"elementwise|triton_poi_|multi_tensor_apply"
+        r"|dropout|act_and_mul|gelu|silu|relu",
+    }.items()
+}
+# Words of a C++ name that say nothing of what the kernel computes.
+GENERIC_WORD: Final = re.compile(
+    r"\w*(?:elementwise_kernel\w*|gpu_kernel_impl\w*|multi_tensor_apply_kernel|Metadata|"
+    r"OffsetCalculator|func_wrapper_t)|reduce_kernel|ReduceOp|[Kk]ernel2?|device_kernel|kentry|"
+    r"gpu_index_kernel|(?:A|B|)UnaryFunctor|BinaryFunctor|"
+    r"\w+Op(?:Scalar|List|ScalarList|ListAlpha|)Functor|"
+    r"TensorIterator\w*|lambda|operator|array|const|unsigned|signed|char|short|int|long|float|"
+    r"double|bool|void|true|false|Half|BFloat16|Tensor|[A-Za-z]"
+)
+PLAIN_NAMESPACE: Final = re.compile(
+    r"at|c10|std|native|cuda|cub|thrust|ck|ck_tile|cutlass\w*|kernel|device|\w*(?:detail|internal)s?"
+)
 
 # Libraries, whose frames are not the user's own code
 
@@ -141,6 +226,15 @@ COUNTED_ID_KEYS: Final = (
     *("correlation", "correlation_id", "External id", "external id"),
     "wait_on_cuda_event_record_corr_id",
 )
+PARENT_FRAME_KEY: Final = "Python parent id"
+LAUNCHED_KERNEL_KEY: Final = "kernel"  # ROCm's launch calls name what they launch
+# What a sync record's `args` say, each under our name for it.
+WAIT_KEYS: Final = {
+    "stream": "stream",
+    "other_stream": "wait_on_stream",
+    "event": "wait_on_cuda_event_record_corr_id",
+}
+LOG_KEYS: Final = ("ERROR", "WARNING")
 SHAPE_KEYS: Final = ("Input Dims", "Input dims")
 # What a collective's `args` say, each under our name for it.
 COLLECTIVE_KEYS: Final = {

@@ -137,18 +137,29 @@ class Source:
         document = jsontext.loads(self.envelope)
         return document if isinstance(document, dict) else {}
 
+    @property
+    def _record(self) -> dict[str, Any]:
+        record = self.header.get("tracemend")
+        return record if isinstance(record, dict) else {}
+
+    def recorded_rules(self, kind: str) -> list[object]:
+        """The rules that an earlier save listed under "repairs" or "warnings"."""
+        entries = self._record.get(kind)
+        entries = entries if isinstance(entries, list) else []
+        return [entry.get("rule") for entry in entries if isinstance(entry, dict)]
+
+    @property
+    def was_trimmed(self) -> bool:
+        done = self._record.get("shared")
+        return isinstance(done, list) and any(str(text).startswith("trimmed") for text in done)
+
     @cached_property
     def joins_recordings(self) -> bool:
         """Whether several traces were put into this file, now or before it was saved."""
-        record = self.header.get("tracemend")
-        record = record if isinstance(record, dict) else {}
-        repairs = record.get("repairs")
-        rules = (
-            [r.get("rule") for r in repairs if isinstance(r, dict)]
-            if isinstance(repairs, list)
-            else []
+        earlier = (
+            "merged" in self._record
+            or DamageKind.SEVERAL_DOCUMENTS.rule_id in self.recorded_rules("repairs")
         )
-        earlier = "merged" in record or DamageKind.SEVERAL_DOCUMENTS.rule_id in rules
         return earlier or bool(self.chunks["document"].any())
 
     @property

@@ -26,6 +26,7 @@ class Column(NamedTuple):
     key: str
     title: str
     unit: Unit = Unit.TEXT
+    is_shown: bool = True  # or else only programs get it
 
     @property
     def is_text(self) -> bool:
@@ -65,6 +66,9 @@ class Computed:
     def __getitem__(self, row: int) -> Any:
         return self.value(row)
 
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.value, range(self.length))
+
 
 Values = Sequence[Any] | Array | Computed
 Order = Sequence[int] | Array
@@ -95,6 +99,14 @@ class Table:
     def row_count(self) -> int:
         return len(self.data[self.columns[0].key]) if self.columns else 0
 
+    @property
+    def shown_columns(self) -> list[Column]:
+        return [column for column in self.columns if column.is_shown]
+
+    def head(self, count: int) -> "Table":
+        data = {key: [values[row] for row in range(count)] for key, values in self.data.items()}
+        return replace(self, data=data, events=self.events[:count])
+
     def value(self, key: str, row: int) -> Any:
         value = self.data[key][row]
         return value.item() if isinstance(value, np.generic) else value
@@ -105,8 +117,8 @@ class Table:
 
     def shown_rows(self, limit: int | None = None) -> Iterator[list[str]]:
         """As people read them."""
-        for row in self.rows(limit):
-            yield [column.show(value) for column, value in zip(self.columns, row, strict=True)]
+        for row in range(self.row_count)[:limit]:
+            yield [column.show(self.value(column.key, row)) for column in self.shown_columns]
 
     def records(self, limit: int | None = None) -> list[dict[str, Any]]:
         """As JSON has them."""

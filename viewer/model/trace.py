@@ -65,6 +65,7 @@ class Process(NamedTuple):
     label: str = ""
     sort_index: float = 0
     device: str | None = None  # such as "GPU 0", if the file says that this is an accelerator
+    is_summary: bool = False  # whether its rows only repeat a device's work
     rank: str | None = None  # such as "rank 3", in a trace merged from several
 
     @classmethod
@@ -73,7 +74,14 @@ class Process(NamedTuple):
         own_name = name[rank.end() :] if rank else name
         found = DEVICE_LABEL.fullmatch(label.strip()) or DEVICE_LABEL.fullmatch(own_name)
         device = " ".join(filter(None, found.groups())) if found else None
-        return cls(name, label, sort_index, device, rank[1] if rank else None)
+        return cls(
+            name,
+            label,
+            sort_index,
+            device,
+            own_name in producers.SUMMARY_PROCESSES,
+            rank[1] if rank else None,
+        )
 
 
 class Flaw(IntEnum):
@@ -113,6 +121,12 @@ COLUMN_TYPES: Final = {
 }
 
 
+# A slice that has a `bind_id`, and whether an arrow ends on it and starts from it.
+BINDING = np.dtype(
+    [("event", np.int64), ("id", np.int64), ("ends", np.bool_), ("starts", np.bool_)]
+)
+
+
 class _Values(TypedDict, total=False):
     """The columns that a repair may change, each with one value or one for each event."""
 
@@ -128,6 +142,7 @@ class _Fields(TypedDict, total=False):
     tracks: list[Track]
     processes: Mapping[Id, Process]
     base: int
+    log: tuple[str, ...]
     pairs: Array
     excluded: EventIds
     source: Source
@@ -154,6 +169,10 @@ class Trace:
     series: tuple[Series, ...] = ()
     pairs: Array = field(default_factory=lambda: np.empty((0, 2), np.int64))  # begin, end
     flaws: Array = field(default_factory=lambda: np.empty((0, 2), np.int64))  # event, Flaw
+    # Flow ends with no `bp`, which belong to the next slice rather than the one around them.
+    bound_to_next: EventIds = field(default_factory=no_events)
+    bindings: Array = field(default_factory=lambda: np.empty(0, BINDING))
+    log: tuple[str, ...] = ()  # the profiler's own errors and warnings
     # Events with a known defect that was left in. Later checks pass them over.
     excluded: EventIds = field(default_factory=no_events)
     edits: Edits = field(default_factory=Edits)
@@ -201,10 +220,13 @@ class Trace:
     def args_of(self, event: int) -> dict[str, Any]:
         return args_in(self.source.text(event)) if self.source else {}
 
-    def named(self, test: Callable[[str], object]) -> Mask:
-        """Which events have a name that passes. Each distinct name is tested once."""
-        found: Mask = np.array([bool(test(text)) for text in self.strings]).take(self.name)
-        return found
+    def named(self, test: Callable[[str], object], events: EventIds | None = None) -> Mask:
+        """Which events, of all or of those given, have a name that passes. Each is tested once."""
+        names = self.name if events is None else self.name[events]
+        passes = np.zeros(len(self.strings), bool)
+        used = range(len(passes)) if events is None else np.flatnonzero(np.bincount(names)).tolist()
+        passes[used] = [bool(test(self.strings[name])) for name in used]
+        return passes.take(names) if passes.any() else np.zeros(len(names), bool)
 
     @cached_property
     def device_kind(self) -> str:

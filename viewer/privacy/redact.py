@@ -109,7 +109,10 @@ class Redactor:
             pid: process._replace(name=self.label(process.name), label=self.scrub(process.label))
             for pid, process in trace.processes.items()
         }
-        return trace.replace(strings=list(map(self.scrub, trace.strings)), processes=processes)
+        log = () if self.paths else tuple(map(self.scrub, trace.log))  # as in the copy
+        return trace.replace(
+            strings=list(map(self.scrub, trace.strings)), processes=processes, log=log
+        )
 
     def file_name(self, name: str) -> str:
         for word, new in self.names.items():  # TensorBoard's handler writes HOST_PID.TIME.pt…

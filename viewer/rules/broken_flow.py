@@ -1,8 +1,8 @@
 import numpy as np
 
 from viewer.analysis.index import TraceIndex
-from viewer.base.arrays import Codes, EventIds, Mask, among, lookup, repeated
-from viewer.model.categories import IdKind, Role
+from viewer.base.arrays import Codes, EventIds, Mask, among, compound_key, lookup, repeated
+from viewer.model.categories import IdKind, Phase, Role, is_launched
 from viewer.model.edits import NEW_FLOW
 from viewer.model.links import Links
 from viewer.model.trace import Trace
@@ -13,17 +13,17 @@ _FAULTS = (
     "has no arrow to",
     "shares its arrow's id with another launch than that of",
     "has a reversed arrow to",
+    "loses to a call of no length its arrow to",
 )
-_MISSING, _SHARED, _REVERSED, _SOUND = range(4)
+_MISSING, _SHARED, _REVERSED, _TAKEN, _SOUND = range(5)
 
 
 def check(index: TraceIndex) -> RuleHits | None:
     trace = index.trace
     links = index.links
     work, launch = links.launched_work(trace)
-    correlated = (trace.id_kind[work] == IdKind.CORRELATION) & (
-        trace.link_id[work] == trace.link_id[launch]
-    )
+    correlated = (trace.link_id[work] == trace.link_id[launch]) | (trace.link_id[work] == 0)
+    correlated &= (trace.id_kind[work] == IdKind.CORRELATION) & (trace.role[launch] == Role.LAUNCH)
     work, launch = work[correlated], launch[correlated]
     arrow_state = _arrow_states(trace, links)
     state = np.full(len(trace) + 1, _MISSING, np.uint8)  # the last entry stands for -1
@@ -54,9 +54,9 @@ def _arrow_states(trace: Trace, links: Links) -> Codes:
     start, end = links.arrows.start, links.arrows.end
     source, target = links.slice_of[start], links.slice_of[end]
     right = (source >= 0) & (target >= 0) & (links.launch_of[target] >= 0)
-    right &= (
-        trace.link_id[source] == trace.link_id[target]
-    )  # a driver call may stand for its runtime call
+    # A driver call may stand for its runtime call.
+    right &= (trace.link_id[source] == trace.link_id[target]) | (links.launch_of[target] == source)
+    right &= ~among(end, trace.bound_to_next)
     right &= (trace.role[source] == Role.LAUNCH) | (links.launch_of[target] == source)
     # Perfetto needs the start first: by time, then by place in the file. Work that itself
     # precedes its launch is another rule's finding.
@@ -64,10 +64,38 @@ def _arrow_states(trace: Trace, links: Links) -> Codes:
         (trace.ts[end] == trace.ts[start]) & (end < start)
     )
     backwards &= trace.ts[target] >= trace.ts[source]
+    taken = _usurpers(trace, source) < start
     states = np.select(
-        [links.arrows.contested, ~right, backwards], [_SHARED, _MISSING, _REVERSED], _SOUND
+        [_between_nodes(trace, links), links.arrows.contested, ~right, backwards, taken],
+        [_SOUND, _SHARED, _MISSING, _REVERSED, _TAKEN],
+        _SOUND,
     )
     return states.astype(np.uint8)
+
+
+def _between_nodes(trace: Trace, links: Links) -> Mask:
+    """PyTorch 2.14 draws a graph's edges from one device event to the next."""
+    source, target = links.slice_of[links.arrows.start], links.slice_of[links.arrows.end]
+    found: Mask = (source >= 0) & is_launched(trace.role[source]) & (target >= 0)
+    found &= is_launched(trace.role[target]) & (
+        trace.link_id[links.arrows.start] != trace.link_id[source]
+    )
+    return found
+
+
+def _usurpers(trace: Trace, calls: EventIds) -> EventIds:
+    """For each call that lasts, the first slice of no length with its row and start.
+
+    Perfetto gives that slice any flow event that follows it in the file. Where there is none,
+    the result is past all events.
+    """
+    empty = np.flatnonzero((trace.dur == 0) & (trace.phase == Phase.COMPLETE))
+    found = lookup(
+        compound_key(trace.ts[empty], trace.track[empty]),
+        empty,
+        compound_key(trace.ts[calls], trace.track[calls]),
+    )
+    return np.where((found >= 0) & (trace.dur[calls] > 0), found, len(trace))
 
 
 def _rebuilt(trace: Trace, links: Links, launches: EventIds, sound_arrows: Mask) -> Trace:
@@ -77,6 +105,9 @@ def _rebuilt(trace: Trace, links: Links, launches: EventIds, sound_arrows: Mask)
     in_use = np.r_[links.arrows.start[sound_arrows], links.arrows.end[sound_arrows]]
     stale = among(links.slice_of[flows], np.r_[launches, launched])
     stale |= among(trace.link_id[flows], trace.link_id[launches]) & ~among(flows, in_use)
+
+    edges = _between_nodes(trace, links)
+    stale &= ~among(flows, np.r_[links.arrows.start[edges], links.arrows.end[edges]])
 
     ids = trace.link_id[launches]
     remaining = np.flatnonzero(trace.is_flow())
@@ -89,7 +120,11 @@ def _rebuilt(trace: Trace, links: Links, launches: EventIds, sound_arrows: Mask)
     owner = links.launch_of[launched]
     same_time = trace.ts[launched] == trace.ts[owner]
     new["on"] = np.r_[launches, launched]
-    new["after"] = np.r_[launches, np.where(same_time, np.maximum(launched, owner), launched)]
+    usurper = _usurpers(trace, launches)
+    new["precedes"][: len(launches)] = usurper < launches
+    new["after"] = np.r_[
+        np.minimum(launches, usurper), np.where(same_time, np.maximum(launched, owner), launched)
+    ]
     new["id"] = np.r_[ids, lookup(launches, ids, owner)]
     new["starts"][: len(launches)] = True
     mended = trace.without(flows[stale])
@@ -101,11 +136,13 @@ RULE = Rule(
     "Broken launch arrows",
     "warning",
     problem="A launch call and its device work share a correlation, but the flow events between "
-    "them are missing, reversed or share their id with another launch. Other viewers then draw no "
-    "arrow, or a wrong one.",
+    "them are missing, reversed or share their id with another launch. Or, with whole "
+    "microseconds, a call of no length takes the arrow. Other viewers then draw none, or a "
+    "wrong one.",
     cause="Kineto writes a flow end for launch calls that it does not know, as it once did for "
     "cudaGraphLaunch, and scripts that shrink traces drop flow events.",
-    remedy="The flow events are written anew from the correlation.",
+    remedy="The flow events are written anew from the correlation, or where that is 0 from the "
+    "kernel's name and order. Arrows between the nodes of a graph stay.",
     check=check,
     compatibility_only=True,
 )

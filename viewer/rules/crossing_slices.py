@@ -5,7 +5,7 @@ import numpy as np
 from viewer.analysis.index import TraceIndex
 from viewer.base.arrays import Array, EventIds, Mask, group_by, in_threads, no_events
 from viewer.model import nesting
-from viewer.model.categories import Role
+from viewer.model.categories import Role, has_role
 from viewer.model.edits import EstimateTag
 from viewer.model.links import Links
 from viewer.model.trace import Id, Trace
@@ -55,7 +55,7 @@ def _leaving(trace: Trace, row: EventIds) -> Iterator[tuple[Array, Applicability
     yield row[guessed], Applicability.KNOCK_ON
     row = row[~guessed]
     starts, ends = trace.ts[row], trace.end(row)
-    light = (trace.role[row] == Role.PYTHON) | (trace.role[row] == Role.SYNC)
+    light = has_role(trace.role[row], Role.PYTHON, Role.SYNC, Role.MEMORY)
     in_the_way = light & nesting.crossing(starts, ends, counted=~light)
     yield row[in_the_way], Applicability.SAFE
     for rest, applicability in (
@@ -86,13 +86,14 @@ RULE = Rule(
     "Crossing slices",
     "warning",
     problem="Slices of one row overlap without nesting. That is true to what ran, and Tracemend "
-    "shows them whole, but Perfetto drops one of each pair. To Perfetto, the thread ids -1, 0 and "
-    "the process id are one row.",
+    "shows them whole. Perfetto up to v56 drops one of each pair; from v57 it keeps it on an "
+    "overflow row, but reports an error and gives its arrows to another slice. To Perfetto, the "
+    "thread ids -1, 0 and the process id are one row.",
     cause="With stacks recorded, every record_function label crosses the __enter__ and __exit__ "
     "frames. Kernels of one stream can overlap a little, and so can sync records.",
     remedy="One of the two moves, with its flow ends, to a further row beside its own. No time "
-    "changes. Python frames and sync records move by default. Other slices move only on request, "
-    "because Holistic Trace Analysis ties kernels to annotations by their row.",
+    "changes. Python frames, sync records and [memory] slices move by default. Other slices move "
+    "only on request, because Holistic Trace Analysis ties kernels to annotations by their row.",
     check=check,
     compatibility_only=True,
 )

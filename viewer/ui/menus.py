@@ -93,6 +93,7 @@ class Menus:
         add("Filter Rows", "Ctrl+P", space.row_filter.take_focus)
         add("Pin or Unpin Row", "Shift+T", timeline.pin)
         add("Fold or Unfold Row", "C", timeline.fold)
+        add("Pack or Unfold Graph Streams", "G", self._window.session.pack_or_unfold_streams)
         add("Fold All Groups", "-", partial(timeline.fold_sections, True))
         add("Unfold All Groups", "+ =", partial(timeline.fold_sections, False))
         menu.addSeparator()

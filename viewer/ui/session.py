@@ -33,6 +33,7 @@ class Session(QObject):
         self.views: list[TraceView] = []
         self.current: TraceView | None = None  # the one that the panels describe
         self.shows_repairs = False
+        self.packs_streams = True
         self.selection: EventRef | None = None
         self.area: Area | None = None
         self.moment: int | None = None  # where a memory row was clicked
@@ -75,7 +76,7 @@ class Session(QObject):
 
     def start_over(self, run: Run, views: list[TraceView]) -> None:
         self.tasks.drop(TaskKey.REPAIRS)
-        self.shows_repairs, self.marks = False, []
+        self.shows_repairs, self.packs_streams, self.marks = False, True, []
         self._redaction = self.selection = self.current = self.moment = self.passing_mark = None
         self.update_run(run)
         self.show(views)
@@ -94,18 +95,26 @@ class Session(QObject):
         self.current_changed.emit()
         self.area_changed.emit()
         self.select(selection)
-        wanted = self.run.repairs, self.shows_repairs
-        if any((view.document.checked.repairs, view.shows_repairs) != wanted for view in views):
-            self.preview(*wanted)
+        wanted = self.run.repairs, self.shows_repairs, self.packs_streams
+        if any(
+            (v.document.checked.repairs, v.shows_repairs, v.scene.packs) != wanted for v in views
+        ):
+            self.preview(self.run.repairs, self.shows_repairs)
+
+    def pack_or_unfold_streams(self) -> None:
+        self.packs_streams = not self.packs_streams
+        self.preview(self.run.repairs, self.shows_repairs)
 
     def preview(self, repairs: RepairOptions, shows_repairs: bool) -> None:
         """Choose other repairs, or flip between the original and the repaired trace."""
         self.run, self.shows_repairs = self.run.with_repairs(repairs), shows_repairs
-        views = list(self.views)
+        views, packs = list(self.views), self.packs_streams
 
         def rebuild(workers: Workers) -> dict[TraceView, TraceView]:
             return {
-                view: view.showing(view.document.with_repairs(repairs, workers), shows_repairs)
+                view: view.showing(
+                    view.document.with_repairs(repairs, workers), shows_repairs, packs
+                )
                 for view in views
             }
 
@@ -113,6 +122,7 @@ class Session(QObject):
             if self.current:
                 self.run = self.run.with_repairs(self.current.document.checked.repairs)
                 self.shows_repairs = self.current.shows_repairs
+                self.packs_streams = self.current.scene.packs
                 self.show(self.views)
 
         def fail(why: str) -> None:

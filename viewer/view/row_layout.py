@@ -11,9 +11,10 @@ from viewer.base.arrays import Array
 from viewer.view.allocation_row import AllocationRow
 from viewer.view.curve_row import CurveRow
 from viewer.view.rows import LANE, PADDING, Heading, Key, Row
-from viewer.view.scene import SectionKind
+from viewer.view.scene import RowSpec, SectionKind
 from viewer.view.slice_row import SliceRow
 from viewer.view.trace_view import TraceView
+from viewer.view.unrecorded_row import UnrecordedRow
 
 Item = Row | Heading
 _DEEP_PYTHON = 4
@@ -54,8 +55,9 @@ class RowLayout:
                 )
                 rows: list[Row] = []
                 for spec in section.rows:
-                    kind = AllocationRow if spec.memory else CurveRow if spec.curves else SliceRow
-                    rows.append(kind(view, spec, heading, (*heading.key, spec.title, spec.detail)))
+                    rows.append(
+                        _kind_of(spec)(view, spec, heading, (*heading.key, spec.title, spec.detail))
+                    )
                     rows[-1].folded = _is_deep(rows[-1])
                 items: list[Item] = [heading, *rows]
                 for item in items:
@@ -206,9 +208,19 @@ class RowLayout:
             )
 
 
+def _kind_of(spec: RowSpec) -> type[Row]:
+    if spec.unrecorded:
+        return UnrecordedRow
+    if spec.curves:
+        return AllocationRow if spec.memory else CurveRow
+    return SliceRow
+
+
 def _is_deep(row: Row) -> bool:
     if not isinstance(row, SliceRow):
         return False
+    if row.lane_group.band == Band.PACKED_ANNOTATIONS:
+        return row.can_fold
     return len(row.lane_group) > (_DEEP_PYTHON if row.lane_group.band == Band.PYTHON else _DEEP)
 
 

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from viewer.analysis.device_time import device_name
+from viewer.analysis.device_names import device_name
 from viewer.analysis.index import TraceIndex
 from viewer.analysis.lanes import Band
-from viewer.base.arrays import Array, EventIds, Times, union
+from viewer.base.arrays import Array, EventIds, Intervals, Times, group_by, union
 from viewer.model import producers
 from viewer.model.categories import Role, has_role, is_device, is_host
 from viewer.model.memory import DeviceMemory
@@ -23,6 +23,8 @@ _BAND_NAMES = {
     Band.SYNC: "syncs",
     Band.ASYNC: "async",
     Band.INSTANTS: "instants",
+    Band.PACKED_ANNOTATIONS: "annotations",
+    Band.PACKED: "click to unfold",
 }
 _ACTIVITY_BINS = 4096
 SHADES = 8  # how many colours each kind of event has
@@ -37,7 +39,7 @@ class Curve(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class RowSpec:
-    """One of `lane_group`, `curves` and `memory` says what the row shows."""
+    """One of `lane_group`, `curves`, `memory` and `unrecorded` says what the row shows."""
 
     title: str
     detail: str = ""
@@ -46,6 +48,7 @@ class RowSpec:
     curves: tuple[Curve, ...] = ()  # back to front
     in_bytes: bool = False
     memory: DeviceMemory | None = None
+    unrecorded: Intervals | None = None
 
 
 class SectionKind(IntEnum):
@@ -73,11 +76,15 @@ class SectionSpec:
 class Scene:
     """The rows that a trace is drawn in, with its colours and its overview."""
 
-    def __init__(self, index: TraceIndex, extent: tuple[int, int]) -> None:
+    def __init__(self, index: TraceIndex, extent: tuple[int, int], packs: bool = True) -> None:
+        """With `packs`, the many streams of a graph replay share a few rows."""
         self.index = index
         self.trace = trace = index.trace
         self.start, self.end = extent[0], max(extent[1], extent[0] + 1000)
-        self.lanes, self.launches, self.steps = index.lanes, index.launch_graph, index.steps
+        self.packs = packs
+        self.lanes = index.lanes if packs else index.unpacked_lanes
+        self.launches = index.launch_graph
+        self.steps = [step for step in index.steps if step.event >= 0]
         _ = index.call_tree.work_ranges  # here, in the background, rather than at the first click
         # By name, so that an op has the same colour in every trace.
         hashes = [zlib.crc32(text.rstrip("0123456789").encode()) for text in trace.strings]
@@ -93,9 +100,9 @@ class Scene:
             roles.setdefault(trace.tracks[lane_group.track].pid, set()).update(found)
         sections: dict[object, SectionSpec] = {}
 
-        def section_of(pid: Id) -> SectionSpec:
-            kind, title = self._title(pid, roles.get(pid, set()))
-            key = title if kind is SectionKind.PROFILER else pid  # the profiler's pids share one
+        def section_of(pid: Id, on_host: bool = False) -> SectionSpec:
+            kind, title = self._title(pid, roles.get(pid, set()), on_host)
+            key = title if kind is SectionKind.PROFILER else (pid, kind)  # the profiler's share one
             if key not in sections:
                 sections[key] = SectionSpec(title, kind, trace.processes[pid].sort_index)
             return sections[key]
@@ -105,8 +112,18 @@ class Scene:
             pid = trace.tracks[lane_group.track].pid
             if roles[pid] == {Role.PROFILER} and not len(lane_group.between(self.start, self.end)):
                 continue  # such as "Record Window End", which lies past the last event
-            section = section_of(pid)
+            section = section_of(pid, bool(is_host(trace.role[lane_group.all.events[:1]])[0]))
             section.rows.append(self._slice_row(index, section))
+        if missing := self.index.missing_work:
+            work = self.index.work
+            for _, own in group_by(trace.process_of_track[trace.track[work]], work):
+                if len((stretches := self.index.unrecorded_on(own))[0]):
+                    section_of(trace.track_of(own[0]).pid).rows.append(_unrecorded_row(stretches))
+            if not len(work):
+                rows = list(map(_unrecorded_row, missing.unrecorded.values()))
+                sections["device"] = SectionSpec(
+                    self._unrecorded_device(), SectionKind.DEVICE, 0, rows
+                )
         for device in trace.memory.devices if trace.memory else ():
             if device.active:
                 section_of(device.index).rows.append(_allocation_row(device))
@@ -126,6 +143,10 @@ class Scene:
             home.rows.append(RowSpec("memory", curves=tuple(curves), in_bytes=True))
         return sorted(sections.values(), key=lambda section: (section.kind, section.sort_index))
 
+    def _unrecorded_device(self) -> str:
+        owners = {series.memory_of for series in self.trace.series} - {None, "CPU"}
+        return str(owners.pop()) if len(owners) == 1 else "Device"
+
     def _place(self, index: int) -> tuple[object, ...]:
         """Sorts the main thread first."""
         lane_group = self.lanes.lane_groups[index]
@@ -142,18 +163,28 @@ class Scene:
             title, detail = producers.PROFILER_ROWS.get(track.pid, title), ""
             if lane_group.band == Band.INSTANTS:
                 title = trace.name_of(first)
+        elif lane_group.band >= Band.PACKED_ANNOTATIONS:
+            title = f"{self.lanes.packed_streams[lane_group.track]} streams"
         elif section.is_device and not track.name.strip() and isinstance(track.tid, int):
             title = f"stream {track.tid}" if track.tid >= 0 else "no stream"
         return RowSpec(title, detail, bool(is_device(trace.role[first])), lane_group=index)
 
-    def _title(self, pid: Id, roles: set[int]) -> tuple[SectionKind, str]:
+    def _title(self, pid: Id, roles: set[int], on_host: bool) -> tuple[SectionKind, str]:
         process, present = self.trace.processes[pid], np.array(list(roles), np.uint8)
         if roles == {Role.PROFILER}:
             return SectionKind.PROFILER, "Profiler"
-        if self.trace.memory or (
-            not is_host(present).any() and (process.device or is_device(present).any())
-        ):
-            return SectionKind.DEVICE, device_name(self.trace, pid)
+        is_device_process = (
+            bool(process.device and process.label != "CPU") or is_device(present).any()
+        )
+        if self.trace.memory or (is_device_process and not on_host):
+            name = device_name(self.trace, pid)
+            own = process.name.rpartition(": ")[2]
+            return SectionKind.DEVICE, f"{name} · {own}" if process.is_summary else name
+        if is_device_process:  # PyTorch gives pid 0 to the frames of threads that it cannot place
+            return (
+                SectionKind.HOST,
+                f"{process.rank} · CPU · other threads" if process.rank else "CPU · other threads",
+            )
         name = process.name or titled("process", pid)
         if process.rank:
             return SectionKind.HOST, f"{process.rank} · CPU · {name.partition(': ')[2]}"
@@ -196,6 +227,10 @@ class Scene:
         )
         share: Array = np.diff(busy) / np.diff(edges).clip(min=1)
         return share
+
+
+def _unrecorded_row(stretches: Intervals) -> RowSpec:
+    return RowSpec("not recorded", on_device=True, unrecorded=stretches)
 
 
 def _allocation_row(device: DeviceMemory) -> RowSpec:

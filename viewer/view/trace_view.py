@@ -1,6 +1,6 @@
 """One file on the timeline: its scene, and where its findings have their badges."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -66,17 +66,19 @@ class TraceView:
         scene = Scene(checked.original_index, checked.repaired.extent())
         return cls(run.label(member), run.time_offset(member), document, scene)
 
-    def showing(self, document: LoadedDocument, shows_repairs: bool) -> "TraceView":
+    def showing(
+        self, document: LoadedDocument, shows_repairs: bool, packs: bool = True
+    ) -> "TraceView":
         """`document` is the same file, perhaps with other repairs."""
-        repaired = self.repaired if document is self.document else None
+        original, repaired = self.original, self.repaired if document is self.document else None
+        if packs != original.packs:
+            original, repaired = Scene(original.index, (original.start, original.end), packs), None
         if shows_repairs and not repaired:
             index = document.index
             repaired = (
-                self.original
-                if index is self.original.index
-                else Scene(index, index.trace.extent())
+                original if index is original.index else Scene(index, index.trace.extent(), packs)
             )
-        return replace(self, document=document, repaired=repaired, shows_repairs=shows_repairs)
+        return TraceView(self.name, self.offset, document, original, repaired, shows_repairs)
 
     def __post_init__(self) -> None:
         _ = self.document.edit_plan  # here, in the background, rather than at the first click

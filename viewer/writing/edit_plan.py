@@ -36,6 +36,7 @@ class EditPlan:
         # The slice that a new flow should follow may have been trimmed away; its own is there.
         lost = ~self._kept[self._flows["after"]]
         self._flows["after"][lost] = self._flows["on"][lost]
+        self._flows["precedes"][lost] = False
         self._flows = self._flows[np.argsort(self._flows["after"], kind="stable")]
         self._flows_after = self._flows["after"].copy()
 
@@ -70,7 +71,7 @@ class EditPlan:
         shift = int(self._source.chunks["shift"][self._source.chunk_of(np.array(event))])
         text = shifted_event(self._source.text(event), shift - self._final.edits.rebase)
         edit = self._edits(event, event + 1).get(event, EventEdit())
-        return b",\n  ".join([edit.applied_to(text), *edit.followers])
+        return b",\n  ".join([*edit.leaders, edit.applied_to(text), *edit.followers])
 
     def row_names(self) -> list[bytes]:
         """Metadata events for the rows that repairs added."""
@@ -115,8 +116,10 @@ class EditPlan:
             for event in kept(estimate.events):
                 edits[event].estimates.append(estimate.text)
         flows = self._flows[slice(*self._flows_after.searchsorted([first, stop]))]
-        for after, on, flow_id, starts in flows.tolist():
-            edits[after].followers.append(self._flow(on, flow_id, starts))
+        for after, on, flow_id, starts, precedes in flows.tolist():
+            (edits[after].leaders if precedes else edits[after].followers).append(
+                self._flow(on, flow_id, starts)
+            )
         return edits
 
     def _time(self, event: int) -> bytes:

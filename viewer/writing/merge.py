@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from viewer.analysis.device_time import device_name
+from viewer.analysis.device_names import device_name
 from viewer.analysis.index import TraceIndex
 from viewer.base import jsontext
 from viewer.base.errors import TracemendError
 from viewer.base.workers import Workers
 from viewer.model import producers
-from viewer.model.categories import IdKind, Phase
+from viewer.model.categories import IdKind, Phase, Role
 from viewer.model.trace import BASE_STEP, DAY, EXACT_BELOW, Id, Trace, Track, titled
 from viewer.privacy.redact import Redactor
 from viewer.rules.findings import CheckResult
@@ -40,15 +40,21 @@ class _Renumber:
 
     pids: dict[Id, int]
     offset: int
+    zero_is_an_id: bool  # mostly it stands for none, and must stay 0
 
     def __call__(self, text: bytes, count: int) -> bytes:
         if self.offset:
             parts = _ARG_IDS.split(text)
-            parts[2::3] = [b"%d" % (int(number) + self.offset) for number in parts[2::3]]
+            parts[2::3] = [
+                b"%d" % (int(number) + self.offset)
+                if number != b"0" or self.zero_is_an_id
+                else number
+                for number in parts[2::3]
+            ]
             text = b"".join(parts)
         # Where the counts agree, each match is an event's own key and not one in its args.
         pids = _PID.split(text)
-        if len(pids) // 3 == count and b'"id2"' not in text:
+        if len(pids) // 3 == count and b'"id2"' not in text and b'"bind_id"' not in text:
             known = {value: self._pid(value) for value in set(pids[2::3])}
             pids[2::3] = map(known.__getitem__, pids[2::3])
             ids = _ID.split(b"".join(pids))
@@ -76,8 +82,9 @@ class _Renumber:
             return text
         values = {m.key: text[m.value_start : m.end] for m in jsontext.members(text)}
         changes = {"pid": self._pid(values.get("pid", b"null"))}
-        if "id" in values:
-            changes["id"] = self._id(values["id"])
+        for key in ("id", "bind_id"):
+            if key in values and values.get("ph") != b'"C"':  # a counter's id is part of its name
+                changes[key] = self._id(values[key])
         if values.get("id2", b"").startswith(b"{") and (
             shared := jsontext.member_text(values["id2"], "global")
         ):
@@ -156,6 +163,7 @@ class Merger:
         devices = {
             trace.tracks[track].pid for track in np.unique(trace.track[TraceIndex(trace).work])
         }
+        devices -= {pid for pid in devices if trace.processes[pid].is_summary}
         in_use = {trace.tracks[track].pid for track in np.unique(trace.track[trace.is_timed()])}
         names = []
         for pid, new in pids.items():
@@ -168,12 +176,18 @@ class Merger:
                 names.append(metadata(Track(pid, 0), "process_sort_index", {"sort_index": new}))
 
         trace = trace.with_edits(rebase=self._base - trace.base)
-        transforms: list[Transform] = [_Renumber(pids, self._offset)]
+        is_call = (trace.role == Role.LAUNCH) & (trace.id_kind >= IdKind.CORRELATION)
+        zero_is_an_id = bool((trace.link_id[is_call] == 0).any())
+        transforms: list[Transform] = [_Renumber(pids, self._offset, zero_is_an_id)]
         transforms += [self._redactor] if self._redactor else []
         yield from trace_file.event_pieces(
             EditPlan(original, trace), trace, transforms, self._workers, names
         )
-        ids = np.r_[trace.link_id[trace.id_kind != IdKind.NONE], trace.edits.flows["id"]]
+        ids = np.r_[
+            trace.link_id[trace.id_kind != IdKind.NONE],
+            trace.edits.flows["id"],
+            trace.bindings["id"],
+        ]
         self._offset += 10 ** len(str(ids.max(where=ids < 1 << 53, initial=0)))
 
 

@@ -23,6 +23,7 @@ class EventEdit:
     args: dict[str, bytes | None] = field(default_factory=dict)
     unquote: bool = False
     estimates: list[str] = field(default_factory=list)
+    leaders: list[bytes] = field(default_factory=list)  # new events to write before it
     followers: list[bytes] = field(default_factory=list)  # new events to write after it
 
     def applied_to(self, text: bytes) -> bytes:
@@ -81,9 +82,9 @@ def _spliced(edit: ChunkEdit, transforms: Sequence[Transform]) -> bytes:
         patches = [(starts[place], starts[place + 1], b"") for place in edit.removed]
         for place, change in edit.events.items():
             start, end = spans[place]
-            new = [change.applied_to(text[start:end]), *change.followers]
+            new = [*change.leaders, change.applied_to(text[start:end]), *change.followers]
             patches.append((start, end, b",\n  ".join(new)))
-            count += len(change.followers)
+            count += len(new) - 1
         count -= len(edit.removed)
         text = jsontext.spliced(text, sorted(patches))
     for transform in transforms:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from viewer.analysis.index import TraceIndex
-from viewer.analysis.steps import intervals_of, launched_during
+from viewer.analysis.steps import chosen_steps, intervals_of, launched_during
 from viewer.base import formatting
 from viewer.base.arrays import Intervals, Mask, group_by, overlapping, union
 from viewer.base.errors import TracemendError
@@ -15,7 +15,7 @@ from viewer.writing.options import ExportOptions
 
 def chosen_time(trace: Trace, options: ExportOptions) -> Intervals | None:
     if options.steps:
-        return intervals_of(trace, options.steps)
+        return intervals_of(chosen_steps(trace, options.steps))
     if not options.time:
         return None
     first, last = trace.extent()
@@ -32,7 +32,9 @@ def trimmed(index: TraceIndex, options: ExportOptions) -> Trace:
     keep = np.ones(len(trace), bool)
     if intervals := chosen_time(trace, options):
         timed = np.flatnonzero(trace.is_timed())
-        keep[timed] = overlapping(trace.ts[timed], trace.end(timed), intervals)
+        # The Python exporter lets a [memory] event last as long as its allocation.
+        ends = np.where(trace.role[timed] == Role.MEMORY, trace.ts[timed], trace.end(timed))
+        keep[timed] = overlapping(trace.ts[timed], ends, intervals)
         _follow_launches(trace, links, keep, intervals, by_step=bool(options.steps))
     if options.drop_python:
         keep[trace.role == Role.PYTHON] = False

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from viewer.base import jsontext
+from viewer.base import formatting, jsontext
 from viewer.base.arrays import Times
 from viewer.base.errors import NotATrace
 from viewer.base.workers import Workers
+from viewer.model import producers
 from viewer.model.categories import Phase
 from viewer.model.damage import Damage, DamageKind, Patch
 from viewer.model.source import Content, Source, count_lines
@@ -50,7 +51,13 @@ def read_trace(
     source = _source(content, documents[0], arrays, trailing)
     if arrays[0].head.is_bare and (trace.phase == Phase.UNUSABLE).all() and not len(source.damage):
         raise NotATrace("It looks like JSON, but holds no trace events.")
-    return roles.settle(pairing.pair(trace.replace(source=source, base=base)))
+    return roles.settle(pairing.pair(trace.replace(source=source, base=base, log=_log(source))))
+
+
+def _log(source: Source) -> tuple[str, ...]:
+    values = (source.header.get(key) for key in producers.LOG_KEYS)
+    lines = (line for value in values for line in (value if isinstance(value, list) else [value]))
+    return tuple(formatting.well_formed(line).strip() for line in lines if isinstance(line, str))
 
 
 def _documents(arrays: list[EventArray]) -> list[_Document]:

@@ -21,7 +21,15 @@ from viewer.model import producers
 from viewer.model.categories import IdKind, Phase, Role
 from viewer.model.trace import EXACT_BELOW, NO_TIME, Flaw, Id
 from viewer.reading.chrome import times
-from viewer.reading.chrome.interning import EventKey, Interner, Numbered, get, hashable, parsers_own
+from viewer.reading.chrome.interning import (
+    EventKey,
+    Interner,
+    Numbered,
+    as_text,
+    get,
+    hashable,
+    parsers_own,
+)
 from viewer.reading.chrome.scanner import Chunk
 
 _METADATA_KEYS = {
@@ -50,6 +58,8 @@ class Columns:
     flaws: list[tuple[int, int]] = field(default_factory=list)
     metadata: dict[tuple[str, Id, Id], Any] = field(default_factory=dict)
     samples: dict[SeriesKey, list[Any]] = field(default_factory=dict)  # event, value, event, …
+    bound_to_next: list[int] = field(default_factory=list)
+    bindings: list[tuple[int, int, bool, bool]] = field(default_factory=list)
     count: int = 0
 
 
@@ -93,6 +103,7 @@ class ColumnBuilder:
         if special.any():
             self._read_args(events, numbered, np.flatnonzero(special), flaws)
 
+        self._read_flow_keys(chunk, events, np.flatnonzero(phase == Phase.FLOW_END).tolist())
         result = self._result
         self._pieces.append((numbered.event_key, numbered.track, ts, dur, link, id_kind))
         result.flaws += [(result.count + index, int(flaws[index])) for index in sorted(flaws)]
@@ -104,6 +115,20 @@ class ColumnBuilder:
         columns = map(np.concatenate, zip(*self._pieces, strict=True))
         self._result.arrays = dict(zip(names, columns, strict=True))
         return self._result
+
+    def _read_flow_keys(self, chunk: Chunk, events: list[Any], flow_ends: list[int]) -> None:
+        result = self._result
+        points = list(map(get, map(events.__getitem__, flow_ends), repeat(*parsers_own("bp"))))
+        if points.count("e") < len(points):
+            ends = zip(flow_ends, points, strict=True)
+            result.bound_to_next += [result.count + at for at, point in ends if point != "e"]
+        if any(b'"bind_id"' in text for text in chunk.valid_texts):
+            for at, event in enumerate(events, result.count):
+                ends_here, starts_here = bool(event.get("flow_in")), bool(event.get("flow_out"))
+                if event.get("bind_id") is not None and (ends_here or starts_here):
+                    result.bindings.append(
+                        (at, _number(event["bind_id"], 16), ends_here, starts_here)
+                    )
 
     def _read_args(
         self, events: list[Any], numbered: Numbered, indexes: Array, flaws: dict[int, int]
@@ -126,6 +151,8 @@ class ColumnBuilder:
                     result.metadata[name, pid, tid] = value
                 continue
             if phase == Phase.COUNTER:
+                if (own_id := events[index].get("id")) is not None:
+                    name = f"{name} {as_text(own_id)}"
                 values = {
                     SeriesKey(pid, _series_name(name, k, args), None): v for k, v in args.items()
                 }

@@ -8,7 +8,7 @@ import numpy as np
 from viewer.base import formatting
 from viewer.base.arrays import Array
 from viewer.model.categories import Phase
-from viewer.model.trace import COLUMN_TYPES, Flaw, Id, Process, Series, Trace, Track
+from viewer.model.trace import BINDING, COLUMN_TYPES, Flaw, Id, Process, Series, Trace, Track
 from viewer.reading.chrome.columns import Columns, SeriesKey
 
 _OF_KEY = ("phase", "role", "name", "category")
@@ -23,6 +23,8 @@ class Joiner:
         self._bytes: defaultdict[str, bytearray] = defaultdict(bytearray)  # these grow in place
         self._strings: dict[str, int] = {"": 0}
         self._tracks: dict[tuple[Id, Id], int] = {}
+        self._bound_to_next: list[int] = []
+        self._bindings: list[tuple[int, int, bool, bool]] = []
         self._flaws: list[Array] = []
         self._metadata: dict[tuple[str, Id, Id], Any] = {}
         self._samples: defaultdict[SeriesKey, list[Array]] = defaultdict(list)
@@ -46,6 +48,10 @@ class Joiner:
 
         first = np.array([self._count, 0])
         self._flaws.append(np.array(part.flaws, np.int64).reshape(-1, 2) + first)
+        self._bound_to_next += [self._count + event for event in part.bound_to_next]
+        self._bindings += [
+            (self._count + at, id, ends, starts) for at, id, ends, starts in part.bindings
+        ]
         self._metadata |= part.metadata
         for key, samples in part.samples.items():
             self._samples[key].append(np.reshape(samples, (-1, 2)) + first)
@@ -73,6 +79,8 @@ class Joiner:
             processes=self._processes(),
             series=tuple(_series(key, np.concatenate(s)) for key, s in self._samples.items()),
             flaws=flaws,
+            bound_to_next=np.array(self._bound_to_next, np.int64),
+            bindings=np.array(self._bindings, BINDING),
         )
 
     def _track(self, pid: Id, tid: Id) -> Track:

@@ -47,18 +47,19 @@ def _thread_pairs(trace: Trace) -> list[tuple[int, int]]:
 
 
 def _async_pairs(trace: Trace) -> list[tuple[int, int]]:
+    """An id is global, unless it was written as local. A begin of the same process comes first."""
     events, begins = _in_time_order(trace, Phase.ASYNC_BEGIN, Phase.ASYNC_END)
-    stacks: defaultdict[tuple[int, ...], list[int]] = defaultdict(list)
-    columns = (
-        trace.process_of_track[trace.track[events]],
-        trace.category[events],
-        trace.link_id[events],
-    )
-    keys = zip(*(column.tolist() for column in columns), strict=True)
+    still_open: defaultdict[tuple[int, int], dict[int, list[int]]] = defaultdict(dict)
+    keys = zip(trace.category[events].tolist(), trace.link_id[events].tolist(), strict=True)
+    processes = trace.process_of_track[trace.track[events]].tolist()
     pairs = []
-    for event, is_begin, key in zip(events.tolist(), begins, keys, strict=True):
+    for event, is_begin, key, process in zip(events.tolist(), begins, keys, processes, strict=True):
+        stacks = still_open[key]
         if is_begin:
-            stacks[key].append(event)
-        elif stacks[key]:
-            pairs.append((stacks[key].pop(), event))
+            stacks.setdefault(process, []).append(event)
+        elif stacks:
+            owner = process if process in stacks else next(reversed(stacks))
+            pairs.append((stacks[owner].pop(), event))
+            if not stacks[owner]:
+                del stacks[owner]
     return pairs

@@ -5,6 +5,7 @@ import numpy as np
 from viewer.base.arrays import Codes, EventIds, Mask
 from viewer.model import producers
 from viewer.model.categories import IdKind, Role, is_host
+from viewer.model.kernel_names import is_collective
 from viewer.model.links import find_links
 from viewer.model.trace import Trace
 
@@ -50,10 +51,14 @@ def _device_roles(trace: Trace, events: EventIds) -> Codes:
             for t in trace.tracks
         ]
     )
+    in_summary_process = np.array([trace.processes[t.pid].is_summary for t in trace.tracks])
+    is_summary = in_summary_process[trace.track[events]] & ~trace.named(is_collective, events)
+    is_summary |= summary_row[trace.track[events]]
+    waiting = np.array([bool(producers.WAIT_CATEGORY.search(text)) for text in trace.strings])
     return np.select(
         [
-            summary_row[trace.track[events]] | mentions("annotation")[categories],
-            mentions("sync")[categories],
+            is_summary | mentions("annotation")[categories],
+            waiting[categories] | trace.named(producers.DEVICE_WAIT.fullmatch, events),
             copying[names] | copying[categories],
         ],
         [Role.DEVICE_ANNOTATION, Role.SYNC, Role.COPY],

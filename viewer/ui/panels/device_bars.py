@@ -15,13 +15,16 @@ _COMPUTE, _COMMUNICATION, _COPIES = "#4F92DB", "#E8A23C", "#58B89C"
 
 def _parts(device: DeviceTime) -> list[tuple[str, int, str]]:
     """They add up to the span."""
-    return [
+    parts = [
         ("Compute", device.compute_ns - device.overlap_ns, _COMPUTE),
         ("Overlap", device.overlap_ns, _COMPUTE),
         ("Communication", device.communication_ns - device.overlap_ns, _COMMUNICATION),
         ("Copies", device.copy_ns, _COPIES),
         ("Idle", device.idle_ns, theme().line),
     ]
+    if device.unrecorded_ns:
+        parts.append(("Not recorded", device.unrecorded_ns, theme().warning))
+    return parts
 
 
 class DeviceBars(QWidget):
@@ -38,7 +41,7 @@ class DeviceBars(QWidget):
 
     @property
     def _pitch(self) -> int:
-        return 7 * self._line + 14
+        return (2 + max(map(len, map(_parts, self._devices)), default=0)) * self._line + 14
 
     def show_devices(self, devices: Sequence[DeviceTime]) -> None:
         self._devices = devices
@@ -71,8 +74,6 @@ class DeviceBars(QWidget):
                     )
 
             painter.fillRect(self.rect(), QColor(colours.base))
-            if not self._devices:
-                write(10, 6, width, "No device did any work.", left, colours.faint)
             for index, device in enumerate(self._devices):
                 top, x = index * self._pitch + 4, 10.0
                 write(10, top, width, formatting.printable(device.name, 30), left, colours.text)

@@ -5,8 +5,9 @@ import re
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame, QScrollArea, QTabBar
 
-from viewer.analysis.device_time import by_device
+from viewer.analysis.device_names import by_device
 from viewer.analysis.index import TraceIndex
+from viewer.analysis.scope import Scope
 from viewer.analysis.steps import markers_of
 from viewer.analysis.summary import Summary, summarize
 from viewer.base.workers import Workers
@@ -42,17 +43,21 @@ class SummaryPanel(Panel):
         self.pattern = Field("Also count as communication (regex)", 260)
         self.pattern.setMinimumWidth(260)
         self.pattern.setToolTip(
-            "NCCL, RCCL, HCCL and XCCL kernels count already. Press Enter to apply."
+            "NCCL's and other known collectives count already. Press Enter to apply."
         )
         self.which = QTabBar(drawBase=False, expanding=False)
         for title in _TABLES.values():
             self.which.addTab(title)
         self.bars, self.table = DeviceBars(), TableView("Summary")
+        self.caveats = widgets.label(wrap=True)
+        self.caveats.setMargin(6)
         scrolling = QScrollArea(widgetResizable=True)
         scrolling.setFrameShape(QFrame.Shape.NoFrame)
         scrolling.setWidget(self.bars)
         scrolling.setMinimumWidth(270)
-        left = widgets.column(widgets.row(self.scope, widgets.STRETCH, margin=3), scrolling)
+        left = widgets.column(
+            widgets.row(self.scope, widgets.STRETCH, margin=3), self.caveats, scrolling
+        )
         top = widgets.row(self.which, widgets.STRETCH, self.pattern, margin=2)
         right = widgets.column(top, self.table)
         self.setLayout(
@@ -104,7 +109,9 @@ class SummaryPanel(Panel):
             return
 
         def work(_: Workers) -> tuple[Summary, list[str]]:
-            return summarize(index, steps, pattern), markers_of(index.trace) if offering else []
+            return summarize(Scope(index, steps, pattern)), markers_of(
+                index.trace
+            ) if offering else []
 
         def done(result: tuple[Summary, list[str]]) -> None:
             summary, markers = result
@@ -117,7 +124,12 @@ class SummaryPanel(Panel):
     def _show(self, summary: Summary | None) -> None:
         self._summary = summary
         self.bars.show_devices(summary.devices if summary else [])
-        self.bars.setVisible(bool(summary))
+        self.bars.setVisible(bool(summary and summary.devices))
+        self.caveats.setText("\n".join(summary.caveats if summary else ()))
+        self.caveats.setVisible(bool(self.caveats.text()))
+        if summary and not summary.tables[self._table_name()].row_count:
+            names = (name for name in _TABLES if summary.tables[name].row_count)
+            self.which.setCurrentIndex(list(_TABLES).index(next(names, self._table_name())))
         self._show_table()
 
     def _show_table(self) -> None:

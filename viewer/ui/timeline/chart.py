@@ -21,6 +21,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QToolTip
 
+from viewer.analysis.lanes import Band
 from viewer.base import formatting
 from viewer.core.export import ExportPlan
 from viewer.model.categories import ROLE_NAMES
@@ -275,6 +276,8 @@ class TimelineChart(pg.GraphicsView):  # type: ignore[misc]
             self._session.select(self.event_at(position))
         elif isinstance(item, Row) and position.x() >= TITLE_WIDTH - PIN_WIDTH:
             item.pinned = not item.pinned
+        elif isinstance(item, SliceRow) and item.lane_group.band == Band.PACKED:
+            self._session.pack_or_unfold_streams()
         elif item is None:
             self._session.select(None)
         elif not isinstance(item, Row) or item.can_fold:

@@ -16,6 +16,7 @@ from viewer.ui.timeline import arrows, ruler
 from viewer.ui.timeline.allocations import paint_allocations
 from viewer.ui.timeline.canvas import Canvas
 from viewer.ui.timeline.curves import paint_curves
+from viewer.ui.timeline.hatching import paint_hatching
 from viewer.ui.timeline.slices import paint_slices
 from viewer.view.allocation_row import AllocationRow
 from viewer.view.curve_row import CurveRow
@@ -23,6 +24,7 @@ from viewer.view.row_layout import Item, RowLayout
 from viewer.view.rows import LANE, Heading, Row, thinned
 from viewer.view.slice_row import SliceRow
 from viewer.view.trace_view import Badge, EventRef
+from viewer.view.unrecorded_row import UnrecordedRow
 from viewer.view.viewport import Viewport
 
 TITLE_WIDTH = 210
@@ -136,6 +138,8 @@ class TimelineItem(pg.GraphicsObject):  # type: ignore[misc]
             paint_allocations(row, canvas, top, selected)
         elif isinstance(row, CurveRow):
             paint_curves(row, canvas, top)
+        elif isinstance(row, UnrecordedRow):
+            paint_hatching(row, canvas, top)
         elif isinstance(row, SliceRow):
             paint_slices(row, canvas, top, visible)
 

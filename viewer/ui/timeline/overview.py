@@ -100,7 +100,7 @@ class Overview(QWidget):
             painter.fillRect(
                 QRectF(left, 1, max(1, right - left - 2), LANE - 2), QColor(colours.band)
             )
-            canvas.text(f"Step {step.number}", left + 4, 0, right - left - 8, colours.text)
+            canvas.text(step.title, left + 4, 0, right - left - 8, colours.text)
         for time, text in [] if steps else ruler.ticks(viewport, first).labels:
             painter.fillRect(int(viewport.x(time)), 3, 1, LANE - 4, QColor(colours.line))
             canvas.text(text, viewport.x(time) + 4, 0, 100, colours.faint)

@@ -35,13 +35,16 @@ class StepChooser(QWidget):
         with QSignalBlocker(self.marker):
             self.marker.clear()
             self.marker.addItem("Whole trace")
+            if trace is not None and steps_of(trace)[0].event >= 0:
+                self.marker.addItem("Steps")
             for marker in markers:
                 self.marker.addItem(formatting.printable(marker, 40), marker)
         self._list_steps()
 
     def _list_steps(self) -> None:
-        marker = self.marker.currentData()
-        steps = steps_of(self._trace, marker) if self._trace is not None and marker else []
+        steps = []
+        if self._trace is not None and self.marker.currentIndex() > 0:
+            steps = steps_of(self._trace, self.marker.currentData())
         numbers = [str(number) for number in sorted({step.number for step in steps})]
         for box in (self.first, self.last):
             with QSignalBlocker(box):

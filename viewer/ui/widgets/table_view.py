@@ -31,7 +31,7 @@ class _Model(QAbstractTableModel):
 
     @property
     def columns(self) -> Sequence[Column]:
-        return self.table.columns
+        return self.table.shown_columns
 
     def rowCount(self, parent: Index = QModelIndex()) -> int:  # noqa: B008
         return len(self.order)
@@ -51,6 +51,8 @@ class _Model(QAbstractTableModel):
             value = self.table.value(self.columns[index.column()].key, int(self.order[index.row()]))
             if role == _Role.DisplayRole:
                 return self.columns[index.column()].show(value)
+            if self.columns[index.column()].key == "short_name":
+                value = self.table.value("name", int(self.order[index.row()]))
             return widgets.tooltip(value) if isinstance(value, str) else None
         return None
 
@@ -106,10 +108,10 @@ class TableView(QTableView):
         model.beginResetModel()
         model.table, model.order, model.sorted_by = table, range(table.row_count), -1
         model.endResetModel()
-        self.setSortingEnabled(all(map(table.can_sort, table.columns)))
+        self.setSortingEnabled(all(map(table.can_sort, table.shown_columns)))
         header.setSortIndicatorShown(False)  # it would cover a right-aligned title
         sample = list(table.shown_rows(30))
-        for number, column in enumerate(table.columns):
+        for number, column in enumerate(table.shown_columns):
             if column.is_text and number == 0:
                 header.setSectionResizeMode(number, QHeaderView.ResizeMode.Stretch)
                 continue

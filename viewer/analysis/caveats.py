@@ -1,0 +1,27 @@
+"""What was not recorded or not recognised, said beside the figures that it affects."""
+
+from viewer.analysis.scope import Scope
+from viewer.base import formatting
+from viewer.model import producers
+from viewer.model.categories import Role, has_role
+
+
+def caveats(scope: Scope) -> list[str]:
+    trace, missing = scope.trace, scope.index.missing_work
+    found = []
+    if len(missing.launches):
+        count = formatting.counted(len(missing.launches), "launch has", "launches have")
+        found.append(f"{count} no device work in the trace, so the device did more than is shown.")
+    if len(missing.ops):
+        found.append("The device's records stop early, so it did more than is shown.")
+    if missing.never_started:
+        found.append("A device was in use, but none of its work was recorded.")
+    if len(scope.work) or missing:
+        return found
+    if producers.KERNEL_RANGE in trace.strings:
+        return ["The range profiler lists kernels with their counters, but not with true times."]
+    if len(scope.index.work):
+        return [f"No device work was launched in {scope.title}."]
+    if has_role(trace.role, Role.OP, Role.ANNOTATION, Role.LAUNCH, Role.PYTHON).any():
+        return ["No device work was recorded; the figures are the host's."]
+    return ["No device was recognised: Tracemend does not know the program that wrote this trace."]

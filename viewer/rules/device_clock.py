@@ -1,0 +1,110 @@
+"""Fits a device's clock to the host's. The two rules about clocks share this repair."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from viewer.analysis.index import TraceIndex
+from viewer.base import formatting
+from viewer.base.arrays import EventIds, Mask, Times, among, group_by
+from viewer.model.categories import Phase, Role, is_host, is_work
+from viewer.model.edits import EstimateTag
+from viewer.model.trace import MAX_TIME, Trace
+
+_STEEPEST = 0.01  # real clocks differ by some parts in a million
+
+
+@dataclass(frozen=True)
+class Correction:
+    """How far to move what a device did at a given time."""
+
+    offset: int
+    rate: float = 0
+    origin: int = 0
+
+    def at(self, times: Times) -> Times:
+        drift: Times = np.floor((times - self.origin) * self.rate).astype(np.int64)
+        return drift + self.offset
+
+    def __str__(self) -> str:
+        moved = f"moved {formatting.microseconds(self.offset)} us"
+        return f"{moved} and then {self.rate * 1e6:+.4g} us a second" if self.rate else moved
+
+
+def movable_tracks(index: TraceIndex) -> Mask:
+    """A process id can equal a device number, so a row with host events never moves."""
+    trace = index.trace
+    movable = np.ones(len(trace.tracks), bool)
+    movable[trace.track[trace.is_slice() & is_host(trace.role)]] = False
+    movable[trace.track[index.links.launched_work(trace)[1]]] = False
+    return movable
+
+
+def fit(index: TraceIndex, device: int) -> Correction:
+    """So that no work starts before its launch or ends after its synchronize."""
+    trace = index.trace
+    work, launch = index.links.launched_work(trace)
+    own = trace.process_of_track[trace.track[work]] == device
+    own &= movable_tracks(index)[trace.track[work]]
+    times, deadline = trace.ts[work[own]], index.deadlines[0][own]
+    least = trace.ts[launch[own]] - times
+    is_bound = (deadline < MAX_TIME) & ~among(work[own], trace.edits.guessed)
+    most = (deadline - trace.end(work[own]))[is_bound]
+    if not len(most) or least.max() <= most.min():
+        return Correction(int(max(least.max(), most.min(initial=0))))
+
+    origin = int(times.min())
+    since, bound_since = times - origin, times[is_bound] - origin
+
+    def room(rate: float) -> float:
+        """How much the offset is free to vary at this rate. It is concave in the rate."""
+        return float((most - bound_since * rate).min() - (least - since * rate).max())
+
+    low, high = -_STEEPEST, _STEEPEST
+    for _ in range(70):
+        left, right = low + (high - low) / 3, high - (high - low) / 3
+        low, high = (left, high) if room(left) < room(right) else (low, right)
+    drift = Correction(0, low, origin).at(times)
+    lowest, highest = int((least - drift).max()), int((most - drift[is_bound]).min())
+    if lowest > highest:  # no clock explains both, and a launch is the surer sign
+        return Correction(int(least.max()))
+    return Correction((lowest + highest) // 2, low, origin)
+
+
+def corrected(index: TraceIndex, work: EventIds, rule: str) -> Trace:
+    """With the devices that did this work on the host's clock. Work keeps its length."""
+    trace = result = index.trace
+    process, movable = trace.process_of_track, movable_tracks(index)
+    for device in np.unique(process[trace.track[work]]).tolist():
+        correction = fit(index, device)
+        events = trace.valid_indexes(
+            ((process == device) & movable)[trace.track] & trace.is_timed()
+        )
+        on = index.links.slice_of[events]  # a flow event moves with its slice
+        shift = correction.at(trace.ts[np.where(on >= 0, on, events)])
+        result = result.with_values(events, ts=trace.ts[events] + shift)
+        if correction.rate:
+            result = _with_labels_following(trace, result, events).with_ends_following()
+        tagged = events[np.isin(trace.phase[events], (Phase.COMPLETE, Phase.BEGIN, Phase.INSTANT))]
+        tag = EstimateTag(tagged, f"{correction} ({rule})")
+        result = result.with_edits(estimates=(*result.edits.estimates, tag))
+    return result
+
+
+def _with_labels_following(before: Trace, after: Trace, events: EventIds) -> Trace:
+    """A device annotation is no measurement: it is drawn around its work, and must stay so."""
+    slices = events[before.is_slice()[events]]
+    labels, work = (
+        slices[before.role[slices] == Role.DEVICE_ANNOTATION],
+        slices[is_work(before.role[slices])],
+    )
+    work_on = dict(group_by(before.track[work], work))
+    for track, own in group_by(before.track[labels], labels):
+        if (row := work_on.get(track)) is not None:
+            row = row[np.argsort(before.ts[row], kind="stable")]
+            first = row[before.ts[row].searchsorted(before.ts[own]).clip(max=len(row) - 1)]
+            last = row[(before.ts[row].searchsorted(before.end(own)) - 1).clip(min=0)]
+            start = before.ts[own] + after.ts[first] - before.ts[first]
+            end = before.end(own) + after.ts[last] - before.ts[last]
+            after = after.with_values(own, ts=start, dur=(end - start).clip(min=0))
+    return after

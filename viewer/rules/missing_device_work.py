@@ -1,0 +1,62 @@
+import numpy as np
+
+from viewer.analysis.index import TraceIndex
+from viewer.base import formatting
+from viewer.model import producers
+from viewer.model.trace import Trace
+from viewer.rules.naming import named
+from viewer.rules.rule import Applicability, Rule, RuleHits
+
+_NOT_STARTED = (
+    "Either the device was not among the profiler's activities, or its tracing did not start, as "
+    "when CUPTI is missing, lacks permission or is taken by another profiler."
+)
+_BUFFER = "The profiler's buffer probably filled, or it stopped before the work had run."
+_GRAPHS = "Graph replays were probably not traced, as with a graph captured before profiling began."
+_LINES_QUOTED = 3
+
+
+def check(index: TraceIndex) -> RuleHits | None:
+    trace, missing = index.trace, index.missing_work
+    if not missing:
+        return None
+    launches = len(missing.launches)
+    events = np.array([-1]) if missing.never_started else np.r_[missing.launches, missing.ops]
+    if launches and trace.named(producers.GRAPH_LAUNCH.search, missing.launches).all():
+        cause = _GRAPHS
+    else:
+        cause = _BUFFER if len(index.work) else _NOT_STARTED
+    never_started = missing.never_started
+
+    def describe(trace: Trace, number: int) -> str:
+        if never_started:
+            what = "Device memory is in use, but no runtime call or device work was recorded."
+        elif number < launches:
+            what = f"{named(trace, events[number])} has no device work in the trace."
+        else:
+            what = f"{named(trace, events[number])} comes after the device's last record."
+        if number:
+            return what
+        lines = (f"“{formatting.printable(line, 200)}”" for line in trace.log[:_LINES_QUOTED])
+        return (
+            f"{what} {cause} The file says: {' '.join(lines)}" if trace.log else f"{what} {cause}"
+        )
+
+    return RuleHits(events, describe, lambda _: trace, Applicability.NONE)
+
+
+RULE = Rule(
+    "missing-device-work",
+    "Missing device work",
+    "warning",
+    problem="The device did work that is not in the trace: launches have no kernels, or the "
+    "device's records stop while the ops go on, or device memory is in use with no runtime call. "
+    "It looks idle in other viewers. Tracemend hatches those stretches, and does not count them "
+    "as idle.",
+    cause="ProfilerActivity.CUDA was not asked for, device tracing did not start, the profiler's "
+    "buffer filled, or graph replays were not traced. Launches during a graph capture rightly "
+    "have no work, and are not counted.",
+    remedy="None: the work was never recorded. Record again with the device's activity on, with "
+    "fewer steps, or with the profiler started before graphs are captured.",
+    check=check,
+)

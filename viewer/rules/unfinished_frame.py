@@ -1,0 +1,73 @@
+import numpy as np
+
+from viewer.analysis.index import TraceIndex
+from viewer.base import formatting
+from viewer.base.arrays import EventIds, Mask, group_by
+from viewer.base.workers import Workers
+from viewer.model import nesting, producers
+from viewer.model.categories import Role
+from viewer.model.trace import Trace
+from viewer.rules.naming import named
+from viewer.rules.rule import Rule, RuleHits
+
+_ROUNDING = 1000
+
+
+def check(index: TraceIndex) -> RuleHits | None:
+    trace = index.trace
+    frames = trace.valid_indexes((trace.role == Role.PYTHON) & trace.is_slice())
+    true_ends: dict[int, int] = {}
+    for _, row in group_by(trace.home_of_track[trace.track[frames]], frames):
+        true_ends |= _on_thread(trace, row)
+    if not true_ends:
+        return None
+    events = np.array(sorted(true_ends))
+    lengths = np.array([true_ends[event] for event in events.tolist()]) - trace.ts[events]
+    surplus = trace.dur[events] - lengths
+
+    def describe(trace: Trace, number: int) -> str:
+        by = formatting.duration(int(surplus[number]))
+        return (
+            f"{named(trace, events[number])} outlasts its caller by {by}, to the end of the trace."
+        )
+
+    def repair(_: Mask) -> Trace:
+        mended = trace.with_values(events, dur=lengths).with_ends_following()
+        return mended.with_guess(events, "end estimated (unfinished-frame)")
+
+    return RuleHits(events, describe, repair)
+
+
+def _on_thread(trace: Trace, row: EventIds) -> dict[int, int]:
+    """The frames that end with the recording though their caller does not, and where it does."""
+    ends = trace.end(row)
+    last = nesting.outer_first(row[ends >= ends.max() - _ROUNDING], trace.ts, trace.dur)
+    ids = trace.json_source.arg_columns(last, [producers.PARENT_FRAME_KEY], Workers())
+    row = row[np.lexsort((trace.ts[row], trace.link_id[row]))]
+    own_ids = trace.link_id[row]
+    true_ends: dict[int, int] = {}
+    for frame, parent_id in zip(last.tolist(), ids[producers.PARENT_FRAME_KEY], strict=True):
+        if type(parent_id) is not int or not 0 < parent_id < 1 << 62:
+            continue
+        callers = row[slice(*own_ids.searchsorted([parent_id, parent_id + 1]))]
+        callers = callers[(trace.ts[callers] <= trace.ts[frame]) & (callers != frame)]
+        if len(callers):  # none, if its parent is on another thread
+            caller = int(callers[-1])
+            end = true_ends.get(caller, int(trace.ts[caller] + trace.dur[caller]))
+            if trace.ts[frame] <= end < trace.ts[frame] + trace.dur[frame] - _ROUNDING:
+                true_ends[frame] = end
+    return true_ends
+
+
+RULE = Rule(
+    "unfinished-frame",
+    "Frames that never return",
+    "warning",
+    problem="A Python frame outlasts its caller and ends only with the recording, so all that "
+    "follows seems to run inside it.",
+    cause="The profiler missed the return of a built-in function, as happens under torch.compile.",
+    remedy="The frame ends with its caller, and its args say that this is an estimate.",
+    check=check,
+    masks_events=True,
+    compatibility_only=True,
+)

@@ -1,0 +1,26 @@
+"""The row that shows when a device may have done work that is not in the trace."""
+
+from viewer.base.arrays import Intervals
+from viewer.view.rows import LANE, PADDING, Row
+from viewer.view.viewport import Viewport
+
+EXPLANATION = "work was launched, but not recorded"
+
+
+class UnrecordedRow(Row):
+    @property
+    def stretches(self) -> Intervals:
+        assert self.spec.unrecorded
+        return self.spec.unrecorded
+
+    @property
+    def height(self) -> int:
+        return LANE + 2 * PADDING
+
+    def event_at(self, viewport: Viewport, x: float, y: float) -> int | None:
+        return None
+
+    def reading(self, time: int) -> str:
+        starts, ends = self.stretches
+        time -= self.view.offset
+        return EXPLANATION if ((starts <= time) & (time < ends)).any() else ""
