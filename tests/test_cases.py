@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from collections import Counter
 from decimal import Decimal
 
 import pytest
@@ -97,9 +98,12 @@ def test_real_traces_arrive_whole(path, fix):
     base = before.get("baseTimeNanoseconds", 0)
     slices = [e for e in before["traceEvents"] if e.get("ph") == "X"]
     times = [[e["name"], base + round(e["ts"] * 1000), round(e["dur"] * 1000)] for e in slices]
-    saved = fix(path, "--also", "crossing-slices", "--skip", "unfinished-frame")
-    assert as_perfetto_sees(strict(saved))[0] == sorted(times)
-    assert load(saved).counts().keys() <= {"unfinished-frame"}
+    saved = fix(path, "--also", "crossing-slices")
+    arrived = as_perfetto_sees(strict(saved))[0]
+    assert [seen[:2] for seen in arrived] == [written[:2] for written in sorted(times)]
+    cut_short = Counter(map(tuple, times)) - Counter(map(tuple, arrived))
+    assert cut_short.total() == load(path).counts().get("unfinished-frame", 0)
+    assert load(saved).counts() == {}
 
 
 def test_what_pytorch_wrote_wrongly_keeps_its_text(fix):

@@ -82,7 +82,12 @@ def op_table(scope: Scope) -> Table:
         events.append(int(own[(under[own] if device.any() else trace.dur[own]).argmax()]))
     for title, own in _under_no_op(scope, work[op_of[work] < 0]):
         times = trace.dur[own].clip(min=0)
-        rows.append((title, len(own), int(times.sum()), int(times.sum()), int(times.max()), 0, 0))
+        # Work with no known launch counts as a call each.
+        launch = scope.index.links.launch_of[own]
+        calls, call_of = np.unique(np.where(launch >= 0, launch, own), return_inverse=True)
+        most = int(np.bincount(call_of, times).max())
+        host_ns = int(trace.dur[calls].clip(min=0).sum()) if launch[0] >= 0 else 0
+        rows.append((title, len(calls), int(times.sum()), int(times.sum()), most, host_ns, host_ns))
         events.append(int(own[times.argmax()]))
     order = sorted(
         range(len(rows)), key=lambda at: (-rows[at][2], 0 if rows[at][2] else -rows[at][6])

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from viewer.model import producers
@@ -16,6 +16,7 @@ _LOOKS_LIKE_CPP = re.compile(
 _QUALIFIED = re.compile(r"\b(?:([A-Za-z_]\w*)::)?([A-Za-z_]\w*)\b(?!::[A-Za-z_])")
 _NAMESPACE = re.compile(r"\b\w+::(?=[\w(])")
 _WORD = re.compile(r"\w+")
+_IN_VIEW = 56  # about as much of a name as a table's column shows
 
 
 @functools.lru_cache(maxsize=1 << 14)
@@ -77,12 +78,16 @@ def short_name(name: str) -> str:
 def distinct_short_names(names: Sequence[str]) -> list[str]:
     """Short names for a list of different names, lengthened where two would be alike."""
     result = list(map(short_name, names))
+    beginnings = Counter(short[:_IN_VIEW] for short in result if len(short) > _IN_VIEW)
+    result = [
+        f"{short[:_IN_VIEW]}…" if beginnings[short[:_IN_VIEW]] > 1 else short for short in result
+    ]
     for attempt in range(4):
         alike: defaultdict[str, list[int]] = defaultdict(list)
         for place, short in enumerate(result):
             alike[short].append(place)
         for places in (places for places in alike.values() if len(places) > 1):
-            words = [_WORD.findall(demangled(names[place])[:_LONGEST]) for place in places]
+            words = [_words(names[place]) for place in places]
             shared = set.intersection(*map(set, words))
             for number, (place, own) in enumerate(zip(places, words, strict=True), 1):
                 telling = [word for word in own if word not in shared]
@@ -90,6 +95,13 @@ def distinct_short_names(names: Sequence[str]) -> list[str]:
                 hint = f"#{number}" if attempt == 3 else next(iter(named or telling), "")
                 result[place] += f" · {hint}" if hint else ""
     return result
+
+
+def _words(name: str) -> list[str]:
+    """Generated kernels, such as Tensile's, have all their parameters in one long word."""
+    words = _WORD.findall(demangled(name)[:_LONGEST])
+    parts = (word.split("_") if len(word) > _IN_VIEW else [word] for word in words)
+    return [part for own in parts for part in own if part]
 
 
 @functools.lru_cache(maxsize=1 << 14)

@@ -10,10 +10,10 @@ from viewer.rules.naming import named
 from viewer.rules.rule import Applicability, Rule, RuleHits
 
 _FAULTS = (
-    "has no arrow to",
-    "shares its arrow's id with another launch than that of",
-    "has a reversed arrow to",
-    "loses to a call of no length its arrow to",
+    "{call} has no arrow to {work}.",
+    "{call} shares its arrow's id with another launch than that of {work}.",
+    "{call} has a reversed arrow to {work}.",
+    "The arrow to {work} starts from a call of no length that ties with its launch, {call}.",
 )
 _MISSING, _SHARED, _REVERSED, _TAKEN, _SOUND = range(5)
 
@@ -42,7 +42,7 @@ def check(index: TraceIndex) -> RuleHits | None:
 
     def describe(trace: Trace, number: int) -> str:
         call, launched = named(trace, launches[number]), named(trace, work[number])
-        return f"{call} {_FAULTS[faults[number]]} {launched}."
+        return _FAULTS[faults[number]].format(call=call, work=launched)
 
     def repair(chosen: Mask) -> Trace:
         return _rebuilt(trace, links, launches[chosen], arrow_state == _SOUND)

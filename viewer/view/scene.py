@@ -104,7 +104,9 @@ class Scene:
             kind, title = self._title(pid, roles.get(pid, set()), on_host)
             key = title if kind is SectionKind.PROFILER else (pid, kind)  # the profiler's share one
             if key not in sections:
-                sections[key] = SectionSpec(title, kind, trace.processes[pid].sort_index)
+                process = trace.processes[pid]
+                place = np.inf if process.is_summary else process.sort_index  # after its device
+                sections[key] = SectionSpec(title, kind, place)
             return sections[key]
 
         for index in sorted(range(len(self.lanes.lane_groups)), key=self._place):
@@ -165,6 +167,8 @@ class Scene:
                 title = trace.name_of(first)
         elif lane_group.band >= Band.PACKED_ANNOTATIONS:
             title = f"{self.lanes.packed_streams[lane_group.track]} streams"
+        elif trace.processes[track.pid].is_summary:
+            title, detail = track.name.strip() or trace.name_of(first), ""
         elif section.is_device and not track.name.strip() and isinstance(track.tid, int):
             title = f"stream {track.tid}" if track.tid >= 0 else "no stream"
         return RowSpec(title, detail, bool(is_device(trace.role[first])), lane_group=index)

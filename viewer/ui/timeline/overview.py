@@ -72,9 +72,12 @@ class Overview(QWidget):
         painter.fillRect(self.rect(), QColor(colours.window))
         painter.fillRect(viewport.left, 0, viewport.width, _HEIGHT, QColor(colours.base))
         first, last = viewport.bounds
-        what = "Memory in use" if any(view.trace.memory for view in views) else "Device activity"
-        if not any(section.is_device for view in views for section in view.scene.sections):
-            what = "Activity"
+        if any(view.trace.memory for view in views):
+            what = "Memory in use"
+        elif any(len(view.scene.index.work) for view in views):
+            what = "Device activity"
+        else:
+            what = "Host activity"
         canvas.text(what, 10, 8, viewport.left, colours.text, bold=True)
         canvas.text(
             f"{formatting.duration(last - first)} in all", 10, 24, viewport.left, colours.faint
