@@ -20,7 +20,7 @@ for source in "$outside"/*.whl "git+file://$outside/repository"; do
 import sys
 from pathlib import Path
 
-from viewer.ui import resources
+from viewer.base import resources
 
 for path in resources.ICON, resources.SAMPLE_TRACE, resources.SAMPLE_SNAPSHOT:
     assert path.is_file() and path.is_relative_to(Path(sys.prefix).resolve()), path

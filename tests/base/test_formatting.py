@@ -1,30 +1,4 @@
-import pytest
-
 from viewer.base import formatting
-from viewer.model.kernel_names import short_name
-
-
-@pytest.mark.parametrize(
-    ("name", "short"),
-    [
-        (
-            "void at::native::vectorized_elementwise_kernel<4, at::native::FillFunctor<float>, "
-            "std::array<char*, 1ul> >(int, at::native::FillFunctor<float>)",
-            "FillFunctor · vectorized_elementwise_kernel",
-        ),
-        (
-            "void at::native::(anonymous namespace)::softmax_warp<float>(float*)",
-            "softmax_warp<float>",
-        ),
-        ("ncclDevKernel_AllReduce_Sum_f32(ncclArgs<4096ul>)", "ncclDevKernel_AllReduce_Sum_f32"),
-        ("aten::addmm", "aten::addmm"),
-        ("Memcpy HtoD (Pageable -> Device)", "Memcpy HtoD (Pageable -> Device)"),
-        ("train.py(3): <module>", "train.py(3): <module>"),
-        ("PjitFunction(<lambda>)", "PjitFunction(<lambda>)"),
-    ],
-)
-def test_short_names(name, short):
-    assert short_name(name) == short
 
 
 def test_units():

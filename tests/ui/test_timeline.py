@@ -273,3 +273,31 @@ def test_theme_layout_and_recent_files_are_remembered(small):
     again = Window()
     assert (again.workspace.details.isHidden(), again.workspace.flows.isChecked()) == (True, False)
     assert again.menus.recent.actions()[0].text().endswith("input0.json")
+
+
+def row_titles(user):
+    return [row.title for section in user.session.current.scene.sections for row in section.rows]
+
+
+def test_the_streams_of_a_replay_are_packed_until_unfolded(user, write):
+    replay = op("cudaGraphLaunch", 0, 4, "cuda_runtime", correlation=1)
+    nodes = [
+        op(f"node {n}", 10 + 5 * n, 8, "kernel", pid=0, tid=20 + n, correlation=1)
+        for n in range(12)
+    ]
+    user.open(write([replay, *nodes]))
+    assert row_titles(user) == ["thread 100", "12 streams"]
+    user.click_slice("node 11")
+    assert user.selected == "node 11"
+    user.press("G")
+    assert row_titles(user)[1:] == [f"stream {20 + n}" for n in range(12)]
+    assert user.selected == "node 11"
+
+
+def test_unrecorded_work_gets_a_hatched_row(user, write):
+    user.open(write([op("cudaLaunchKernel", 0, 4, "cuda_runtime", correlation=1), op("f", 5, 90)]))
+    assert row_titles(user) == ["thread 100", "not recorded"]
+    layout, pixels = user.chart.rows, user.pixels()
+    y = layout.screen_top(layout.rows[-1]) + layout.rows[-1].height // 2
+    x = pixels.width() * 3 // 4
+    assert len({pixels.pixel(x + along, y) for along in range(12)}) > 1

@@ -111,13 +111,9 @@ HOST_COLLECTIVE: Final = "gloo:"
 def serving_phase(label: str) -> str:
     """Prefill or decode, if the label says which. A mixed step counts as prefill."""
     if mode := re.match(r"step\[(\w+)", label):
-        return (
-            "prefill"
-            if re.search("EXTEND|PREFILL|MIXED", mode[1])
-            else "decode"
-            if "DECODE" in mode[1]
-            else ""
-        )
+        if re.search("EXTEND|PREFILL|MIXED", mode[1]):
+            return "prefill"
+        return "decode" if "DECODE" in mode[1] else ""
     counts = re.search(r"(?:context|new)_(\d+).*(?:generation|cached)_(\d+)", label)
     if not counts or not (int(counts[1]) or int(counts[2])):
         return ""
