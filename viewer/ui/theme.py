@@ -122,6 +122,7 @@ QTabBar::tab {{ padding: 5px 14px; border: 0; border-bottom: 2px solid transpare
 QTabBar::tab:selected {{ border-bottom-color: {t.accent}; color: {t.text}; }}
 QTabBar::tab:focus {{ background: {t.band}; }}
 QTableView, QTreeView, QTextBrowser {{ border: 0; }}
+QTableView::item {{ padding: 0 3px; }}
 QHeaderView::section {{ background: {t.base}; color: {t.faint}; border: 0;
     border-bottom: 1px solid {t.line}; padding: 3px 6px; }}
 QProgressBar {{ border: 0; border-radius: 3px; background: {t.line}; max-height: 6px; }}

@@ -44,18 +44,13 @@ class _Model(QAbstractTableModel):
         side = Qt.AlignmentFlag.AlignLeft if is_text else Qt.AlignmentFlag.AlignRight
         return side | Qt.AlignmentFlag.AlignVCenter
 
-    def _indent(self, column: int) -> str:
-        """Keeps text clear of the right-aligned number before it."""
-        follows_number = column > 0 and not self.columns[column - 1].is_text
-        return "  " if follows_number and self.columns[column].is_text else ""
-
     def data(self, index: Index, role: int = _Role.DisplayRole) -> Any:
         if role == _Role.TextAlignmentRole:
             return self._alignment(index.column())
         if role in (_Role.DisplayRole, _Role.ToolTipRole):
             value = self.table.value(self.columns[index.column()].key, int(self.order[index.row()]))
             if role == _Role.DisplayRole:
-                return self._indent(index.column()) + self.columns[index.column()].show(value)
+                return self.columns[index.column()].show(value)
             if self.columns[index.column()].key == "short_name":
                 value = self.table.value("name", int(self.order[index.row()]))
             return widgets.tooltip(value) if isinstance(value, str) else None
@@ -71,8 +66,7 @@ class _Model(QAbstractTableModel):
         if role == _Role.InitialSortOrderRole and not self.columns[section].is_text:
             return Qt.SortOrder.DescendingOrder.value
         sign = self.sign if section == self.sorted_by else ""
-        title = self._indent(section) + sign + self.columns[section].title
-        return title if role == _Role.DisplayRole else None
+        return sign + self.columns[section].title if role == _Role.DisplayRole else None
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
         if 0 <= column < len(self.columns):
