@@ -12,7 +12,7 @@ import numpy as np
 
 from viewer.base.arrays import Array, Codes, EventIds, Mask, Times, no_events
 from viewer.model import producers
-from viewer.model.categories import Phase, Role, is_work
+from viewer.model.categories import Phase, Role, is_device, is_work
 from viewer.model.edits import EditFields, Edits, EstimateTag
 from viewer.model.memory import Memory
 from viewer.model.producers import DEVICE_LABEL
@@ -52,6 +52,13 @@ class Track(NamedTuple):
     @property
     def title(self) -> str:
         return self.name.strip() or titled("thread", self.tid)
+
+    @property
+    def stream_title(self) -> str:
+        """Its title as a row of a device."""
+        if self.name.strip() or not isinstance(self.tid, int):
+            return self.title
+        return f"stream {self.tid}" if self.tid >= 0 else "no stream"
 
     def spare_row(self, tid: int, number: int) -> "Track":
         """An extra row for slices that cross others on this one."""
@@ -213,6 +220,10 @@ class Trace:
 
     def name_of(self, event: int) -> str:
         return self.strings[int(self.name[event])]
+
+    def row_title(self, event: int) -> str:
+        track = self.track_of(event)
+        return track.stream_title if is_device(self.role[event]) else track.title
 
     def track_of(self, event: int) -> Track:
         return self.tracks[int(self.track[event])]

@@ -64,7 +64,7 @@ def _duration(view: TraceView, events: EventIds | int) -> Any:
 
 
 def _row_title(view: TraceView, event: int) -> str:
-    return f"{view.name} {view.trace.track_of(event).title}".strip()
+    return f"{view.name} {view.trace.row_title(event)}".strip()
 
 
 def _place_by_name(view: TraceView, events: EventIds) -> Array:

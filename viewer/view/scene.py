@@ -169,8 +169,8 @@ class Scene:
             title = f"{self.lanes.packed_streams[lane_group.track]} streams"
         elif trace.processes[track.pid].is_summary:
             title, detail = track.name.strip() or trace.name_of(first), ""
-        elif section.is_device and not track.name.strip() and isinstance(track.tid, int):
-            title = f"stream {track.tid}" if track.tid >= 0 else "no stream"
+        elif section.is_device:
+            title = track.stream_title
         return RowSpec(title, detail, bool(is_device(trace.role[first])), lane_group=index)
 
     def _title(self, pid: Id, roles: set[int], on_host: bool) -> tuple[SectionKind, str]:

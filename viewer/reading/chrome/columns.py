@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import compress, repeat
+from operator import contains
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -103,7 +104,7 @@ class ColumnBuilder:
         if special.any():
             self._read_args(events, numbered, np.flatnonzero(special), flaws)
 
-        self._read_flow_keys(chunk, events, np.flatnonzero(phase == Phase.FLOW_END).tolist())
+        self._read_flow_keys(events, np.flatnonzero(phase == Phase.FLOW_END).tolist())
         result = self._result
         self._pieces.append((numbered.event_key, numbered.track, ts, dur, link, id_kind))
         result.flaws += [(result.count + index, int(flaws[index])) for index in sorted(flaws)]
@@ -116,13 +117,13 @@ class ColumnBuilder:
         self._result.arrays = dict(zip(names, columns, strict=True))
         return self._result
 
-    def _read_flow_keys(self, chunk: Chunk, events: list[Any], flow_ends: list[int]) -> None:
+    def _read_flow_keys(self, events: list[Any], flow_ends: list[int]) -> None:
         result = self._result
         points = list(map(get, map(events.__getitem__, flow_ends), repeat(*parsers_own("bp"))))
         if points.count("e") < len(points):
             ends = zip(flow_ends, points, strict=True)
             result.bound_to_next += [result.count + at for at, point in ends if point != "e"]
-        if any(b'"bind_id"' in text for text in chunk.valid_texts):
+        if any(map(contains, events, repeat(*parsers_own("bind_id")))):
             for at, event in enumerate(events, result.count):
                 ends_here, starts_here = bool(event.get("flow_in")), bool(event.get("flow_out"))
                 if event.get("bind_id") is not None and (ends_here or starts_here):

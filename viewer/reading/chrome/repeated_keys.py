@@ -12,16 +12,27 @@ from viewer.reading.chrome.interning import get, parsers_own
 
 
 def has_repeated_keys(text: bytes, entries: list[Any]) -> bool:
-    """`entries` is `text`, parsed. This runs on every chunk, so the cheap counts come first."""
+    """`entries` is `text`, parsed."""
+    return not _keys_add_up(text, entries) and bool(jsontext.repeated_members(text))
+
+
+def any_has_repeated_keys(arrays: list[bytes], entries: list[Any]) -> bool:
+    """`entries` is all that the JSON `arrays` hold. One count usually clears them all."""
+    if _keys_add_up(b"".join(arrays), entries):
+        return False
+    return any(has_repeated_keys(array, jsontext.loads(array)) for array in arrays)
+
+
+def _keys_add_up(text: bytes, entries: list[Any]) -> bool:
+    """Whether the parser kept as many keys as were written. The cheapest count comes first."""
     written = _key_endings(text)
     with contextlib.suppress(TypeError):  # an entry or its args may be no object
         args = map(get, entries, repeat(*parsers_own("args")), repeat(()))
         if written == sum(map(len, entries)) + sum(map(len, args)):
-            return False
+            return True
     with contextlib.suppress(orjson.JSONEncodeError):  # it writes only 255 levels
-        if written == _key_endings(orjson.dumps(entries)):
-            return False
-    return bool(jsontext.repeated_members(text))
+        return written == _key_endings(orjson.dumps(entries))
+    return False
 
 
 def _key_endings(text: bytes) -> int:

@@ -44,10 +44,14 @@ class Chunk:
 class Scanner:
     """Offsets are the file's; `at` and other indexes are into the text held at the moment."""
 
-    def __init__(self, file: File, position: int, chunk_bytes: int = CHUNK_BYTES) -> None:
+    def __init__(
+        self, file: File, position: int, chunk_bytes: int = CHUNK_BYTES, *, mends_keys: bool = False
+    ) -> None:
+        """With `mends_keys`, each entry is searched for repeated keys, which is slower."""
         self.position = position
         self.ended = False  # at the bracket that ends the array, or at the end of the file
         self._file = file
+        self._mends_keys = mends_keys
         self._chunk_bytes = chunk_bytes
         self._stride = min(_CAUTIOUS_BYTES, chunk_bytes)
         self._text = b""
@@ -121,7 +125,7 @@ class Scanner:
                 reach = min(cut - 1, at - 1 + _error_offset(array, error))
                 self._stride = min(_CAUTIOUS_BYTES, self._chunk_bytes)
                 continue
-            if has_repeated_keys(array, entries):
+            if self._mends_keys and has_repeated_keys(array, entries):
                 self._careful_until = self._origin + cut
                 return False
             self._chunk.entries += entries
@@ -196,7 +200,7 @@ class Scanner:
         chunk = self._chunk
         text = jsontext.spliced(self._text[at:end], (patch.replacement for patch in patches), at)
         entry = jsontext.loads(text)
-        if has_repeated_keys(text, [entry]):
+        if self._mends_keys and has_repeated_keys(text, [entry]):
             text = jsontext.without(text, jsontext.repeated_members(text))
             # Each other kind of damage stays a finding; one patch mends them all.
             patches = [Patch(at, at, b"", patch.kind) for patch in patches]

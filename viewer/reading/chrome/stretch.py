@@ -10,6 +10,7 @@ from viewer.base.errors import TracemendError
 from viewer.model.damage import Damage, Patch
 from viewer.model.source import CHUNK, File
 from viewer.reading.chrome.columns import ColumnBuilder, Columns
+from viewer.reading.chrome.repeated_keys import any_has_repeated_keys
 from viewer.reading.chrome.scanner import Scanner
 
 _GUESS_WITHIN = 1 << 16
@@ -40,13 +41,15 @@ def event_near(file: File, offset: int) -> int:
     return scanner.position
 
 
-def read_stretch(task: ReadTask) -> Stretch:
-    scanner = Scanner(task.file, task.start, task.chunk_bytes)
+def read_stretch(task: ReadTask, mends_keys: bool = False) -> Stretch:
+    scanner = Scanner(task.file, task.start, task.chunk_bytes, mends_keys=mends_keys)
     builder = ColumnBuilder()
     rows = []
     patches: list[Patch] = []
     events = 0
     for chunk in scanner.chunks(task.stop, opening=task.opening):
+        if not mends_keys and any_has_repeated_keys(chunk.valid_texts, chunk.entries):
+            return read_stretch(task, mends_keys=True)  # rare enough to begin again
         all_objects = builder.add(chunk)
         counts = events, len(chunk.entries), len(patches), len(chunk.patches)
         rows.append((chunk.start, chunk.end, *counts, chunk.lines, all_objects, 0, 0))

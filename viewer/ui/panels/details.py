@@ -124,7 +124,7 @@ class _Page:
             if length:
                 title = "Lifetime" if trace.role[event] == Role.ALLOCATION else "Duration"
                 facts.append((title, f"{formatting.duration(length)} {_faint(f'{length:,} ns')}"))
-            facts.append(("Row", escaped(f"{self._view.name} {trace.track_of(event).title}", 120)))
+            facts.append(("Row", escaped(f"{self._view.name} {trace.row_title(event)}", 120)))
         return facts
 
     def _link(self, event: int) -> str:
