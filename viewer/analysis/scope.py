@@ -83,7 +83,9 @@ class Scope:
             starts, ends = busy = union(trace.ts[work], trace.end(work))
             gaps = ends[:-1], starts[1:]
             if name in everything:
-                kept = ~self._is_cut(gaps, work, np.setdiff1d(everything[name], work))
+                kept = ~self._is_cut(
+                    gaps, work, np.setdiff1d(everything[name], work, assume_unique=True)
+                )
                 gaps = gaps[0][kept], gaps[1][kept]
             spans.append(DeviceSpan(name, work, busy, gaps, self.index.unrecorded_on(work)))
         return spans

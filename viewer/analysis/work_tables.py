@@ -56,7 +56,9 @@ def op_table(scope: Scope) -> Table:
     begun = scope.begun_inside(trace.role == Role.OP)
     lengths = trace.dur[work].clip(min=0)
     under = tree.totals(work, lengths)
-    ops = np.union1d(begun, np.flatnonzero((trace.role == Role.OP) & (under > 0)))
+    is_listed = (trace.role == Role.OP) & (under > 0)
+    is_listed[begun] = True
+    ops = np.flatnonzero(is_listed)
     op_above = np.where(tree.parent[ops] >= 0, op_of[tree.parent[ops]], -1)
 
     direct = np.zeros(len(trace) + 1, np.int64)  # the last entry stands for -1
