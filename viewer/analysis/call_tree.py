@@ -36,7 +36,7 @@ class CallTree:
         slices = trace.valid_indexes(on_host).astype(np.int32)
         threads = {
             thread: nesting.outer_first(row, trace.ts, trace.dur)
-            for thread, row in group_by(trace.home_of_track[trace.track[slices]], slices)
+            for thread, row in group_by(trace.home_of(slices), slices)
         }
         for row in threads.values():
             self._nest(row)

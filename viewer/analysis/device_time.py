@@ -44,9 +44,10 @@ def device_times(scope: Scope) -> list[DeviceTime]:
         starts, ends = trace.ts[device.work], trace.end(device.work)
         is_kernel = trace.role[device.work] == Role.KERNEL
         collective = communicates(trace, device.work, scope.communication)
-        busy, kernels, compute, communication = (
+        busy = int((device.busy[1] - device.busy[0]).sum())
+        kernels, compute, communication = (
             covered(starts[some], ends[some])
-            for some in (slice(None), is_kernel, is_kernel & ~collective, collective)
+            for some in (is_kernel, is_kernel & ~collective, collective)
         )
         unrecorded = int(covered_within(device.unrecorded, *device.gaps).sum())
         result.append(

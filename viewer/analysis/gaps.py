@@ -59,7 +59,7 @@ def _explain(
     mostly = meanwhile[2 * shared >= end - start]
     if launch >= 0:
         threads = trace.home_of_track[trace.track[[launch, *tree.ancestors(launch)]]]
-        here = np.isin(trace.home_of_track[trace.track[mostly]], threads)
+        here = np.isin(trace.home_of(mostly), threads)
         mostly = mostly[here] if here.any() else mostly
     innermost: dict[int, int] = {}  # by role
     if len(mostly):

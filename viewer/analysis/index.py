@@ -48,11 +48,7 @@ class TraceIndex:
     def unrecorded_on(self, work: EventIds) -> Intervals:
         """When the device that did this work may have done more, unseen."""
         unrecorded, launch = self.missing_work.unrecorded, self.links.launch_of[work]
-        hosts = (
-            np.unique(self.trace.process_of_track[self.trace.track[launch[launch >= 0]]])
-            if unrecorded
-            else no_events()
-        )
+        hosts = np.unique(self.trace.process_of(launch[launch >= 0])) if unrecorded else no_events()
         own = [unrecorded[host] for host in hosts.tolist() or unrecorded if host in unrecorded]
         return union(*map(np.concatenate, zip((no_events(), no_events()), *own, strict=True)))
 

@@ -79,7 +79,7 @@ class Lanes:
         bands = _bands(trace)
         events = np.flatnonzero(bands != Band.NONE).astype(np.int32)
         # Our bands keep apart what a repair moves to further rows for the sake of other viewers.
-        home, bands = trace.home_of_track[trace.track[events]], bands[events]
+        home, bands = trace.home_of(events), bands[events]
         for tracks in packed:
             inside = among(home, tracks)
             is_label = bands[inside] == Band.ANNOTATIONS
@@ -123,7 +123,7 @@ def replay_streams(trace: Trace, links: Links) -> list[EventIds]:
         return []
     work, launch = links.launched_work(trace)
     streams, in_graph = (
-        trace.home_of_track[trace.track[work]],
+        trace.home_of(work),
         trace.named(producers.GRAPH_LAUNCH.search, launch),
     )
     only_graphs = np.setdiff1d(streams[in_graph], streams[~in_graph])

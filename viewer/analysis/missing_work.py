@@ -47,7 +47,7 @@ def find_missing_work(trace: Trace, links: Links) -> MissingWork:
     events = np.r_[launches, ops]
     unrecorded = {
         process: _until_next_work(trace, links, own)
-        for process, own in group_by(trace.process_of_track[trace.track[events]], events)
+        for process, own in group_by(trace.process_of(events), events)
     }
     return MissingWork(launches, ops, False, unrecorded)
 
@@ -86,8 +86,8 @@ def _lost_launches(trace: Trace, links: Links, calls: EventIds) -> EventIds:
     lost = lost[~among(trace.link_id[lost], trace.link_id[on_device])]
     lost = lost[~among(trace.link_id[lost], trace.link_id[calls[has_record[calls]]])]
     kept = []
-    by_thread = dict(group_by(trace.home_of_track[trace.track[launches]], launches))
-    for thread, own in group_by(trace.home_of_track[trace.track[lost]], lost):
+    by_thread = dict(group_by(trace.home_of(launches), launches))
+    for thread, own in group_by(trace.home_of(lost), lost):
         # A runtime call and the driver call inside it are one launch.
         row = nesting.outer_first(by_thread[thread], trace.ts, trace.dur)
         inner = nesting.parents(trace.ts[row], trace.end(row))
@@ -117,9 +117,9 @@ def _in_capture(trace: Trace, calls: EventIds, launches: EventIds) -> Mask:
 
 def _ops_after_the_records(trace: Trace, links: Links, calls: EventIds) -> EventIds:
     ops = trace.valid_indexes(trace.is_slice() & (trace.role == Role.OP))
-    ops_of = dict(group_by(trace.process_of_track[trace.track[ops]], ops))
+    ops_of = dict(group_by(trace.process_of(ops), ops))
     found = [no_events()]
-    for process, own in group_by(trace.process_of_track[trace.track[calls]], calls):
+    for process, own in group_by(trace.process_of(calls), calls):
         ops = ops_of.get(process, no_events())
         is_later = trace.ts[ops] >= trace.end(own).max()
         if is_later.sum() >= _FEWEST_OPS:
@@ -135,9 +135,9 @@ def _ops_after_the_records(trace: Trace, links: Links, calls: EventIds) -> Event
 def _always_launching(trace: Trace, links: Links, ops: EventIds) -> EventIds:
     """The names of those ops that launched work in nine calls of ten."""
     _, launches = links.launched_work(trace)
-    times = dict(group_by(trace.home_of_track[trace.track[launches]], trace.ts[launches]))
+    times = dict(group_by(trace.home_of(launches), trace.ts[launches]))
     launched = [no_events()]
-    for thread, own in group_by(trace.home_of_track[trace.track[ops]], ops):
+    for thread, own in group_by(trace.home_of(ops), ops):
         when = np.sort(times.get(thread, no_events()))
         launched.append(own[when.searchsorted(trace.end(own)) > when.searchsorted(trace.ts[own])])
     calls = np.bincount(trace.name[ops], minlength=len(trace.strings))

@@ -73,7 +73,7 @@ def _serving_steps(trace: Trace) -> list[Step]:
     events = _labels(trace, named)
     steps: list[Step] = []
     # In a merged trace each rank counts its own.
-    for _, own in group_by(trace.process_of_track[trace.track[events]], events):
+    for _, own in group_by(trace.process_of(events), events):
         outer = _outermost(trace, own)
         labels_of = np.split(own, np.flatnonzero(outer)[1:])
         for step, labels in zip(_counted(trace, own[outer]), labels_of, strict=True):
@@ -96,7 +96,7 @@ def _repeating_steps(trace: Trace) -> list[Step]:
     stems: dict[str, int] = {}
     stem_of = np.array([stems.setdefault(_NUMBERS.sub("", s), len(stems)) for s in trace.strings])
     candidates: list[EventIds] = []
-    for _, row in group_by(trace.home_of_track[trace.track[events]], events):
+    for _, row in group_by(trace.home_of(events), events):
         stem = stem_of[trace.name[row]]
         row = row[np.bincount(stem)[stem] > 1]
         row = row[_outermost(trace, row)]
@@ -120,7 +120,7 @@ def _end_of_last(trace: Trace, labels: EventIds) -> int:
     near &= has_role(trace.role, Role.OP, Role.ANNOTATION, Role.LAUNCH) & trace.is_slice()
     events = np.flatnonzero(near)
     thread = trace.home_of_track[trace.track[labels[-1]]]
-    events = events[trace.home_of_track[trace.track[events]] == thread]
+    events = events[trace.home_of(events) == thread]
     return int(trace.end(np.r_[events, labels[-1]]).max())
 
 

@@ -130,8 +130,8 @@ def deadlines(
     if not alike:
         return deadline, caller
     places, launched = np.arange(len(work)), trace.end(launch)
-    on_device = dict(group_by(trace.process_of_track[trace.track[work]], places))
-    on_stream = dict(group_by(trace.home_of_track[trace.track[work]], places))
+    on_device = dict(group_by(trace.process_of(work), places))
+    on_stream = dict(group_by(trace.home_of(work), places))
     for (device, stream), own in alike.items():
         some = on_device.get(device) if stream == ALL_STREAMS else on_stream.get(stream)
         if some is None:

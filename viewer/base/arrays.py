@@ -87,7 +87,7 @@ def in_threads(function: Callable[[Item], Result], items: list[Item], size: int)
 
 
 def union(starts: Times, ends: Times) -> Intervals:
-    """The sorted, disjoint intervals that intervals the same time."""
+    """The sorted, disjoint intervals that cover the same time."""
     if not len(starts):
         return no_events(), no_events()
     starts, ends = np.sort(starts), np.sort(ends)

@@ -265,6 +265,12 @@ class Trace:
         ]
         return np.array(homes, np.int32)
 
+    def process_of(self, events: EventIds) -> Array:
+        return self.process_of_track[self.track[events]]
+
+    def home_of(self, events: EventIds) -> Array:
+        return self.home_of_track[self.track[events]]
+
     def extent(self, without: Array | None = None) -> tuple[int, int]:
         """First start and last end. The profiler's own markers can lie far out, so do not count."""
         mask = self.is_timed()

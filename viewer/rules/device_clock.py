@@ -40,12 +40,12 @@ def movable_tracks(index: TraceIndex) -> Mask:
     return movable
 
 
-def fit(index: TraceIndex, device: int) -> Correction:
+def fit(index: TraceIndex, device: int, movable: Mask) -> Correction:
     """So that no work starts before its launch or ends after its synchronize."""
     trace = index.trace
     work, launch = index.links.launched_work(trace)
-    own = trace.process_of_track[trace.track[work]] == device
-    own &= movable_tracks(index)[trace.track[work]]
+    own = trace.process_of(work) == device
+    own &= movable[trace.track[work]]
     times, deadline = trace.ts[work[own]], index.deadlines[0][own]
     least = trace.ts[launch[own]] - times
     is_bound = (deadline < MAX_TIME) & ~among(work[own], trace.edits.guessed)
@@ -76,7 +76,7 @@ def corrected(index: TraceIndex, work: EventIds, rule: str) -> Trace:
     trace = result = index.trace
     process, movable = trace.process_of_track, movable_tracks(index)
     for device in np.unique(process[trace.track[work]]).tolist():
-        correction = fit(index, device)
+        correction = fit(index, device, movable)
         events = trace.valid_indexes(
             ((process == device) & movable)[trace.track] & trace.is_timed()
         )

@@ -17,7 +17,7 @@ def check(index: TraceIndex) -> RuleHits | None:
     trace = index.trace
     frames = trace.valid_indexes((trace.role == Role.PYTHON) & trace.is_slice())
     true_ends: dict[int, int] = {}
-    for _, row in group_by(trace.home_of_track[trace.track[frames]], frames):
+    for _, row in group_by(trace.home_of(frames), frames):
         true_ends |= _on_thread(trace, row)
     if not true_ends:
         return None

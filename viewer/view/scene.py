@@ -118,7 +118,7 @@ class Scene:
             section.rows.append(self._slice_row(index, section))
         if missing := self.index.missing_work:
             work = self.index.work
-            for _, own in group_by(trace.process_of_track[trace.track[work]], work):
+            for _, own in group_by(trace.process_of(work), work):
                 if len((stretches := self.index.unrecorded_on(own))[0]):
                     section_of(trace.track_of(own[0]).pid).rows.append(_unrecorded_row(stretches))
             if not len(work):

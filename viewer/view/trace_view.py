@@ -122,9 +122,7 @@ class TraceView:
         for index, lane_group in enumerate(scene.lanes.lane_groups):
             if main_group[lane_group.track] < 0 or lane_group.band == Band.MAIN:
                 main_group[lane_group.track] = index
-        lane_groups = np.where(
-            lane_groups >= 0, lane_groups, main_group[trace.home_of_track[trace.track[events]]]
-        )
+        lane_groups = np.where(lane_groups >= 0, lane_groups, main_group[trace.home_of(events)])
         repaired = self.document.checked.repaired
         times = np.where(astray, repaired.ts[events], times)
         # Failing that, it goes beside its neighbour in the file.

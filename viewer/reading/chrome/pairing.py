@@ -51,7 +51,7 @@ def _async_pairs(trace: Trace) -> list[tuple[int, int]]:
     events, begins = _in_time_order(trace, Phase.ASYNC_BEGIN, Phase.ASYNC_END)
     still_open: defaultdict[tuple[int, int], dict[int, list[int]]] = defaultdict(dict)
     keys = zip(trace.category[events].tolist(), trace.link_id[events].tolist(), strict=True)
-    processes = trace.process_of_track[trace.track[events]].tolist()
+    processes = trace.process_of(events).tolist()
     pairs = []
     for event, is_begin, key, process in zip(events.tolist(), begins, keys, processes, strict=True):
         stacks = still_open[key]
