@@ -50,7 +50,10 @@ main()
 
 def test_ctrl_c_during_start_up_is_quiet():
     done = subprocess.run(
-        [sys.executable, "-c", INTERRUPTED_IMPORT, "check", DAMAGED], capture_output=True
+        [sys.executable, "-c", INTERRUPTED_IMPORT, "check", DAMAGED],
+        capture_output=True,
+        # A shell's background job ignores SIGINT, and its children inherit that.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     assert (done.returncode, done.stderr) == (-signal.SIGINT, b"")
 
