@@ -42,8 +42,10 @@ def run(capsys):
         except SystemExit as stop:
             status = stop.code
         out, err = capsys.readouterr()
-        files = json.loads(out)["files"] if "--json" in arguments and out else None
-        return SimpleNamespace(status=status, out=out, err=err, files=files)
+        printed = json.loads(out) if "--json" in arguments and out else {}
+        return SimpleNamespace(
+            status=status, out=out, err=err, json=printed, files=printed.get("files")
+        )
 
     return run
 

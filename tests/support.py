@@ -9,6 +9,7 @@ from collections import defaultdict
 from decimal import Decimal
 from pathlib import Path
 
+from viewer.analysis.scope import Query, Scope
 from viewer.base.workers import Workers
 from viewer.core.document import LoadedDocument
 from viewer.core.run import Run
@@ -48,6 +49,21 @@ def document(events, **header):
     return json.dumps({"schemaVersion": 1, **header, "traceEvents": events}).encode()
 
 
+def skewed_job(write):
+    """Rank 2 is late for every collective, and the clock of rank 1 is 3 ms ahead."""
+    for rank in range(3):
+        events = []
+        for n in range(6):
+            start, end = n * 1000 + (700 if rank == 2 else 100), n * 1000 + 900
+            events += launch(n + 1, start - 9, start, end - start, "ncclKernel_AllReduce", Seq=n)
+        write(
+            events,
+            f"job/rank{rank}.json",
+            host_name=f"node{rank}",
+            baseTimeNanoseconds=10**18 + 3_000_000 * (rank == 1),
+        )
+
+
 def zip_of(files):
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -68,6 +84,10 @@ def tar_of(files):
 
 def load(path):
     return LoadedDocument.read(Path(path), Workers())
+
+
+def scope_of(path, **query):
+    return Scope(load(path).index, Query(**query))
 
 
 def view_of(path):

@@ -16,3 +16,8 @@ def test_files_as_people_have_them(folder, steps, run, tmp_path, monkeypatch):
 @cases_of("answers/meaning")
 def test_what_a_trace_means(folder, steps, run, tmp_path, monkeypatch):
     follow(folder, steps, run, tmp_path, monkeypatch)
+
+
+@cases_of("answers/explain")
+def test_why_a_step_is_slow(folder, steps, run, tmp_path, monkeypatch):
+    follow(folder, steps, run, tmp_path, monkeypatch)

@@ -4,15 +4,22 @@ import contextlib
 from collections.abc import Iterable, Iterator
 from os import PathLike
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
+from viewer.analysis.scope import Query, Scope
+from viewer.analysis.steps import StepRange
+from viewer.analysis.tables import table_of
+from viewer.base.arrays import Array
 from viewer.base.workers import Workers
 from viewer.core.document import FINDINGS_PER_RULE, MAX_GIGABYTES, Finding
 from viewer.core.export import Destination, ExportPlan
 from viewer.core.run import Run
 from viewer.rules.runner import repair_options
+from viewer.verdicts.explain import explain
 
 __all__ = ["Document", "Finding", "open"]
+
+Steps = int | tuple[int, int] | None  # one step, or the first and the last
 
 
 class Document:
@@ -47,6 +54,24 @@ class Document:
             (document,) = run.held.values()
             return document.findings(per_rule)
 
+    def table(
+        self, name: str, *, steps: Steps = None, peak: float | None = None
+    ) -> dict[str, Array]:
+        """One table as columns, for `pandas.DataFrame` or `polars.DataFrame`. `peak` is TFLOP/s."""
+        with self._scope(Query(_step_range(steps), peak=peak and peak * 1e12)) as scope:
+            return table_of(scope, name).arrays()
+
+    def explain(self, *, steps: Steps = None) -> dict[str, Any]:
+        """The verdict, the parts and the diagnoses, as `explain --json` has them for a file."""
+        with self._scope(Query(_step_range(steps))) as scope:
+            return {"path": str(self.path), "error": None} | explain(scope).as_json()
+
+    @contextlib.contextmanager
+    def _scope(self, query: Query) -> Iterator[Scope]:
+        with self._readable() as (run, workers):
+            (document,) = run.held.values()
+            yield Scope(document.index, query, workers)
+
     def save(
         self,
         path: str | PathLike[str] | None = None,
@@ -76,6 +101,12 @@ class Document:
                 Run.of_file(self.path, self._run.max_text / 1e9, workers), False
             ) as again:
                 yield again._run, workers
+
+
+def _step_range(steps: Steps) -> StepRange | None:
+    if steps is None:
+        return None
+    return StepRange(*steps) if isinstance(steps, tuple | list) else StepRange(steps, steps)
 
 
 def _rule_ids(given: Iterable[str]) -> Iterable[str]:

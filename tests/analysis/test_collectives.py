@@ -1,8 +1,8 @@
 import pytest
 
-from tests.support import RECORDED, launch, load
-from viewer.analysis.collectives import calls_of, match
-from viewer.base.workers import Workers
+from tests.support import RECORDED, launch, scope_of
+from viewer.analysis.collective_calls import calls_of
+from viewer.analysis.collectives import RankFile, match
 
 GROUP = {"Process Group Name": "0", "In msg nelems": 1000, "dtype": "Float"}
 
@@ -12,7 +12,7 @@ def matched(write):
     def matched(
         late=(0, 0, 0, 0), clocks=(0, 0, 0, 0), counts=(6, 6, 6, 6), args=lambda n: GROUP, host=None
     ):
-        ranks = {}
+        ranks = []
         for rank, (delay, clock, count) in enumerate(zip(late, clocks, counts, strict=True)):
             events = []
             for n in range(6 - count, 6):
@@ -21,8 +21,8 @@ def matched(write):
                     n, start - 50, start, end - start, "ncclKernel_AllReduce", **args(n)
                 )
             path = write(events, baseTimeNanoseconds=10**18 + clock)
-            ranks[f"rank {rank}"] = calls_of(load(path).index, Workers())
-        return match(ranks, dict.fromkeys(ranks, host))
+            ranks.append(RankFile(f"rank {rank}", rank, host, calls_of(scope_of(path))))
+        return match(ranks)
 
     return matched
 
@@ -32,7 +32,8 @@ def test_a_planted_straggler(matched):
     assert [collective.last for collective in found.collectives] == ["rank 2"] * 6
     first = found.collectives[0]
     assert first.waits == {"rank 0": 700_000, "rank 1": 700_000, "rank 2": 0, "rank 3": 700_000}
-    assert (first.call.size, first.guessed, found.caveats) == (4000, False, [])
+    assert (first.call.size, found.caveats) == (4000, [])
+    assert first.bus_bandwidth == pytest.approx(first.bandwidth * 1.5)
 
 
 def test_a_planted_skew_is_told_and_not_taken_for_a_straggler(matched):
@@ -48,7 +49,7 @@ def test_ranks_of_one_host_share_a_clock(matched):
 
 def test_order_alone_is_a_guess_and_needs_equal_counts(matched):
     guessed = matched(args=lambda n: {})
-    assert all(collective.guessed for collective in guessed.collectives)
+    assert len(guessed.collectives) == 6
     assert "guess" in guessed.caveats[0]
     assert matched(counts=(6, 5, 6, 6), args=lambda n: {}).collectives == []
 
@@ -59,6 +60,6 @@ def test_sequence_numbers_match_unequal_counts(matched):
 
 
 def test_real_ranks_have_no_skew():
-    ranks = {p.name: calls_of(load(p).index, Workers()) for p in (RECORDED / "ddp").iterdir()}
-    found = match(ranks, dict.fromkeys(ranks))
+    paths = enumerate(sorted((RECORDED / "ddp").iterdir()))
+    found = match([RankFile(p.name, n, None, calls_of(scope_of(p))) for n, p in paths])
     assert (len(found.collectives), found.skews) == (4, {})

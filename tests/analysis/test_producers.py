@@ -68,7 +68,7 @@ def test_frames_with_pid_0_are_not_part_of_gpu_0(write):
     frame = op("worker.py(3): run", 0, 50, "python_function", pid=0, tid=555)
     events = [meta("process_labels", 0, labels="GPU 0"), *launch(1, 0, 10), frame]
     sections = {s.title: [r.title for r in s.rows] for s in view_of(write(events)).scene.sections}
-    assert sections["GPU 0"] == ["stream 7"]
+    assert sections["GPU 0"] == ["idle, by cause", "stream 7"]
     assert sections["CPU · other threads"] == ["thread 555"]
 
 

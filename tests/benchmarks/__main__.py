@@ -24,7 +24,7 @@ from tests.benchmarks import inputs
 from tests.support import RECORDED
 
 RANK = RECORDED / "ddp/ddp-rank0.pt.trace.json.gz"
-PARTS = ("load", "save", "window", "scale", "layouts", "hostile", "snapshot", "ranks")
+PARTS = ("load", "save", "explain", "window", "scale", "layouts", "hostile", "snapshot", "ranks")
 SHAPES = (*inputs.LAYOUTS, "19-digit times", "long args", "stacks 300 deep", "thousands of rows")
 
 
@@ -159,6 +159,12 @@ class Benchmark:
         row(f"`fix`, {less}", f"{fix:.2f} s", (fix - copy) / check, 1.5)
         row("The same, rebasing 19-digit times", f"{rebase:.2f} s", (rebase - copy) / check, 2.5)
         row("`fix --redact` against `check`", f"{redact:.2f} s", redact / check, 3)
+
+    def explain(self):
+        check, explain = self.times(
+            self.check(self.big), (self.big, tracemend("explain", self.big))
+        )
+        row(f"`explain` against `check` ({check:.2f} s)", f"{explain:.2f} s", explain / check, 1.5)
 
     def window(self):
         damaged = self.make("damaged.json", self.given.megabytes, damage=45)

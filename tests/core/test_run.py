@@ -43,10 +43,10 @@ def test_one_file_is_a_run_of_one_with_no_label(write):
 
 def test_the_communication_pattern_reaches_the_collectives(write):
     paths = [write(launch(1, 10, 20 + 5 * rank, name="my_exchange")) for rank in range(2)]
-    assert summarised(paths).match_collectives().collectives == []
+    assert summarised(paths).matched().matching.collectives == []
     run = summarised(paths, "my_ex")
-    assert [found.last for found in run.match_collectives().collectives] == ["rank 1"]
-    assert run.members[0].summary.devices[0].communication_ns == 5000
+    assert [found.last for found in run.matched().matching.collectives] == ["rank 1"]
+    assert run.members[0].summary.time_ns["communication"] == 5000
 
 
 @pytest.mark.parametrize("wrap", [bytes, gzip.compress])

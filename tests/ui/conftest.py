@@ -88,12 +88,25 @@ class User:
         header = table.horizontalHeader()
         self.click(header.viewport(), QPoint(header.sectionViewportPosition(column) + 20, 8))
 
+    def show_panel(self, panel):
+        bar = self.space.drawer.tabBar()
+        self.click(bar, bar.tabRect(self.space.drawer.indexOf(panel)).center())
+        return panel
+
+    def click_tab(self, tabs, text):
+        at = next(n for n in range(tabs.count()) if tabs.tabText(n) == text)
+        self.click(tabs, tabs.tabRect(at).center())
+
+    def summary(self, which):
+        self.click_tab(self.show_panel(self.space.summary).which, which)
+        return self.space.summary.table
+
     def click_tick(self, tree, item):
         self.click(tree.viewport(), QPoint(9, tree.visualItemRect(item).center().y()))
 
-    def click_link(self, text):
-        page = self.space.details.page
-        cursor = page.document().find(text, page.document().find("Launch chain"))
+    def click_link(self, text, page=None, after="Launch chain"):
+        page = page or self.space.details.page
+        cursor = page.document().find(text, page.document().find(after))
         cursor.setPosition(cursor.selectionStart() + 2)
         page.setTextCursor(cursor)
         self.click(page.viewport(), page.cursorRect(cursor).center())

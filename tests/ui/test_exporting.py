@@ -64,13 +64,14 @@ def test_save_all_leaves_out_what_changed_on_disk(job, write, tmp_path):
 def test_the_communication_pattern_reaches_the_collectives_of_hidden_ranks(job):
     collectives = job.space.collectives
     assert job.cells(collectives.table) == []
-    job.press("Ctrl+2")
+    job.summary("Devices")
     job.space.summary.pattern.setFocus()
     job.type("my_ex")
-    job.press("Return", "Ctrl+4")
+    job.press("Return")
+    job.show_panel(collectives)
     assert [row[2] for row in job.cells(collectives.table)] == ["rank 5"]
     job.click(collectives.which, collectives.which.tabRect(1).center())
-    assert job.cells(collectives.table)[5][:5] == ["rank 5", "1", "0 ns", "0 ns", "5 µs"]
+    assert job.cells(collectives.table)[5] == ["rank 5", "1", "0 ns", "5 µs"]
 
 
 def test_a_table_is_not_exported_over_the_open_trace(user, write):

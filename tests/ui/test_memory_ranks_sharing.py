@@ -29,7 +29,7 @@ def test_a_folder_of_ranks(user, tmp_path):
     (folder / "broken.pt.trace.json").write_text("x")
     (folder / "notes.txt").write_text("x")
     user.open(folder)
-    table, ranks = user.space.collectives.table, user.space.ranks
+    table, ranks = user.show_panel(user.space.collectives).table, user.space.ranks
     user.wait(lambda: len(user.session.views) == 4 and user.session.run.matching)
     states = ["shown"] * 4 + ["unreadable", "passed over"]
     user.wait(lambda: [ranks.topLevelItem(n).text(3) for n in range(6)] == states)

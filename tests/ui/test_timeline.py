@@ -134,7 +134,8 @@ def test_rows_fold_pin_and_filter(small):
         return [f"{i.spec.title} {getattr(i.spec, 'detail', '')}".strip() for i in rows.items]
 
     host = ["thread 100 annotations", "thread 100", "thread 100 async", "queue"]
-    assert titles() == ["CPU · process 100", *host, "GPU 0", "stream 7 annotations", "stream 7"]
+    device = ["idle, by cause", "stream 7 annotations", "stream 7"]
+    assert titles() == ["CPU · process 100", *host, "GPU 0", *device]
     small.click(small.chart.viewport(), QPoint(60, rows.top + 8))
     assert titles()[:2] == ["CPU · process 100", "GPU 0"]
     small.click_slice("slow")
@@ -194,11 +195,11 @@ def test_search(small):
     small.wait(lambda: small.session.matches is None)
 
 
-def test_three_clicks_from_arrival_to_the_python_line_of_the_slowest_kernel(user):
+def test_from_arrival_to_the_python_line_of_the_slowest_kernel(user):
     user.open(TRAIN)
     rows = user.chart.rows
     assert any(getattr(item.spec, "on_device", False) for item in rows.on_screen())
-    table = user.space.summary.table
+    table = user.summary("Kernels")
     user.click_header(table, 4)
     user.click_row(table, 0)
     trace, event = user.session.current.trace, user.session.selection.event
@@ -209,22 +210,19 @@ def test_three_clicks_from_arrival_to_the_python_line_of_the_slowest_kernel(user
 
 def test_the_summary_of_a_step_and_its_longest_gap(user):
     user.open(TRAIN)
-    summary = user.space.summary
-    summary.scope.marker.setFocus()
+    user.space.scope.marker.setFocus()
     user.press("Down")
-    summary.scope.last.setFocus()
+    user.space.scope.last.setFocus()
     user.press("Up", "Up")
-    user.click(summary.which, summary.which.tabRect(3).center())
-    assert user.cells(summary.table)[0][:2] == ["GPU 0", "351"]
-    user.click(summary.which, summary.which.tabRect(2).center())
-    user.click_row(summary.table, 0)
+    assert user.cells(user.summary("Devices"))[0][:2] == ["GPU 0", "351"]
+    user.click_row(user.summary("Idle gaps"), 0)
     start, end = user.session.passing_mark
     assert (user.selected, round((end - start) / 1000)) == ("Optimizer.step#AdamW.step", 2817)
 
 
 def test_a_graph_replay_is_a_group(user):
     user.open(RECORDED / "graphs.pt.trace.json.gz")
-    user.click_row(user.space.summary.table, 0)
+    user.click_row(user.summary("Kernels"), 0)
     assert "Graph replay: 20 pieces of work" in user.details
     first = user.session.selection.event
     user.press("Ctrl+]")
@@ -286,11 +284,11 @@ def test_the_streams_of_a_replay_are_packed_until_unfolded(user, write):
         for n in range(12)
     ]
     user.open(write([replay, *nodes]))
-    assert row_titles(user) == ["thread 100", "12 streams"]
+    assert row_titles(user) == ["thread 100", "idle, by cause", "12 streams"]
     user.click_slice("node 11")
     assert user.selected == "node 11"
     user.press("G")
-    assert row_titles(user)[1:] == [f"stream {20 + n}" for n in range(12)]
+    assert row_titles(user)[2:] == [f"stream {20 + n}" for n in range(12)]
     assert user.selected == "node 11"
 
 

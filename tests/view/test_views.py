@@ -24,7 +24,7 @@ def test_hosts_come_before_devices_and_a_click_finds_its_slice(view):
     layout.room = 500
     layout.show([view])
     titles = [item.spec.title for item in layout.items]
-    assert titles == ["CPU · process 100", "thread 100", "GPU 0", "stream 7"]
+    assert titles == ["CPU · process 100", "thread 100", "GPU 0", "idle, by cause", "stream 7"]
     viewport = Viewport(view.scene.start, 250_000, width=250)
     stream = layout.item_at(layout.items[-1].top + 5)
     assert view.trace.name_of(stream.event_at(viewport, 225, 5)) == "gemm"

@@ -7,7 +7,7 @@ import numpy as np
 
 from viewer.base.arrays import Array, EventIds, Mask, Times, group_by, lookup, no_events
 from viewer.model import nesting, producers
-from viewer.model.categories import Role, has_role, is_host, is_work
+from viewer.model.categories import Role, has_role, is_work
 from viewer.model.links import Links
 from viewer.model.trace import Trace
 
@@ -32,16 +32,16 @@ class CallTree:
     def __init__(self, trace: Trace, links: Links) -> None:
         self._trace, self._links = trace, links
         self.parent = links.launch_of.copy()  # -1 for a root, and for what is not in the tree
-        on_host = trace.is_slice() & (is_host(trace.role) | (trace.role == Role.UNKNOWN))
-        slices = trace.valid_indexes(on_host).astype(np.int32)
+        slices = trace.valid_indexes(trace.is_host_slice()).astype(np.int32)
         threads = {
             thread: nesting.outer_first(row, trace.ts, trace.dur)
             for thread, row in group_by(trace.home_of(slices), slices)
         }
         for row in threads.values():
             self._nest(row)
-        self._is_backward = trace.named(lambda name: name.startswith(producers.BACKWARD_OP))
-        for worker, caller in self._callers_of_autograd(threads).items():
+        self.is_backward = trace.named(lambda name: name.startswith(producers.BACKWARD_OP))
+        self._caller_of = self._callers_of_autograd(threads)
+        for worker, caller in self._caller_of.items():
             self._adopt(threads[worker], threads[caller])
 
     def _nest(self, row: EventIds) -> None:
@@ -50,13 +50,11 @@ class CallTree:
         scopes, calls = row[~is_call], row[is_call]
         starts, ends = self._nested_times(scopes)
         above = nesting.nested_parents(starts, ends)
-        self.parent[scopes] = _events_at(scopes, above)
+        self.parent[scopes] = events_at(scopes, above)
         # A runtime call goes by its start: with whole microseconds it can outlast its op.
         around = nesting.innermost(starts, ends, trace.ts[calls], above)
         outer_call = nesting.parents(trace.ts[calls], trace.end(calls))
-        self.parent[calls] = np.where(
-            outer_call >= 0, calls[outer_call], _events_at(scopes, around)
-        )
+        self.parent[calls] = np.where(outer_call >= 0, calls[outer_call], events_at(scopes, around))
 
     def _nested_times(self, row: EventIds) -> tuple[Times, Times]:
         starts, ends = self._trace.ts[row], self._trace.end(row)
@@ -89,17 +87,22 @@ class CallTree:
         if producers.AUTOGRAD_THREAD in self._trace.tracks[thread].name:
             return True
         ops = row[self._trace.role[row] == Role.OP]
-        return bool(len(ops) and self._is_backward[ops[0]])
+        return bool(len(ops) and self.is_backward[ops[0]])
 
     def _adopt(self, worker: EventIds, caller: EventIds) -> None:
         trace, above = self._trace, self.parent[worker]
         # A frame around a whole backward op is one that never returned.
-        in_stale_frame = self._is_backward[worker] & (trace.role[above] == Role.PYTHON)
+        in_stale_frame = self.is_backward[worker] & (trace.role[above] == Role.PYTHON)
         in_stale_frame &= self.parent[above] < 0
         roots = worker[(above < 0) | in_stale_frame]
         waiting = caller[has_role(trace.role[caller], Role.ANNOTATION, Role.PYTHON)]
         around = nesting.innermost(*self._nested_times(waiting), trace.ts[roots])
-        self.parent[roots] = _events_at(waiting, around)
+        self.parent[roots] = events_at(waiting, around)
+
+    def threads_with(self, thread: int) -> list[int]:
+        """The threads that take turns with this one: backward's caller, then autograd's."""
+        caller = self._caller_of.get(thread, thread)
+        return [caller, *(worker for worker, own in self._caller_of.items() if own == caller)]
 
     def ancestors(self, event: int) -> list[int]:
         """Innermost first."""
@@ -109,7 +112,7 @@ class CallTree:
         return found
 
     @cached_property
-    def _levels(self) -> list[EventIds]:
+    def levels(self) -> list[EventIds]:
         """The events at each depth below the roots."""
         depth = (self.parent >= 0).astype(np.int32)
         events = climbing = np.flatnonzero(depth).astype(np.int32)
@@ -124,16 +127,33 @@ class CallTree:
     def nearest(self, wanted: Mask) -> EventIds:
         """For each event the nearest wanted one at or above it, or -1."""
         found = np.where(wanted, np.arange(len(wanted), dtype=np.int32), np.int32(-1))
-        for level in self._levels:
+        for level in self.levels:
             level = level[~wanted[level]]
             found[level] = found[self.parent[level]]
+        return found
+
+    def above(self, events: EventIds, wanted: Mask) -> EventIds:
+        """The same for a few events."""
+        found = events.copy()
+        climbing = np.flatnonzero(~wanted[events])
+        while len(climbing):
+            found[climbing] = self.parent[found[climbing]]
+            climbing = climbing[(found[climbing] >= 0) & ~wanted[found[climbing]]]
+        return found
+
+    def outermost(self, wanted: Mask) -> EventIds:
+        """For each event the farthest wanted one at or above it, or -1."""
+        found = np.where(wanted, np.arange(len(wanted), dtype=np.int32), np.int32(-1))
+        for level in self.levels:
+            above = found[self.parent[level]]
+            found[level] = np.where(above >= 0, above, found[level])
         return found
 
     def totals(self, events: EventIds, values: Array) -> Array:
         """For each event, the sum of the values of those `events` that are at or under it."""
         total = np.zeros(len(self.parent), values.dtype)
         total[events] = values
-        for level in reversed(self._levels):
+        for level in reversed(self.levels):
             level = level[total[level] != 0]
             np.add.at(total, self.parent[level], total[level])
         return total
@@ -145,7 +165,7 @@ class CallTree:
         first = np.zeros(len(count), np.int32)
         roots = np.flatnonzero((count > 0) & (self.parent < 0))
         first[roots] = np.cumsum(count[roots]) - count[roots]
-        for level in self._levels:
+        for level in self.levels:
             level = level[count[level] > 0]
             level = level[np.argsort(self.parent[level], kind="stable")]
             parents, before = self.parent[level], np.cumsum(count[level]) - count[level]
@@ -174,7 +194,7 @@ class CallTree:
         forward, backward = forward[between_ops], backward[between_ops]
         # The arrow ends on the backward function. The engine's op around it does work too.
         wrapper = self.parent[backward]
-        wrapped = (wrapper >= 0) & self._is_backward[wrapper]
+        wrapped = (wrapper >= 0) & self.is_backward[wrapper]
         return np.r_[backward, wrapper[wrapped]], np.r_[forward, forward[wrapped]]
 
     def forward_of(self, ops: EventIds) -> EventIds:
@@ -182,6 +202,6 @@ class CallTree:
         return lookup(*self._forward_links, ops)
 
 
-def _events_at(row: EventIds, places: Array) -> EventIds:
+def events_at(row: EventIds, places: Array) -> EventIds:
     """-1 stays -1."""
     return np.append(row, -1)[places]

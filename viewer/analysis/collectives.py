@@ -1,39 +1,32 @@
-"""Matches collectives across ranks: who came last, and whether the clocks agree."""
+"""Matches collectives across ranks: who came last, and how long the others waited."""
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from statistics import median
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import NamedTuple
 
-import numpy as np
-
-from viewer.analysis.device_time import communicates
-from viewer.analysis.index import TraceIndex
+from viewer.analysis.clock_skew import NOTICEABLE, skews_of
+from viewer.analysis.collective_calls import Call
 from viewer.base import formatting
-from viewer.base.workers import Workers
-from viewer.model import producers
-from viewer.model.categories import Role, has_role
-from viewer.model.kernel_names import short_name
-from viewer.model.trace import Trace
 
-# No rank can finish these before all have begun, so they end at nearly the same moment.
-_SYNCHRONISING = re.compile(r"all.?reduce|all.?gather|reduce.?scatter|all.?to.?all|barrier", re.I)
-_POINT_TO_POINT = {"send", "recv"}
-_LEAST_SKEW = 100_000
+# What the links carry for each byte of the array, by the size of the group.
+_BUS_FACTORS: dict[str, Callable[[int], float]] = {
+    r"all.?reduce": lambda ranks: 2 * (ranks - 1) / ranks,
+    r"all.?gather|reduce.?scatter|all.?to.?all": lambda ranks: (ranks - 1) / ranks,
+    r"broadcast|reduce": lambda ranks: 1,
+}
+_Match = tuple[int, dict[str, Call]]  # its number, and the calls by file
 
 
-class Call(NamedTuple):
-    """One rank's part in a collective. Times are wall times."""
+class RankFile(NamedTuple):
+    """One file of a job. A rank has one for each cycle of the profiler."""
 
-    event: int
-    name: str
-    group: str | None
-    sequence: int | None
-    start: int
-    end: int
-    size: int | None
+    label: str
+    rank: int
+    host: str | None
+    calls: list[Call]
 
 
 @dataclass(frozen=True)
@@ -41,20 +34,31 @@ class Collective:
     """One collective, with the part that each rank had in it."""
 
     number: int
-    calls: dict[str, Call]  # by rank
-    guessed: bool  # matched by order alone
+    calls: dict[str, Call]  # by the file's label
     last: str
-    waits: dict[str, int]  # how long each rank waited for the last
+    waits: dict[str, int]  # how long each waited for the last
 
     @property
     def call(self) -> Call:
         return self.calls[self.last]
 
     @property
+    def mean_wait(self) -> int:
+        return sum(self.waits.values()) // (len(self.waits) - 1)
+
+    @property
     def bandwidth(self) -> float | None:
         """Bytes a second, over the time of the rank that did not have to wait."""
         length = self.call.end - self.call.start
-        return self.call.size / length * 1e9 if self.call.size and length else None
+        return self.call.size / length * 1e9 if self.call.size and length > 0 else None
+
+    @property
+    def bus_bandwidth(self) -> float | None:
+        """As NCCL's own tests reckon it, so that it compares with the speed of the links."""
+        for kind, factor in _BUS_FACTORS.items():
+            if self.bandwidth and re.search(kind, self.call.name, re.I):
+                return self.bandwidth * factor(self.call.group_size or len(self.calls))
+        return None
 
 
 @dataclass(frozen=True)
@@ -62,77 +66,89 @@ class Matching:
     """The collectives of a job, and what they tell of its clocks."""
 
     collectives: list[Collective]
-    skews: dict[str, int]  # how far each rank's clock is ahead, where that is clear
+    rank_of: dict[str, int]  # by the file's label, as is the next
+    skews: dict[str, int]  # how far its clock is ahead, where it is off
     caveats: list[str]
-    by_call: dict[tuple[str, int], Collective]  # by rank and event
+
+    @cached_property
+    def by_call(self) -> dict[tuple[str, int], Collective]:
+        """By the file's label and the event."""
+        return {(file, call.event): c for c in self.collectives for file, call in c.calls.items()}
 
 
-def calls_of(index: TraceIndex, workers: Workers, communication: str = "") -> list[Call]:
-    """`communication` is a regular expression for further collective kernels."""
-    trace = index.trace
-    if trace.memory:
-        return []
-    events = index.work[communicates(trace, index.work, communication)]
-    if not len(events):  # Gloo runs on the host
-        named = trace.named(lambda name: name.startswith(producers.HOST_COLLECTIVE))
-        on_host = has_role(trace.role, Role.OP, Role.ANNOTATION, Role.UNKNOWN)
-        events = np.flatnonzero(named & on_host & trace.is_slice())
-    keys = producers.COLLECTIVE_KEYS
-    columns = trace.json_source.arg_columns(events, list(keys.values()), workers)
-    calls = [
-        _call(trace, event, {ours: columns[theirs][row] for ours, theirs in keys.items()})
-        for row, event in enumerate(events.tolist())
-    ]
-    return sorted(calls, key=lambda call: call.start)
-
-
-def _call(trace: Trace, event: int, args: dict[str, Any]) -> Call:
-    group, sequence = args["group"], args["sequence"]
-    if group is not None and args["ranks"]:
-        group = f"{group} {args['ranks']}"
-    counts = [n for n in (args["elements_in"], args["elements_out"]) if type(n) is int]
-    width = producers.ELEMENT_BYTES.get(str(args["dtype"]))
-    start = trace.base + int(trace.ts[event])
-    return Call(
-        event=event,
-        name=str(args["name"] or short_name(trace.name_of(event))),
-        group=None if group is None else str(group),
-        sequence=sequence if type(sequence) is int else None,
-        start=start,
-        end=start + int(trace.dur[event]),
-        size=max(counts) * width if counts and width else None,
-    )
-
-
-def match(ranks: Mapping[str, list[Call]], hosts: Mapping[str, str | None]) -> Matching:
-    by_group: defaultdict[str | None, defaultdict[str, list[Call]]]
-    by_group = defaultdict(lambda: defaultdict(list))
-    for rank, calls in ranks.items():
-        for call in calls:
-            if call.name not in _POINT_TO_POINT:
-                by_group[call.group][rank].append(call)
+def match(files: Sequence[RankFile]) -> Matching:
     caveats: list[str] = []
-    matches = [m for group, members in by_group.items() for m in _in_group(group, members, caveats)]
-    skews = _skews([calls for _, calls in matches], hosts)
-    for rank, skew in skews.items():
-        side = "ahead of" if skew > 0 else "behind"
+    matches = [found for cycle in _cycles(files) for found in _in_cycle(cycle, caveats)]
+    clocks = {file.label: file.host or f"rank {file.rank}" for file in files}
+    hosts = {file.host for file in files if file.host}
+    skews = skews_of((calls for _, calls in matches), clocks, hosts)
+    rank_of = {file.label: file.rank for file in files}
+    for rank, skew in {rank_of[file]: skew for file, skew in skews.items()}.items():
         caveats.append(
-            f"The clock of {rank} is about {formatting.duration(abs(skew))} {side} the others; "
-            "waits are corrected for that, the timeline is not."
+            f"The clock of rank {rank} is about {formatting.duration(abs(skew))} "
+            f"{'ahead of' if skew > 0 else 'behind'} the others; waits are corrected for that."
         )
+
     collectives = []
-    for number, parts in matches:
-        arrivals = {rank: call.start - skews.get(rank, 0) for rank, call in parts.items()}
+    for number, calls in matches:
+        arrivals = {file: call.start - skews.get(file, 0) for file, call in calls.items()}
         last = max(arrivals, key=arrivals.__getitem__)
-        waits = {rank: arrivals[last] - arrival for rank, arrival in arrivals.items()}
-        collectives.append(Collective(number, parts, parts[last].group is None, last, waits))
-    by_call = {(rank, call.event): c for c in collectives for rank, call in c.calls.items()}
-    return Matching(sorted(collectives, key=lambda c: c.call.start), skews, caveats, by_call)
+        first_end = min(call.end - skews.get(file, 0) for file, call in calls.items())
+        slack = NOTICEABLE if len({clocks[file] for file in calls}) > 1 else 0
+        if first_end + slack >= arrivals[last] and _are_of_one_kind(calls.values()):
+            waits = {file: arrivals[last] - arrival for file, arrival in arrivals.items()}
+            collectives.append(Collective(number, calls, last, waits))
+    if dropped := len(matches) - len(collectives):
+        caveats.append(
+            f"{formatting.counted(dropped, 'match', 'matches')} of collectives cannot be true and "
+            f"{'is' if dropped == 1 else 'are'} left out: one rank's part ends before another's "
+            "begins, or is of another kind."
+        )
+    collectives.sort(key=lambda own: own.call.start - skews.get(own.last, 0))
+    return Matching(collectives, rank_of, skews, list(dict.fromkeys(caveats)))
+
+
+def _are_of_one_kind(calls: Iterable[Call]) -> bool:
+    return len({call.name for call in calls}) == 1
+
+
+def _cycles(files: Sequence[RankFile]) -> list[list[RankFile]]:
+    """The files that were recorded together, at most one of each rank."""
+    by_rank: defaultdict[int, list[RankFile]] = defaultdict(list)
+    for file in files:
+        if file.calls:
+            by_rank[file.rank].append(file)
+
+    def start(file: RankFile) -> int:
+        return file.calls[0].start
+
+    fullest: list[RankFile] = max(by_rank.values(), key=len, default=[])
+    starts = sorted(map(start, fullest))
+    cycles: list[list[RankFile]] = [[] for _ in starts]
+    for own in by_rank.values():
+        free = list(range(len(starts)))
+        for file in sorted(own, key=start):
+            # With a file for every cycle the order decides, which no clock can upset.
+            nearest = min(free, key=lambda cycle: abs(starts[cycle] - start(file)))
+            chosen = free[0] if len(own) == len(starts) else nearest
+            cycles[chosen].append(file)
+            free.remove(chosen)
+    return cycles
+
+
+def _in_cycle(files: list[RankFile], caveats: list[str]) -> list[_Match]:
+    """With no group named, the order among those of one kind is the least of a guess."""
+    alike: defaultdict[tuple[str | None, str], defaultdict[str, list[Call]]]
+    alike = defaultdict(lambda: defaultdict(list))
+    for file in files:
+        for call in file.calls:
+            alike[call.group, call.name if call.group is None else ""][file.label].append(call)
+    return [m for (group, _), members in alike.items() for m in _in_group(group, members, caveats)]
 
 
 def _in_group(
     group: str | None, members: Mapping[str, list[Call]], caveats: list[str]
-) -> list[tuple[int, dict[str, Call]]]:
+) -> list[_Match]:
     if len(members) < 2:
         return []
     numbered = group is not None and all(
@@ -152,26 +168,7 @@ def _in_group(
     if group is None:
         caveats.append(f"Collectives {where} are matched by order alone, which is a guess.")
     matches: defaultdict[int, dict[str, Call]] = defaultdict(dict)
-    for rank, calls in members.items():
+    for file, calls in members.items():
         for order, call in enumerate(calls, 1):
-            matches[call.sequence if numbered and call.sequence is not None else order][rank] = call
+            matches[call.sequence if numbered and call.sequence is not None else order][file] = call
     return [(number, calls) for number, calls in matches.items() if len(calls) > 1]
-
-
-def _skews(matches: list[dict[str, Call]], hosts: Mapping[str, str | None]) -> dict[str, int]:
-    """An offset of a rank's ends from the others' that is the same every time is its clock."""
-    if len(set(hosts.values())) == 1 and None not in hosts.values():
-        return {}
-    together = [m for m in matches if _SYNCHRONISING.search(next(iter(m.values())).name)]
-    leads: defaultdict[str, list[int]] = defaultdict(list)
-    for calls in together:
-        middle = sorted(call.end for call in calls.values())[(len(calls) - 1) // 2]
-        for rank, call in calls.items():
-            leads[rank].append(call.end - middle)
-    skews = {}
-    for rank, values in leads.items():
-        typical = int(median(values))
-        scatter = sorted(abs(value - typical) for value in values)[len(values) * 3 // 4]
-        if len(values) >= 3 and abs(typical) > max(_LEAST_SKEW, 4 * scatter):
-            skews[rank] = typical
-    return skews

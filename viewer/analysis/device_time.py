@@ -1,16 +1,12 @@
 """Where a device's time goes: compute, communication, copies and idleness."""
 
-import re
 from typing import NamedTuple
 
-import numpy as np
-
+from viewer.analysis.communication import communicates
 from viewer.analysis.scope import Scope
-from viewer.base.arrays import EventIds, Mask, covered, covered_within
-from viewer.model import producers
+from viewer.base.intervals import covered, covered_within, length_of
 from viewer.model.categories import Role
-from viewer.model.kernel_names import is_collective
-from viewer.model.trace import Trace
+from viewer.model.table import Column, Table, Unit, time_columns
 
 
 class DeviceTime(NamedTuple):
@@ -27,24 +23,13 @@ class DeviceTime(NamedTuple):
     unrecorded_ns: int  # with no work in the trace, though some was launched
 
 
-def communicates(trace: Trace, work: EventIds, also: str = "") -> Mask:
-    """Which are collective kernels. `also` is a regular expression for further ones."""
-    found = trace.named(
-        lambda name: is_collective(name) or (also and re.search(also, name, re.I)), work
-    )
-    filed = [text.endswith(producers.COMMUNICATION_CATEGORY) for text in trace.strings]
-    found |= np.array(filed)[trace.category[work]]
-    found &= trace.role[work] == Role.KERNEL
-    return found
-
-
 def device_times(scope: Scope) -> list[DeviceTime]:
     trace, result = scope.trace, []
     for device in scope.devices:
         starts, ends = trace.ts[device.work], trace.end(device.work)
         is_kernel = trace.role[device.work] == Role.KERNEL
-        collective = communicates(trace, device.work, scope.communication)
-        busy = int((device.busy[1] - device.busy[0]).sum())
+        collective = communicates(trace, device.work, scope.query.communication)
+        busy = length_of(device.busy)
         kernels, compute, communication = (
             covered(starts[some], ends[some])
             for some in (is_kernel, is_kernel & ~collective, collective)
@@ -64,3 +49,19 @@ def device_times(scope: Scope) -> list[DeviceTime]:
             )
         )
     return result
+
+
+def device_time_table(scope: Scope) -> Table:
+    devices = device_times(scope)
+    times = time_columns(
+        span_ns="Span",
+        idle_ns="Idle",
+        compute_ns="Compute",
+        communication_ns="Communication",
+        overlap_ns="Overlap",
+        copy_ns="Copies",
+    )
+    is_partial = any(device.unrecorded_ns for device in devices)
+    unrecorded = Column("unrecorded_ns", "Not recorded", Unit.NANOSECONDS, is_shown=is_partial)
+    columns = Column("name", "Device"), Column("events", "Events", Unit.COUNT), *times, unrecorded
+    return Table.of_rows("Devices", columns, devices, [int(own.work[0]) for own in scope.devices])

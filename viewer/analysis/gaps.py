@@ -1,5 +1,6 @@
 """The longest times that a device sat idle, and what the host was doing meanwhile."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -7,10 +8,12 @@ import numpy as np
 from viewer.analysis.index import TraceIndex
 from viewer.analysis.scope import Scope
 from viewer.base import formatting
-from viewer.base.arrays import EventIds, overlapping
-from viewer.model.categories import Role, is_host
+from viewer.base.arrays import EventIds
+from viewer.base.intervals import overlapping
+from viewer.model.categories import Role
 from viewer.model.kernel_names import short_name
 from viewer.model.own_code import is_own_frame
+from viewer.model.table import Column, Table, time_columns
 
 
 class Gap(NamedTuple):
@@ -19,9 +22,8 @@ class Gap(NamedTuple):
     device: str
     start: int
     length: int
-    resumed: int  # the work that ends it
     host: str
-    event: int  # the host slice that explains it best, or else `resumed`
+    event: int  # the host slice that explains it best, or else the work that ends it
 
 
 def longest_gaps(scope: Scope, count: int = 10) -> list[Gap]:
@@ -36,14 +38,14 @@ def longest_gaps(scope: Scope, count: int = 10) -> list[Gap]:
     found = sorted(found, key=lambda gap: -gap[0])[:count]
     if not found:
         return []
-    on_host = trace.is_slice() & (is_host(trace.role) | (trace.role == Role.UNKNOWN))
+    on_host = trace.is_host_slice()
     ends = trace.ts + trace.dur
     gaps = []
     for length, start, name, events in found:
         meanwhile = np.flatnonzero(on_host & (trace.ts < start + length) & (ends > start))
         resumed = int(events[(trace.ts[events] == start + length).argmax()])
         host, event = _explain(index, meanwhile, start, start + length, resumed)
-        gaps.append(Gap(name, start, length, resumed, host, event))
+        gaps.append(Gap(name, start, length, host, event))
     return gaps
 
 
@@ -73,3 +75,13 @@ def _explain(
         ops = int((trace.role[meanwhile] == Role.OP).sum())
         words.append(formatting.counted(ops, "short op") if ops else "no op running")
     return " › ".join(words), path[-1] if path else resumed
+
+
+def gap_table(scope: Scope, origin: int | None = None) -> Table:
+    """Times count from `origin`, which is by default the start of the trace."""
+    gaps, origin = longest_gaps(scope), scope.trace.extent()[0] if origin is None else origin
+    where = Column("host", "The CPU was in"), Column("device", "Device")
+    columns = *where, *time_columns(at_ns="At", idle_ns="Idle for")
+    rows = ((gap.host, gap.device, gap.start - origin, gap.length) for gap in gaps)
+    table = Table.of_rows("Idle gaps", columns, rows, [gap.event for gap in gaps])
+    return replace(table, times=[(gap.start, gap.start + gap.length) for gap in gaps])

@@ -9,8 +9,10 @@ from viewer.analysis.lanes import Lanes, replay_streams
 from viewer.analysis.launch_graph import LaunchGraph
 from viewer.analysis.missing_work import MissingWork, find_missing_work
 from viewer.analysis.steps import Step, steps_of
-from viewer.analysis.waits import Wait, deadlines, find_waits
-from viewer.base.arrays import EventIds, Intervals, Times, no_events, union
+from viewer.analysis.waits import Wait, deadlines, find_blocking_calls, find_waits
+from viewer.base.arrays import EventIds, Times, no_events
+from viewer.base.intervals import Intervals, joined
+from viewer.model import producers
 from viewer.model.categories import is_work
 from viewer.model.links import Links, find_links
 from viewer.model.trace import Trace
@@ -50,7 +52,7 @@ class TraceIndex:
         unrecorded, launch = self.missing_work.unrecorded, self.links.launch_of[work]
         hosts = np.unique(self.trace.process_of(launch[launch >= 0])) if unrecorded else no_events()
         own = [unrecorded[host] for host in hosts.tolist() or unrecorded if host in unrecorded]
-        return union(*map(np.concatenate, zip((no_events(), no_events()), *own, strict=True)))
+        return joined(*own)
 
     @cached_property
     def waits(self) -> list[Wait]:
@@ -60,6 +62,15 @@ class TraceIndex:
     def deadlines(self) -> tuple[Times, EventIds]:
         """For each piece of launched work, when the call that waited for it ended, and which."""
         return deadlines(self.trace, self.waits, *self.links.launched_work(self.trace))
+
+    @cached_property
+    def blocking_calls(self) -> EventIds:
+        return find_blocking_calls(self.trace, self.links)
+
+    @cached_property
+    def loading(self) -> EventIds:
+        """The annotations around each wait for a batch."""
+        return self.trace.slices_named(lambda name: name.startswith(producers.DATA_LOADING))
 
     @cached_property
     def call_tree(self) -> CallTree:

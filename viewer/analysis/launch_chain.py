@@ -7,6 +7,7 @@ import numpy as np
 from viewer.analysis.index import TraceIndex
 from viewer.analysis.steps import launched_during
 from viewer.base.arrays import EventIds, no_events
+from viewer.model import producers
 from viewer.model.categories import Role
 from viewer.model.own_code import is_own_frame
 from viewer.model.trace import Trace
@@ -21,6 +22,7 @@ class LaunchChain:
     ops: list[int]
     annotations: list[int]
     frames: list[int]
+    modules: list[int]  # for backward work, those of its forward op
     own_frame: int | None  # the innermost in the user's own code
     forward_op: int | None  # for work of the backward pass
     forward_frame: int | None
@@ -36,15 +38,17 @@ def launch_chain(index: TraceIndex, event: int) -> LaunchChain:
     def with_role(*roles: int) -> list[int]:
         return [caller for caller in above if trace.role[caller] in roles and caller != launch]
 
+    callers = above if forward_op is None else tree.ancestors(forward_op)
     return LaunchChain(
         launch=launch if launch >= 0 else None,
         queued=int(trace.ts[event] - trace.ts[launch] - trace.dur[launch]) if launch >= 0 else None,
         ops=with_role(Role.OP, Role.UNKNOWN),
         annotations=with_role(Role.ANNOTATION),
         frames=with_role(Role.PYTHON),
+        modules=[own for own in callers if trace.name_of(own).startswith(producers.MODULE_FRAME)],
         own_frame=_own_frame(trace, above),
         forward_op=forward_op,
-        forward_frame=None if forward_op is None else _own_frame(trace, tree.ancestors(forward_op)),
+        forward_frame=None if forward_op is None else _own_frame(trace, callers),
     )
 
 

@@ -4,16 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from viewer.base.arrays import (
-    EventIds,
-    Intervals,
-    Mask,
-    among,
-    group_by,
-    no_events,
-    overlapping,
-    union,
-)
+from viewer.base.arrays import EventIds, Mask, among, group_by, no_events
+from viewer.base.intervals import Intervals, overlapping, union
 from viewer.model import nesting, producers
 from viewer.model.categories import IdKind, Role, is_launched
 from viewer.model.links import Links

@@ -1,12 +1,14 @@
 """The part of a trace that a question is about, and each device's span in it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from viewer.analysis.breakdown import Breakdown, DeviceSpan, of_device, of_host
 from viewer.analysis.device_names import by_device
 from viewer.analysis.index import TraceIndex
+from viewer.analysis.own_times import OwnTimes, own_times
 from viewer.analysis.steps import (
     Step,
     StepRange,
@@ -14,23 +16,24 @@ from viewer.analysis.steps import (
     intervals_of,
     launch_times,
     launched_during,
+    steps_of,
 )
-from viewer.base.arrays import EventIds, Intervals, Mask, overlapping, union
+from viewer.base.arrays import EventIds, Mask, among
+from viewer.base.errors import TracemendError
+from viewer.base.intervals import Intervals, between, length_of, overlapping, union
+from viewer.base.workers import Workers
+
+LEAST_DEVICE_SHARE = 0.1  # of the steps' time; a device that is in use for less is no measure
 
 
 @dataclass(frozen=True)
-class DeviceSpan:
-    """One device's chosen work, and the gaps in it that count."""
+class Query:
+    """What the user chose to ask about, whichever trace it is asked of."""
 
-    name: str
-    work: EventIds
-    busy: Intervals
-    gaps: Intervals
-    unrecorded: Intervals  # when it may have done work that is not in the trace
-
-    @property
-    def length(self) -> int:
-        return sum(int((ends - starts).sum()) for starts, ends in (self.busy, self.gaps))
+    steps: StepRange | None = None
+    time: tuple[int, int] | None = None
+    communication: str = ""  # a regular expression for further collective kernels
+    peak: float | None = None  # the card's FLOP/s
 
 
 class Scope:
@@ -39,23 +42,41 @@ class Scope:
     def __init__(
         self,
         index: TraceIndex,
-        steps: StepRange | None = None,
-        communication: str = "",
-        time: tuple[int, int] | None = None,
+        query: Query = Query(),
+        workers: Workers | None = None,
     ) -> None:
-        """`communication` is a regular expression for further collective kernels."""
-        self.index, self.trace, self.communication = index, index.trace, communication
+        """`workers` read the `args` of many events, where a question needs them."""
+        self.index, self.trace, self.query = index, index.trace, query
+        self.workers = workers or Workers()
         self.steps: list[Step] = index.steps
         self.intervals: Intervals | None = None
-        self.title = "whole trace"
-        if steps:
-            self.steps, self.title = chosen_steps(self.trace, steps), str(steps)
+        self.title = "whole snapshot" if self.trace.memory else "whole trace"
+        if query.steps and self.trace.memory:
+            raise TracemendError("A snapshot is summarised whole; --steps is for traces.")
+        if query.steps:
+            self.steps, self.title = chosen_steps(self.trace, query.steps), str(query.steps)
             self.intervals = intervals_of(self.steps) if self.steps[0].event >= 0 else None
-        elif time:
-            self.steps = [
-                step for step in self.steps if step.start < time[1] and step.end > time[0]
-            ]
-            self.intervals, self.title = (np.array([time[0]]), np.array([time[1]])), "selected time"
+        elif query.time:
+            start, end = query.time
+            self.steps = [step for step in self.steps if step.start < end and step.end > start]
+            self.intervals, self.title = between(start, end), "selected time"
+
+    @cached_property
+    def whole(self) -> "Scope":
+        if self.intervals is None:
+            return self
+        return Scope(self.index, replace(self.query, steps=None, time=None), self.workers)
+
+    def narrowed_to(self, step: Step) -> "Scope":
+        marker = self.query.steps.marker if self.query.steps else None
+        steps = StepRange(step.number, step.number, marker) if step.event >= 0 else None
+        return Scope(self.index, replace(self.query, steps=steps, time=None), self.workers)
+
+    @cached_property
+    def own_times(self) -> OwnTimes:
+        marker = self.query.steps and self.query.steps.marker
+        steps = steps_of(self.trace, marker) if marker else self.index.steps
+        return own_times(self.index, steps, self.steps)
 
     @cached_property
     def work(self) -> EventIds:
@@ -80,15 +101,31 @@ class Scope:
         everything = {} if self.intervals is None else dict(by_device(trace, self.index.work))
         spans = []
         for name, work in by_device(trace, self.work):
-            starts, ends = busy = union(trace.ts[work], trace.end(work))
+            starts, ends = busy = trace.time_of(work)
             gaps = ends[:-1], starts[1:]
             if name in everything:
-                kept = ~self._is_cut(
-                    gaps, work, np.setdiff1d(everything[name], work, assume_unique=True)
-                )
+                kept = ~self._is_cut(gaps, work, everything[name][~among(everything[name], work)])
                 gaps = gaps[0][kept], gaps[1][kept]
             spans.append(DeviceSpan(name, work, busy, gaps, self.index.unrecorded_on(work)))
         return spans
+
+    @cached_property
+    def breakdowns(self) -> list[Breakdown]:
+        """One for each device."""
+        extent = self.whole.own_times.extent
+        return [
+            of_device(self.index, device, self.query.communication, extent)
+            for device in self.devices
+        ]
+
+    @cached_property
+    def measure(self) -> Breakdown:
+        """What the verdict goes by: the busiest device, or else the host's steps."""
+        steps = between(*self.query.time) if self.query.time else self.own_times.covered
+        busiest = max(self.breakdowns, key=lambda device: device.busy_ns, default=None)
+        if busiest and busiest.length >= LEAST_DEVICE_SHARE * length_of(steps):
+            return busiest
+        return of_host(self.index, steps, self.breakdowns)
 
     def _is_cut(self, gaps: Intervals, chosen: EventIds, others: EventIds) -> Mask:
         """Which gaps lie between two steps and hold work that was not chosen."""

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from viewer.base.arrays import EventIds, Intervals, Mask, Times, group_by, overlapping, union
+from viewer.base.arrays import EventIds, Mask, Times, group_by
 from viewer.base.errors import TracemendError
+from viewer.base.intervals import Intervals, overlapping, union
 from viewer.model import nesting, producers
 from viewer.model.categories import IdKind, Role, has_role, is_device
 from viewer.model.links import Links

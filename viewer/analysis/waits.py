@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from viewer.base.arrays import EventIds, Mask, Times, group_by, lookup
+from viewer.base.arrays import EventIds, Mask, Times, group_by, lookup, no_events
 from viewer.base.workers import Workers
-from viewer.model import producers
+from viewer.model import nesting, producers
 from viewer.model.categories import Role
 from viewer.model.links import Links
 from viewer.model.trace import MAX_TIME, Trace
@@ -35,6 +35,20 @@ def find_waits(trace: Trace, links: Links) -> list[Wait]:
     waits += _of_whole_devices(trace, links, calls[~known])
     waits += _after_a_copy(trace, links, calls, known)
     return waits
+
+
+def find_blocking_calls(trace: Trace, links: Links) -> EventIds:
+    """The runtime calls that wait for a device, in the order of their ends."""
+    blocks = trace.named(producers.BLOCKING_CALL.search)
+    copies = np.flatnonzero((trace.role == Role.COPY) & (links.launch_of >= 0))
+    blocks[links.launch_of[copies[trace.named(producers.COPY_TO_PAGEABLE.search, copies)]]] = True
+    calls = trace.valid_indexes(blocks & trace.is_slice() & (trace.role == Role.LAUNCH))
+    outer = [no_events()]
+    for _, row in group_by(trace.home_of(calls), calls):  # a driver call may lie in a runtime call
+        row = nesting.outer_first(row, trace.ts, trace.dur)
+        outer.append(row[nesting.parents(trace.ts[row], trace.end(row)) < 0])
+    calls = np.concatenate(outer)
+    return calls[np.argsort(trace.end(calls), kind="stable")]
 
 
 def _recorded(trace: Trace, links: Links, calls: EventIds) -> Iterator[Wait]:

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from viewer.analysis import totals
-from viewer.analysis.device_time import communicates
+from viewer.analysis.communication import communicates
 from viewer.analysis.scope import Scope
 from viewer.base.arrays import EventIds, Mask, group_by
 from viewer.model import producers
 from viewer.model.categories import Role
 from viewer.model.kernel_names import distinct_short_names, kernel_class
 from viewer.model.table import Column, Table, Unit, time_columns
+from viewer.model.trace import Trace
 
 _CALLS = Column("count", "Calls", Unit.COUNT)
 
@@ -32,7 +33,7 @@ def kernel_table(scope: Scope) -> Table:
             [(len(own), None, None, None) for own in alike],
         )
     names = [trace.name_of(event) for event in events]
-    collective = communicates(trace, np.array(events, np.int64), scope.communication)
+    collective = communicates(trace, np.array(events, np.int64), scope.query.communication)
     rows = (
         (name, short, *own, "communication" if communicating else kernel_class(name))
         for name, short, own, communicating in zip(
@@ -114,7 +115,11 @@ def _under_no_op(scope: Scope, work: EventIds) -> Iterator[tuple[str, EventIds]]
     """By the call that launched it, as for the replay of a graph."""
     trace, launch = scope.trace, scope.index.links.launch_of[work]
     for name, own in group_by(np.where(launch >= 0, trace.name[launch], -1), work):
-        yield f"(no op) {trace.strings[name]}" if name >= 0 else "(no launch recorded)", own
+        yield no_op_title(trace, name), own
+
+
+def no_op_title(trace: Trace, launch_name: int) -> str:
+    return f"(no op) {trace.strings[launch_name]}" if launch_name >= 0 else "(no launch recorded)"
 
 
 def _inside_a_namesake(scope: Scope, ops: EventIds, op_of: EventIds) -> Mask:

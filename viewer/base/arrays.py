@@ -1,4 +1,4 @@
-"""Joins, groups and interval arithmetic on numpy columns."""
+"""Joins and groups on numpy columns."""
 
 from collections.abc import Callable, Iterator
 from itertools import pairwise
@@ -14,7 +14,6 @@ Mask = npt.NDArray[np.bool_]
 EventIds = npt.NDArray[np.signedinteger[Any]]  # rows of a trace's columns; -1 stands for none
 Times = npt.NDArray[np.int64]  # moments or durations, in nanoseconds
 Codes = npt.NDArray[np.uint8]  # members of a small set, such as roles
-Intervals = tuple[Times, Times]  # the starts and ends of sorted, disjoint stretches of time
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -86,40 +85,17 @@ def in_threads(function: Callable[[Item], Result], items: list[Item], size: int)
         return list(pool.map(function, items))
 
 
-def union(starts: Times, ends: Times) -> Intervals:
-    """The sorted, disjoint intervals that cover the same time."""
-    if not len(starts):
-        return no_events(), no_events()
-    starts, ends = np.sort(starts), np.sort(ends)
-    apart = starts[1:] > ends[:-1]
-    return starts[np.r_[True, apart]], ends[np.r_[apart, True]]
+def numbered(keys: Array) -> tuple[Array, Array]:
+    """Where each distinct key first occurs, and for each key the number of its like."""
+    order = np.argsort(keys, kind="stable")
+    is_first = np.r_[True, keys[order[1:]] != keys[order[:-1]]][: len(keys)]
+    numbers = np.empty(len(keys), np.int32)
+    numbers[order] = np.cumsum(is_first) - 1
+    return order[is_first], numbers
 
 
-def covered(starts: Times, ends: Times) -> int:
-    """The length of the union."""
-    starts, ends = union(starts, ends)
-    return int((ends - starts).sum())
-
-
-def covered_until(intervals: Intervals, times: Times) -> Times:
-    """How much of the intervals lies before each time."""
-    starts, ends = intervals
-    if not len(starts):
-        return np.zeros(len(times), np.int64)
-    before = np.r_[0, np.cumsum(ends - starts)]
-    whole = ends.searchsorted(times, "right")
-    begun = times - starts[whole.clip(max=len(starts) - 1)]
-    result: Times = before[whole] + np.where(whole < len(starts), begun.clip(min=0), 0)
+def sums(groups: Array, values: Array, count: int) -> Times:
+    """For each of `count` groups. np.bincount would round them to floats."""
+    result = np.zeros(count, np.int64)
+    np.add.at(result, groups, values)
     return result
-
-
-def covered_within(intervals: Intervals, starts: Times, ends: Times) -> Times:
-    """How much of each stretch the intervals cover."""
-    return covered_until(intervals, ends) - covered_until(intervals, starts)
-
-
-def overlapping(starts: Times, ends: Times, intervals: Intervals) -> Mask:
-    """Which intervals share time with a union. A point counts where it lies inside."""
-    first = np.searchsorted(intervals[1], starts, "right")
-    found: Array = first < np.searchsorted(intervals[0], np.maximum(ends, starts + 1))
-    return found

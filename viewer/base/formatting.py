@@ -7,6 +7,7 @@ from viewer.base.errors import TracemendError
 
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _TIME_UNITS = ((86_400 * 10**9, "days"), (10**9, "s"), (10**6, "ms"), (10**3, "µs"))
+_FLOP_UNITS = ((10**15, "PFLOP"), (10**12, "TFLOP"), (10**9, "GFLOP"), (10**6, "MFLOP"))
 _SIZE_UNITS = ((1 << 40, "TiB"), (1 << 30, "GiB"), (1 << 20, "MiB"), (1 << 10, "KiB"))
 
 
@@ -45,6 +46,22 @@ def parse_duration(text: str) -> int:
 
 def size(byte_count: float) -> str:
     return _scaled(byte_count, _SIZE_UNITS, "B")
+
+
+def operations(count: float) -> str:
+    return _scaled(count, _FLOP_UNITS, "FLOP")
+
+
+def percent(share: float) -> str:
+    """Never 0% or 100% for what is neither."""
+    if 0 < abs(share) < 0.005:
+        return "<1%"
+    return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
+def signed(text: str, value: float) -> str:
+    """`text` spells the size of `value`."""
+    return f"{'+' if value > 0 else '−' if value < 0 else ''}{text}"
 
 
 def microseconds(nanoseconds: int) -> str:

@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from viewer.base import signals
 from viewer.base.errors import TracemendError
 from viewer.base.workers import Workers
-from viewer.cli import check, fix, merge, options, summary, terminal
+from viewer.cli import check, explain, fix, merge, options, summary, terminal
 from viewer.cli.terminal import FAILED, OutputFailed, complain, progress_bar
 from viewer.core.discovery import paths_from
 from viewer.core.run import Run
 from viewer.version import __version__
 
-_COMMANDS = {"check": check, "fix": fix, "summary": summary, "merge": merge}
+_COMMANDS = {"check": check, "fix": fix, "explain": explain, "summary": summary, "merge": merge}
 
 
 def window_arguments(arguments: Sequence[str]) -> tuple[float, list[str]] | None:

@@ -56,7 +56,7 @@ def execute(run: Run, given: Namespace, workers: Workers) -> int:
     outcomes = terminal.reported(run.each(task, workers))
     reports = [(outcome.member, outcome.result or _Report()) for outcome in outcomes]
     if given.json:
-        terminal.say_json([_as_json(member, report) for member, report in reports])
+        terminal.say_json({"files": [_as_json(member, report) for member, report in reports]})
     else:
         for member, report in reports:
             if report.kind:

@@ -1,10 +1,13 @@
 """tracemend merge"""
 
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from pathlib import Path
 
+from viewer.base import formatting
 from viewer.base.workers import Workers
 from viewer.cli import saving
+from viewer.cli.terminal import say
 from viewer.core.run import Run
 
 PURPOSE = "save several ranks as one repaired trace"
@@ -14,9 +17,31 @@ def add_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", type=Path, required=True, metavar="OUT", help="the file to write"
     )
+    parser.add_argument(
+        "--align-clocks", action="store_true", help="correct the hosts' clocks by their collectives"
+    )
     saving.add_options(parser)
 
 
 def execute(run: Run, given: Namespace, workers: Workers) -> int:
-    with saving.planned(run, given, given.output, workers) as plan:
-        return saving.finish(plan, plan.merge(given.output, given.force, workers))
+    middle = 0.4 if given.align_clocks else 0
+    if given.align_clocks:
+        with workers.progress_range(0, middle):
+            run = replace(run.knowing(run.summaries(workers)).matched(), aligns_clocks=True)
+    with (
+        workers.progress_range(middle, 1),
+        saving.planned(run, given, given.output, workers) as plan,
+    ):
+        outcomes = plan.merge(given.output, given.force, workers)
+    status = saving.finish(plan, outcomes)
+    matching = run.matching or run.knowing(own.member for own in outcomes).matched().matching
+    assert matching
+    if matching.skews:
+        most = formatting.duration(max(map(abs, matching.skews.values())))
+        done = (
+            "that was corrected" if given.align_clocks else "to correct that, add: --align-clocks"
+        )
+        say(f"The ranks' clocks differ by up to {most}; {done}")
+    elif given.align_clocks:
+        say("No clock was moved: the collectives show none to be off.")
+    return status

@@ -1,11 +1,18 @@
 """The options that several commands share."""
 
 import argparse
+import contextlib
 import re
+from collections.abc import Iterator
+from pathlib import Path
 
+from viewer.analysis.scope import Query
 from viewer.analysis.steps import StepRange
+from viewer.base.workers import Workers
 from viewer.cli.terminal import complain
 from viewer.core.document import MAX_GIGABYTES
+from viewer.core.export import ExportOptions, ExportPlan
+from viewer.core.run import Run
 
 
 def add_paths(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +30,7 @@ def add_max_size(parser: argparse.ArgumentParser, default: object = MAX_GIGABYTE
     parser.add_argument("--max-size", type=_gigabytes, default=default, metavar="GB", help=purpose)
 
 
-def add_json(parser: argparse.ArgumentParser) -> None:
+def add_json(parser: "argparse._ActionsContainer") -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
@@ -34,7 +41,8 @@ def add_steps(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_communication(parser: argparse.ArgumentParser) -> None:
+def add_query(parser: argparse.ArgumentParser) -> None:
+    add_steps(parser)
     parser.add_argument(
         "--communication",
         type=_pattern,
@@ -42,6 +50,44 @@ def add_communication(parser: argparse.ArgumentParser) -> None:
         metavar="REGEX",
         help="count kernels with such names as communication too",
     )
+
+
+def query(given: argparse.Namespace) -> Query:
+    peak = getattr(given, "peak", None)
+    return Query(steps(given), communication=given.communication, peak=peak and peak * 1e12)
+
+
+def add_redaction(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--force", action="store_true", help="replace an existing output")
+    parser.add_argument("--redact", action="store_true", help="remove hosts, users, jobs and paths")
+    purpose = "remove this text wherever it occurs"
+    parser.add_argument("--redact-text", action="append", default=[], metavar="TEXT", help=purpose)
+
+
+def add_page(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--html", type=Path, metavar="OUT", help="also write it as one web page")
+    add_redaction(parser)
+
+
+@contextlib.contextmanager
+def planned(
+    run: Run, chosen: ExportOptions, target: Path | None, force: bool, workers: Workers
+) -> Iterator[ExportPlan]:
+    """Inside, progress fills the rest of the bar."""
+    if target:
+        ExportPlan(run).ensure_writable(target, force)
+    middle = 0.5 if chosen.redact else 0
+    with workers.progress_range(0, middle):
+        plan = ExportPlan.prepare(run, chosen, workers)
+    with workers.progress_range(middle, 1):
+        yield plan
+
+
+def page_plan(
+    run: Run, given: argparse.Namespace, workers: Workers
+) -> contextlib.AbstractContextManager[ExportPlan]:
+    chosen = ExportOptions(redact=given.redact, words=tuple(given.redact_text))
+    return planned(run, chosen, given.html, given.force, workers)
 
 
 def steps(given: argparse.Namespace) -> StepRange | None:
@@ -58,6 +104,12 @@ def _steps(text: str) -> tuple[int, int]:
     if not found or int(found[1]) > int(found[2] or found[1]):
         raise argparse.ArgumentTypeError("give a step such as 3, or a range such as 3-5")
     return int(found[1]), int(found[2] or found[1])
+
+
+def positive(text: str) -> float:
+    if not re.fullmatch(r"\d{1,9}\.?\d*|\.\d+", text) or not float(text):
+        raise argparse.ArgumentTypeError("give a number above 0")
+    return float(text)
 
 
 def _gigabytes(text: str) -> float:

@@ -2,7 +2,7 @@
 
 import argparse
 import contextlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 from viewer.base.errors import TracemendError
@@ -24,9 +24,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
     repeatable("--also", "RULE", "make an opt-in repair too")
     repeatable("--skip", "RULE", "leave out a safe repair")
-    parser.add_argument("--force", action="store_true", help="replace an existing output")
-    parser.add_argument("--redact", action="store_true", help="remove hosts, users, jobs and paths")
-    repeatable("--redact-text", "TEXT", "remove this text wherever it occurs")
+    options.add_redaction(parser)
     parser.add_argument(
         "--time", type=_time, metavar="A-B", help="only this time after the start, as in 10ms-25ms"
     )
@@ -44,11 +42,10 @@ def _time(text: str) -> tuple[int, int]:
     return first, last
 
 
-@contextlib.contextmanager
 def planned(
     run: Run, given: argparse.Namespace, target: Path | None, workers: Workers
-) -> Iterator[ExportPlan]:
-    """The plan for the options given. Inside, progress fills the rest of the bar."""
+) -> contextlib.AbstractContextManager[ExportPlan]:
+    """The plan for the options given."""
     if given.steps and given.time:
         raise TracemendError("Give either --steps or --time.")
     run = run.with_repairs(repair_options(given.also, given.skip))
@@ -59,13 +56,7 @@ def planned(
         redact=given.redact,
         words=tuple(given.redact_text),
     )
-    if target:
-        ExportPlan(run).ensure_writable(target, given.force)
-    middle = 0.5 if chosen.redact else 0
-    with workers.progress_range(0, middle):
-        plan = ExportPlan.prepare(run, chosen, workers)
-    with workers.progress_range(middle, 1):
-        yield plan
+    return options.planned(run, chosen, target, given.force, workers)
 
 
 def finish(plan: ExportPlan, arriving: Iterable[Outcome[Saved]]) -> int:

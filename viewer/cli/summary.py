@@ -4,41 +4,53 @@ from argparse import ArgumentParser, Namespace
 from functools import partial
 from typing import Any
 
-from viewer.analysis.scope import Scope
-from viewer.analysis.steps import StepRange
+from viewer.analysis.scope import Query, Scope
 from viewer.analysis.summary import Summary, summarize
+from viewer.analysis.tables import TABLE_NAMES
+from viewer.base.errors import TracemendError
 from viewer.base.workers import Workers
-from viewer.cli import options, terminal
+from viewer.cli import one_table, options, terminal
 from viewer.cli.terminal import say
 from viewer.core.document import LoadedDocument
 from viewer.core.run import Outcome, Run
 from viewer.model.table import Table
 
-PURPOSE = "show device time and top kernels, or peak memory"
+PURPOSE = "show device time and top kernels, peak memory, or one whole table"
 
 _ROWS_IN_JSON, _ROWS_PRINTED = 100, 10
 
 
 def add_options(parser: ArgumentParser) -> None:
-    options.add_json(parser)
-    options.add_steps(parser)
-    options.add_communication(parser)
+    form = parser.add_mutually_exclusive_group()
+    options.add_json(form)
+    form.add_argument("--csv", action="store_true", help="with --table: print CSV")
+    parser.add_argument(
+        "--table", choices=TABLE_NAMES, metavar="NAME", help=f"one of: {', '.join(TABLE_NAMES)}"
+    )
+    parser.add_argument(
+        "--peak",
+        type=options.positive,
+        metavar="TFLOPS",
+        help="the card's peak, for the shapes table",
+    )
+    options.add_query(parser)
 
 
 def execute(run: Run, given: Namespace, workers: Workers) -> int:
-    task = partial(_summarize, options.steps(given), given.communication)
-    outcomes = terminal.reported(run.each(task, workers))
+    if given.table:
+        return one_table.execute(run, given, workers)
+    if given.csv:
+        raise TracemendError("--csv needs --table NAME.")
+    outcomes = terminal.reported(run.each(partial(_summarize, options.query(given)), workers))
     if given.json:
-        terminal.say_json([_as_json(outcome) for outcome in outcomes])
+        terminal.say_json({"files": [_as_json(outcome) for outcome in outcomes]})
     else:
         _print(outcomes)
     return terminal.FAILED if terminal.failed(outcomes) else 0
 
 
-def _summarize(
-    steps: StepRange | None, communication: str, document: LoadedDocument, _: Workers
-) -> Summary:
-    return summarize(Scope(document.index, steps, communication))
+def _summarize(query: Query, document: LoadedDocument, workers: Workers) -> Summary:
+    return summarize(Scope(document.index, query, workers))
 
 
 def _print(outcomes: list[Outcome[Summary]]) -> None:
@@ -81,6 +93,6 @@ def _as_json(outcome: Outcome[Summary]) -> dict[str, Any]:
         entry |= {"kind": summary.kind, "scope": summary.scope, "caveats": list(summary.caveats)}
         entry["devices"] = summary.tables["devices"].records()
         for name in ("kernels", "ops", "idle_gaps") if summary.kind == "trace" else ():
-            is_whole = name == "ops" and summary.devices  # so that its work adds up
+            is_whole = name == "ops" and entry["devices"]  # so that its work adds up
             entry[name] = summary.tables[name].records(None if is_whole else _ROWS_IN_JSON)
     return entry

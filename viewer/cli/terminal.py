@@ -5,8 +5,9 @@ import io
 import json
 import os
 import sys
+import textwrap
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TextIO, TypeVar
 
 from viewer.base.errors import reason
@@ -20,6 +21,7 @@ FAILED = 2
 JSON_VERSION = 1
 
 _WIDEST_CELL = 72
+_WIDTH = 100
 
 
 class OutputFailed(Exception):
@@ -91,8 +93,25 @@ def complain(line: str) -> None:
     _print(printable(line), sys.stderr)
 
 
-def say_json(files: list[dict[str, Any]]) -> None:
-    _print(json.dumps({"version": JSON_VERSION, "files": files}, indent=1), sys.stdout)
+def say_wrapped(text: str, indent: int = 0) -> None:
+    margin = " " * indent
+    for line in textwrap.wrap(
+        printable(text),
+        _WIDTH,
+        initial_indent=margin,
+        subsequent_indent=margin,
+        break_on_hyphens=False,
+    ):
+        say(line)
+
+
+def say_json(answer: Mapping[str, Any]) -> None:
+    _print(json.dumps({"version": JSON_VERSION, **answer}, indent=1), sys.stdout)
+
+
+def say_csv(text: str) -> None:
+    """Its cells must be printable already."""
+    _print(text.removesuffix("\n"), sys.stdout)
 
 
 def say_table(table: Table, limit: int | None = None) -> None:

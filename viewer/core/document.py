@@ -84,8 +84,7 @@ class LoadedDocument:
         return trace.memory.entries if trace.memory else len(trace)
 
     def header(self, key: str) -> object:
-        source = self.checked.original.source
-        return source.header.get(key) if source else None
+        return self.checked.original.header(key)
 
     @property
     def rank(self) -> int | None:

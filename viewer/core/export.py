@@ -8,10 +8,11 @@ from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from viewer.analysis.index import TraceIndex
-from viewer.analysis.scope import Scope
+from viewer.analysis.scope import Query, Scope
 from viewer.analysis.summary import summarize
 from viewer.base.errors import NotATrace, TracemendError
 from viewer.base.workers import Workers
+from viewer.core.answers import ExplainedRun, explain_run
 from viewer.core.discovery import RANKS_FOLDER, STANDARD_INPUT
 from viewer.core.document import LoadedDocument
 from viewer.core.members import FileFacts, Member
@@ -25,7 +26,7 @@ from viewer.reports.csv_table import as_csv
 from viewer.rules.findings import CheckResult
 from viewer.rules.rule import Applicability
 from viewer.writing import output, trim
-from viewer.writing.merge import Merger
+from viewer.writing.merge import MergedRank, Merger
 from viewer.writing.options import ExportOptions
 from viewer.writing.snapshot_file import save_snapshot
 from viewer.writing.trace_file import NO_EVENTS_LEFT, trace_pieces
@@ -117,6 +118,12 @@ class ExportPlan:
         """A name from the trace, as a picture may show it."""
         return self.redactor.label(text) if self.redactor else text
 
+    def explain(self, query: Query, workers: Workers) -> ExplainedRun:
+        return explain_run(self.run, query, self.redactor, workers)
+
+    def path_shown(self, member: Member) -> str:
+        return self._file_name(member.path.name) if self.redactor else str(member.path)
+
     def time_shown(self, document: LoadedDocument) -> tuple[int, int] | None:
         """The part of a file that the plan is trimmed to."""
         intervals = trim.chosen_time(document.index.trace, self.options)
@@ -193,10 +200,10 @@ class ExportPlan:
         return Saved.of(checked, target.path)
 
     def merge(self, path: Path, overwrite: bool, workers: Workers) -> list[Outcome[Saved]]:
-        """Files that cannot be read are left out and reported."""
+        """Files that cannot be read are left out and reported. The rest come back summarised."""
         outcomes: list[Outcome[Saved]] = []
 
-        def ranks() -> Iterator[tuple[str, CheckResult]]:
+        def ranks() -> Iterator[MergedRank]:
             for read in self.run.documents(workers):
                 member, document = read.member, read.result
                 if document is None:
@@ -207,7 +214,9 @@ class ExportPlan:
                 elif document.checked.groups and not document.index.trace.has_events:
                     outcomes.append(Outcome(member.failed(TracemendError(NO_EVENTS_LEFT))))
                 else:
-                    yield member.rank_name, document.checked
+                    correction = self.run.clock_correction(member)
+                    yield MergedRank(member.rank_name, document.checked, correction)
+                    member = replace(member, summary=self.run.summary_of(document, workers))
                     member.ensure_unchanged()
                     outcomes.append(Outcome(member, Saved.of(document.checked, path)))
             if not any(outcome.result for outcome in outcomes):
@@ -224,8 +233,9 @@ class ExportPlan:
         """The picture must have been drawn with `label`."""
         output.write(self._guarded(path, overwrite), [png])
 
-    def table_text(self, table: Table, delimiter: str) -> str:
-        return as_csv(table.with_text(self.redactor.cell) if self.redactor else table, delimiter)
+    def table_text(self, table: Table, delimiter: str, for_programs: bool = False) -> str:
+        table = table.with_text(self.redactor.cell) if self.redactor else table
+        return as_csv(table, delimiter, for_programs)
 
     def save_table(self, path: Path, table: Table, overwrite: bool) -> None:
         text = self.table_text(table, ",").encode("utf-8-sig")  # the mark tells Excel the encoding
@@ -236,8 +246,21 @@ class ExportPlan:
         for document in self.run.held.values():
             workers.check_cancelled()
             files.append(self._report_on(document.with_repairs(self.run.repairs, workers)))
-        caveat = f"Redacted. {REDACTION_CAVEAT}" if self.redactor else ""
-        output.write(self._guarded(path, overwrite), [html_report.page(files, png, caveat)])
+        output.write(self._guarded(path, overwrite), [html_report.page(files, png, self._caveat)])
+
+    def save_explanation(self, path: Path, explained: ExplainedRun, overwrite: bool) -> None:
+        """It must have been made with this plan."""
+        files = [
+            (self._file_name(outcome.member.path.name), outcome.result)
+            for outcome in explained.outcomes
+            if outcome.result
+        ]
+        page = html_report.explanation_page(files, explained.job, explained.ranks, self._caveat)
+        output.write(self._guarded(path, overwrite), [page])
+
+    @property
+    def _caveat(self) -> str:
+        return f"Redacted. {REDACTION_CAVEAT}" if self.redactor else ""
 
     def _report_on(self, document: LoadedDocument) -> html_report.FileReport:
         whole, name = document.index, document.path.name
@@ -246,7 +269,8 @@ class ExportPlan:
             trace, name = self.redactor.names_in(trace), self.redactor.file_name(name)
         index = TraceIndex(trace, whole.links)
         summary = summarize(
-            Scope(index, None, self.run.communication), origin=whole.trace.extent()[0]
+            Scope(index, Query(communication=self.run.communication)),
+            origin=whole.trace.extent()[0],
         )
         if trace.memory and self.options.drop_python:  # the other tables list lines of code
             summary = replace(summary, tables={"devices": summary.tables["devices"]})

@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path, PurePath
 
-from viewer.analysis.collectives import Call
-from viewer.analysis.device_time import DeviceTime
+from viewer.analysis.rank_tables import RankSummary
 from viewer.base import compression
 from viewer.base.errors import NotATrace, TracemendError
 from viewer.core.document import LoadedDocument
@@ -43,14 +42,6 @@ class FileFacts:
 
 
 @dataclass(frozen=True)
-class RankSummary:
-    """What the tables over all ranks need of one."""
-
-    devices: list[DeviceTime]
-    calls: list[Call]
-
-
-@dataclass(frozen=True)
 class Member:
     """One file of a run."""
 
@@ -72,6 +63,11 @@ class Member:
             return self.facts.stated_rank
         found = _RANK_IN_NAME.findall(self.name)
         return int(found[-1]) if found else None
+
+    @property
+    def rank_number(self) -> int:
+        """Once it has been read. A rank's files from several cycles share it."""
+        return int(self.rank_name.removeprefix("rank ").partition(".")[0])
 
     @property
     def name(self) -> str:

@@ -8,17 +8,19 @@ from functools import partial
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from viewer.analysis.collectives import Matching, calls_of, match
-from viewer.analysis.device_time import device_times
-from viewer.analysis.scope import Scope
+from viewer.analysis.collectives import Matching, RankFile, match
+from viewer.analysis.rank_tables import RankSummary, rank_table
+from viewer.analysis.scope import Query, Scope
 from viewer.base.cores import core_count
 from viewer.base.errors import TracemendError
 from viewer.base.workers import Workers
 from viewer.core.discovery import STANDARD_INPUT, Discovery
 from viewer.core.document import MAX_GIGABYTES, LoadedDocument
-from viewer.core.members import FileFacts, Member, RankSummary
+from viewer.core.members import FileFacts, Member
 from viewer.model.source import Scratch
+from viewer.model.table import EMPTY_TABLE, Table
 from viewer.rules.findings import RepairOptions
+from viewer.verdicts.job_verdict import JobVerdict, judge_job
 
 Result = TypeVar("Result")
 FileTask = Callable[[LoadedDocument, Workers], Result]
@@ -54,7 +56,8 @@ class Run:
     repairs: RepairOptions = field(default_factory=RepairOptions)
     communication: str = ""  # a regular expression for further collective kernels
     held: Mapping[Path, LoadedDocument] = field(default_factory=dict)  # those in memory
-    matching: Matching | None = None  # from `match_collectives`
+    matching: Matching | None = None  # from `matched`
+    aligns_clocks: bool = False  # whether times are corrected for the skews that it found
     scratches: tuple[Scratch, ...] = ()  # what archives and standard input were unpacked into
 
     @classmethod
@@ -107,8 +110,11 @@ class Run:
         return replace(self, held={document.path: document for document in documents})
 
     def updated(self, member: Member) -> "Run":
-        members = (member if old.path == member.path else old for old in self.members)
-        return replace(self, members=tuple(members))
+        return self.knowing([member])
+
+    def knowing(self, members: Iterable[Member]) -> "Run":
+        known = {member.path: member for member in members}
+        return replace(self, members=tuple(known.get(old.path, old) for old in self.members))
 
     def member(self, path: Path) -> Member:
         return next(member for member in self.members if member.path == path)
@@ -149,18 +155,44 @@ class Run:
         """What to add to a file's times to put it on the run's axis, which is the first file's."""
         assert member.facts
         first = next((other.facts for other in self.members if other.facts), member.facts)
-        return member.facts.time_base - first.time_base
+        return member.facts.time_base - first.time_base - self.clock_correction(member)
+
+    def clock_correction(self, member: Member) -> int:
+        """What to take from a file's times, if the user wants the clocks aligned."""
+        skews = self.matching.skews if self.matching and self.aligns_clocks else {}
+        return skews.get(member.rank_name, 0)
 
     def summaries(self, workers: Workers) -> Iterator[Member]:
         """Each member with its summary, or with why it has none."""
         for outcome in self.each(partial(_summarize, self.communication), workers):
             yield replace(outcome.member, summary=outcome.result)
 
-    def match_collectives(self) -> Matching:
-        """Of the summarised ranks. It also tells how far each one's clock is off."""
-        calls = {m.rank_name: m.summary.calls for m in self.members if m.summary}
-        hosts = {m.rank_name: m.facts.host for m in self.members if m.summary and m.facts}
-        return match(calls, hosts)
+    def summary_of(self, document: LoadedDocument, workers: Workers) -> RankSummary:
+        return _summarize(self.communication, document, workers)
+
+    def matched(self) -> "Run":
+        """With the collectives of the summarised ranks matched."""
+        files = [
+            RankFile(member.rank_name, member.rank_number, member.facts.host, member.summary.calls)
+            for member in self.members
+            if member.summary and member.summary.time_ns and member.facts
+        ]
+        return replace(self, matching=match(files))
+
+    @property
+    def _summaries(self) -> dict[str, RankSummary]:
+        return {member.rank_name: member.summary for member in self.members if member.summary}
+
+    def job_verdict(self) -> JobVerdict | None:
+        """None until it is matched, and for files that show no sign of being one job."""
+        if not self.matching:
+            return None
+        has_ranks = any(member.rank is not None for member in self.readable)
+        is_one_job = has_ranks or self.matching.collectives
+        return judge_job(self.matching, self._summaries) if is_one_job else None
+
+    def rank_table(self) -> Table:
+        return rank_table(self.matching, self._summaries) if self.matching else EMPTY_TABLE
 
     def read(self, member: Member, workers: Workers) -> Outcome[LoadedDocument]:
         """One file. If it was read before and has changed since, that is a failure."""
@@ -280,6 +312,4 @@ def _read_and_run(
 
 
 def _summarize(communication: str, document: LoadedDocument, workers: Workers) -> RankSummary:
-    index = document.index
-    devices = device_times(Scope(index, None, communication))
-    return RankSummary(devices, calls_of(index, workers, communication))
+    return RankSummary.of(Scope(document.index, Query(communication=communication), workers))

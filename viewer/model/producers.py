@@ -106,6 +106,16 @@ SERVING_STEP: Final = re.compile(r"execute_\w|step\[")
 COLLECTIVE_LABEL: Final = re.compile(r"(?:nccl|gloo|xccl|hccl|rccl|mpi|ucc):")
 COMMUNICATION_CATEGORY: Final = "collective_comm"  # with or without a vendor before it
 HOST_COLLECTIVE: Final = "gloo:"
+POINT_TO_POINT: Final = re.compile(r"(?:^|[:_])i?(?:send|recv)", re.I)
+DATA_LOADING: Final = "enumerate(DataLoader)"
+LOADER_WITHOUT_WORKERS: Final = "_SingleProcessDataLoaderIter"
+MODULE_FRAME: Final = "nn.Module: "
+TENSOR_OP: Final = "aten::"  # these compute; other ops wrap them, or wait
+COMPILING: Final = re.compile(
+    r".*\(dynamo_timed\)$|Lazy Function Loading|Runtime Triggered Module Loading|JIT Cache"
+    r"|(?:cu|hip)(?:Module|Library)Load|.*triton[/\\]compiler[/\\]compiler\.py\(\d+\): compile$"
+)
+GARBAGE_COLLECTION: Final = re.compile(r"Python GC$")
 
 
 def serving_phase(label: str) -> str:
@@ -132,6 +142,18 @@ DEVICE_SYNCHRONIZE: Final = re.compile(r"(?:Device|Ctx|Thread)Synchronize")
 STREAM_SYNCHRONIZE: Final = re.compile(r"StreamSynchronize|synchronizeStream")
 SYNCHRONIZE: Final = re.compile(r"[Ss]ynchronize")
 STREAM_WAIT: Final = re.compile(r"StreamWaitEvent")
+# The host waits in these until the device has caught up.
+BLOCKING_CALL: Final = re.compile(
+    r"(?:Stream|Device|Ctx|Thread|Event|EventHost)Synchronize|synchronize(?:Stream|Device|Event)"
+    r"|(?:ur|pi)(?:QueueFinish|Events?Wait)"
+    r"|^[a-z]+(?:Memcpy(?:[23]D|Peer|[DH]to[DH]|WithStream)?|(?:Mem)?Free)(?:_v\d+|_pt[ds][sz])*$"
+)
+ALLOCATOR_CALL: Final = re.compile(
+    r"[a-z]+(?:Malloc|Free|HostAlloc|Host(?:Malloc|Free|Register)|(?:Malloc|Free)Host"
+    r"|Mem(?:Alloc|Free|Create|Release|Map|Unmap|SetAccess))(?:_v\d+)?$"
+)
+PAGEABLE_COPY: Final = re.compile(r"Pageable")
+COPY_TO_PAGEABLE: Final = re.compile(r"-> Pageable")
 
 # Kernels
 
@@ -142,6 +164,10 @@ COLLECTIVE_KERNEL: Final = re.compile(
 )
 # Inductor names a kernel after the ops around it, collectives included.
 FUSED: Final = re.compile(r"triton_(?:poi|red|per|tem|for|unk)_")
+LAYOUT_KERNEL: Final = re.compile(r"nchwToNhwc|nhwcToNchw")
+FLOAT32_KERNEL: Final = re.compile(
+    r"(?<![a-z])(?:sgemm|scudnn)|tf32|gemm\w*?_f32f32_|^Cijk\w{10}_S"
+)
 # Tried in this order.
 KERNEL_CLASSES: Final = {
     label: re.compile(pattern, re.I)
@@ -232,6 +258,9 @@ WAIT_KEYS: Final = {
 }
 LOG_KEYS: Final = ("ERROR", "WARNING")
 SHAPE_KEYS: Final = ("Input Dims", "Input dims")
+TYPE_KEY: Final = "Input type"
+VALUES_KEY: Final = "Concrete Inputs"
+SEQUENCE_KEY: Final = "Sequence number"
 # What a collective's `args` say, each under our name for it.
 COLLECTIVE_KEYS: Final = {
     "name": "Collective name",
@@ -241,13 +270,28 @@ COLLECTIVE_KEYS: Final = {
     "elements_in": "In msg nelems",
     "elements_out": "Out msg nelems",
     "dtype": "dtype",
+    "group_size": "Group size",
+    "shapes": SHAPE_KEYS[0],
+    "types": TYPE_KEY,
 }
-ELEMENT_BYTES: Final = {
-    **dict.fromkeys(["Double", "Long"], 8),
-    **dict.fromkeys(["Float", "Int"], 4),
-    **dict.fromkeys(["Half", "BFloat16", "Short"], 2),
-    **dict.fromkeys(["Byte", "Char", "Bool", "Float8_e4m3fn", "Float8_e5m2"], 1),
+# By the names that collectives use, and those of `Input type`.
+_ELEMENT_BYTES: Final = {
+    16: r"ComplexDouble|complex<double>",
+    8: r"Double|Long|U?Int64|ComplexFloat|complex<float>|long(?: long)?(?: unsigned)? int",
+    4: r"Float|Q?U?Int32|Int|ComplexHalf|complex<c10::Half>|unsigned int",
+    2: r"Half|BFloat16|Short|(?:U?Int|Bits)16|short(?: unsigned)? int",
+    1: r"Byte|Char|Bool|(?:Q?U?Int|Bits)8|Float8_\w+|Float4_\w+_x2|(?:un)?signed char",
 }
+FLOAT32_TYPE: Final = "float"
+SIXTEEN_BIT_TYPES: Final = ("c10::Half", "c10::BFloat16")
+
+
+def element_bytes(type_name: str) -> int | None:
+    name = type_name.removeprefix("c10::")
+    sizes = (size for size, names in _ELEMENT_BYTES.items() if re.fullmatch(names, name, re.I))
+    return next(sizes, None)
+
+
 # The top-level keys that analysis tools need. The set of others is open, so redaction drops them.
 FORMAT_KEYS: Final = {
     *("schemaVersion", "deviceProperties", "distributedInfo", "baseTimeNanoseconds"),

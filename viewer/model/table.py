@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,10 @@ class Unit(StrEnum):
     NANOSECONDS = "ns"
     BYTES = "bytes"
     BYTES_PER_SECOND = "bytes/s"
+    FLOPS = "FLOPs"
+    FLOPS_PER_SECOND = "FLOP/s"
+    SHARE = "share"  # of 1
+    FLAG = "flag"
 
 
 class Column(NamedTuple):
@@ -46,6 +51,14 @@ class Column(NamedTuple):
                 return formatting.size(value)
             case Unit.BYTES_PER_SECOND:
                 return f"{value / 1e9:.3g} GB/s"
+            case Unit.FLOPS:
+                return formatting.operations(value)
+            case Unit.FLOPS_PER_SECOND:
+                return f"{formatting.operations(value)}/s"
+            case Unit.FLAG:
+                return "yes" if value else ""
+            case Unit.SHARE:
+                return formatting.percent(value)
 
 
 def time_columns(**titles: str) -> tuple[Column, ...]:
@@ -82,6 +95,8 @@ class Table:
     columns: tuple[Column, ...]
     data: Mapping[str, Values]  # by column key
     events: Sequence[int] = ()  # the event that each row leads to, if rows lead anywhere
+    note: str = ""  # what the recording lacks for it, or what a reader must know
+    times: Sequence[tuple[int, int]] = ()  # where rows stand for a time rather than for their event
 
     @classmethod
     def of_rows(
@@ -90,10 +105,11 @@ class Table:
         columns: Sequence[Column],
         rows: Iterable[Sequence[Any]],
         events: Sequence[int] = (),
+        note: str = "",
     ) -> "Table":
         values = list(zip(*rows, strict=True)) or [()] * len(columns)
         data = {column.key: own for column, own in zip(columns, values, strict=True)}
-        return cls(title, tuple(columns), data, events)
+        return cls(title, tuple(columns), data, events, note)
 
     @property
     def row_count(self) -> int:
@@ -105,15 +121,16 @@ class Table:
 
     def head(self, count: int) -> "Table":
         data = {key: [values[row] for row in range(count)] for key, values in self.data.items()}
-        return replace(self, data=data, events=self.events[:count])
+        return replace(self, data=data, events=self.events[:count], times=self.times[:count])
 
     def value(self, key: str, row: int) -> Any:
         value = self.data[key][row]
         return value.item() if isinstance(value, np.generic) else value
 
     def rows(self, limit: int | None = None) -> Iterator[list[Any]]:
-        for row in range(self.row_count)[:limit]:
-            yield [self.value(column.key, row) for column in self.columns]
+        columns = (self.data[column.key] for column in self.columns)
+        plain = (own[:limit].tolist() if isinstance(own, np.ndarray) else own for own in columns)
+        return map(list, islice(zip(*plain, strict=False), limit))
 
     def shown_rows(self, limit: int | None = None) -> Iterator[list[str]]:
         """As people read them."""
@@ -124,6 +141,20 @@ class Table:
         """As JSON has them."""
         keys = [column.key for column in self.columns]
         return [dict(zip(keys, row, strict=True)) for row in self.rows(limit)]
+
+    def arrays(self) -> dict[str, Array]:
+        """As data frames take them. A number that is not known is NaN."""
+        result = {}
+        for column in self.columns:
+            values = self.data[column.key]
+            if isinstance(values, np.ndarray):
+                result[column.key] = values.copy()
+            elif column.is_text:
+                result[column.key] = np.array(list(values), object)
+            else:
+                kind = float if None in values else None if len(values) else np.int64
+                result[column.key] = np.array(list(values), kind)
+        return result
 
     def can_sort(self, column: Column) -> bool:
         values = self.data[column.key]

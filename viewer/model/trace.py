@@ -11,8 +11,9 @@ from typing import Any, Final, NamedTuple, TypedDict, Unpack
 import numpy as np
 
 from viewer.base.arrays import Array, Codes, EventIds, Mask, Times, no_events
+from viewer.base.intervals import Intervals, union
 from viewer.model import producers
-from viewer.model.categories import Phase, Role, is_device, is_work
+from viewer.model.categories import Phase, Role, has_role, is_device, is_host, is_work
 from viewer.model.edits import EditFields, Edits, EstimateTag
 from viewer.model.memory import Memory
 from viewer.model.producers import DEVICE_LABEL
@@ -208,6 +209,10 @@ class Trace:
     def is_slice(self) -> Mask:
         return self.phase <= Phase.BEGIN
 
+    def is_host_slice(self) -> Mask:
+        """A slice of an unknown kind counts, as it may be anything's."""
+        return self.is_slice() & (is_host(self.role) | has_role(self.role, Role.UNKNOWN))
+
     def is_flow(self) -> Mask:
         return (self.phase >= Phase.FLOW_START) & (self.phase <= Phase.FLOW_END)
 
@@ -217,6 +222,15 @@ class Trace:
     def end(self, events: EventIds) -> Times:
         ends: Times = self.ts[events] + self.dur[events].clip(min=0)
         return ends
+
+    def time_of(self, events: EventIds) -> Intervals:
+        """When any of them runs."""
+        return union(self.ts[events], self.end(events))
+
+    def slices_named(self, test: Callable[[str], object]) -> EventIds:
+        """Those that do not lie on a device."""
+        events = self.valid_indexes(self.named(test))
+        return events[(self.phase[events] <= Phase.BEGIN) & ~is_device(self.role[events])]
 
     def name_of(self, event: int) -> str:
         return self.strings[int(self.name[event])]
@@ -238,6 +252,9 @@ class Trace:
         used = range(len(passes)) if events is None else np.flatnonzero(np.bincount(names)).tolist()
         passes[used] = [bool(test(self.strings[name])) for name in used]
         return passes.take(names) if passes.any() else np.zeros(len(names), bool)
+
+    def header(self, key: str) -> object:
+        return self.source.header.get(key) if self.source else None
 
     @cached_property
     def device_kind(self) -> str:

@@ -4,20 +4,23 @@ import csv
 import io
 
 from viewer.base.formatting import printable
-from viewer.model.table import Table, Unit
+from viewer.model.table import Column, Table, Unit
 
 
-def as_csv(table: Table, delimiter: str = ",") -> str:
+def as_csv(table: Table, delimiter: str = ",", for_programs: bool = False) -> str:
+    """Programs get the columns' keys, and people their titles."""
     out = io.StringIO()
     writer = csv.writer(out, delimiter=delimiter, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    writer.writerow(
-        c.title if c.unit in (Unit.TEXT, Unit.COUNT) else f"{c.title} ({c.unit})"
-        for c in table.columns
-    )
+    writer.writerow(column.key if for_programs else _title(column) for column in table.columns)
     writer.writerows(
         [_inert(cell) if isinstance(cell, str) else cell for cell in row] for row in table.rows()
     )
     return out.getvalue()
+
+
+def _title(column: Column) -> str:
+    is_plain = column.unit in (Unit.TEXT, Unit.COUNT, Unit.FLAG)
+    return column.title if is_plain else f"{column.title} ({column.unit})"
 
 
 def _inert(text: str) -> str:

@@ -9,9 +9,13 @@ import numpy as np
 from viewer.analysis.summary import Summary
 from viewer.base import formatting, resources
 from viewer.base.arrays import Mask
+from viewer.model.parts import Part
+from viewer.model.table import Table
 from viewer.model.trace import Trace
 from viewer.rules.findings import FindingGroup
 from viewer.rules.rule import Applicability
+from viewer.verdicts.explanation import Explanation
+from viewer.verdicts.job_verdict import JobVerdict
 from viewer.version import __version__
 
 _EXAMPLES = 5
@@ -47,6 +51,15 @@ def page(files: Sequence[FileReport], png: bytes, caveat: str) -> bytes:
     return _rendered("report.html", files=files, image=image, caveat=caveat)
 
 
+def explanation_page(
+    files: Sequence[tuple[str, Explanation]], job: JobVerdict | None, ranks: Table, caveat: str
+) -> bytes:
+    title = files[0][0] if len(files) == 1 else formatting.counted(len(files), "file")
+    title = f"A job of {job.ranks} ranks" if job else title
+    values = {"title": title, "files": files, "job": job, "ranks": ranks, "caveat": caveat}
+    return _rendered("explanation.html", **values)
+
+
 def _rendered(template: str, **values: object) -> bytes:
     import jinja2  # the commands and their workers should not wait for it
 
@@ -58,4 +71,6 @@ def _rendered(template: str, **values: object) -> bytes:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.filters |= {"duration": formatting.duration, "percent": formatting.percent}
+    environment.globals["all_parts"] = list(Part)
     return environment.get_template(template).render(values, version=__version__).encode()

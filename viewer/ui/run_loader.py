@@ -31,6 +31,7 @@ class RunLoader(QObject):
         self._session, self._max_gigabytes = session, max_gigabytes
         self.ticked: set[Path] = set()
         self._choosing_for_user = self._needs_summaries = False
+        self._wanted_in_front: Path | None = None
 
     def open(self, paths: list[Path]) -> None:
         """If nothing can be read, what is open stays."""
@@ -70,11 +71,17 @@ class RunLoader(QObject):
         self._show(None)
         self._go_on()
 
+    def bring_forward(self, member: Member) -> None:
+        """Show a rank, and have the panels describe it."""
+        self._wanted_in_front = member.path
+        self.tick(member, True)
+
     def count_as_communication(self, pattern: str) -> None:
         session = self._session
         if pattern != session.run.communication:
             settings.store("communication", pattern)
             session.update_run(session.run.with_communication(pattern))
+            session.query_changed.emit()
             self._needs_summaries = session.run.is_job
             self._go_on()
 
@@ -138,6 +145,9 @@ class RunLoader(QObject):
         views = {view.document.path: view for view in (*session.views, new) if view}
         paths = (member.path for member in session.run.in_rank_order())
         session.show([views[path] for path in paths if path in self.ticked and path in views])
+        if self._wanted_in_front in views:
+            session.make_current(views[self._wanted_in_front])
+            self._wanted_in_front = None
 
     def _update(self, member: Member) -> None:
         self._session.update_run(self._session.run.updated(member))
@@ -175,6 +185,6 @@ class RunLoader(QObject):
         session, run = self._session, self._session.run
         session.tasks.start(
             TaskKey.MATCH_COLLECTIVES,
-            lambda _: run.match_collectives(),
+            lambda _: run.matched().matching,
             lambda matching: session.update_run(replace(session.run, matching=matching)),
         )

@@ -104,11 +104,8 @@ class Saving(QObject):
     def serve(self, view: TableView, redacted: bool = True) -> None:
         """Do the copying and exporting that a table's menu asks for."""
 
-        def plan() -> ExportPlan:
-            return self._session.redacting_plan() if redacted else ExportPlan(self._session.run)
-
-        view.copy_requested.connect(lambda table: self._copy_table(plan, table))
-        view.export_requested.connect(lambda table: self._export_table(plan, table))
+        view.copy_requested.connect(lambda table: self.copy_table(table, redacted))
+        view.export_requested.connect(lambda table: self.export_table(table, redacted))
 
     @contextlib.contextmanager
     def _complaining(self) -> Iterator[None]:
@@ -117,13 +114,16 @@ class Saving(QObject):
         except TracemendError as error:
             self._session.tasks.complain(str(error))
 
-    def _copy_table(self, planned: Callable[[], ExportPlan], table: Table) -> None:
-        with self._complaining():
-            QApplication.clipboard().setText(planned().table_text(table, "\t"))
+    def _table_plan(self, redacted: bool) -> ExportPlan:
+        return self._session.redacting_plan() if redacted else ExportPlan(self._session.run)
 
-    def _export_table(self, planned: Callable[[], ExportPlan], table: Table) -> None:
+    def copy_table(self, table: Table, redacted: bool = True) -> None:
         with self._complaining():
-            plan = planned()
+            QApplication.clipboard().setText(self._table_plan(redacted).table_text(table, "\t"))
+
+    def export_table(self, table: Table, redacted: bool = True) -> None:
+        with self._complaining():
+            plan = self._table_plan(redacted)
             self._export(
                 "Export Table",
                 "table.csv",

@@ -1,12 +1,18 @@
 """What one window shows, and what is selected in it. Widgets talk to each other through this."""
 
+from dataclasses import replace
+
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from viewer.analysis.collectives import Collective
+from viewer.analysis.scope import Query
+from viewer.analysis.steps import StepRange
+from viewer.base.intervals import Intervals
 from viewer.base.workers import Workers
 from viewer.core.export import ExportOptions, ExportPlan
 from viewer.core.run import Run
+from viewer.model.table import Table
 from viewer.rules.findings import RepairOptions
 from viewer.ui.tasks import TaskKey, Tasks
 from viewer.view.selection import Area, Highlight, Place
@@ -22,9 +28,12 @@ class Session(QObject):
     current_changed = Signal()
     selection_changed = Signal()
     area_changed = Signal()
+    query_changed = Signal()  # the steps that the panels describe, or how they reckon
     overlay_changed = Signal()  # what is drawn over the rows: highlights, marks and the moment
     revealed = Signal(Place)
     pointed_out = Signal(Place)  # the same, to fill the view with
+
+    sought = Signal(tuple)  # stretches of time
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -38,19 +47,48 @@ class Session(QObject):
         self.area: Area | None = None
         self.moment: int | None = None  # where a memory row was clicked
         self.matches: Highlight | None = None
+        self.evidence: Highlight | None = None  # for what a panel says
         self.related: Highlight | None = None
+        self.steps: StepRange | None = None
+        self.peak: float | None = None  # FLOP/s
         self.marks: list[tuple[int, int]] = []  # times that the user marked to keep
         self.passing_mark: tuple[int, int] | None = None
         self._redaction: ExportPlan | None = None
 
     @property
     def highlight(self) -> Highlight | None:
-        return self.matches or self.related
+        return self.matches or self.evidence or self.related
 
     def extent(self) -> tuple[int, int]:
         starts = (view.scene.start + view.offset for view in self.views)
         ends = (view.scene.end + view.offset for view in self.views)
         return min(starts, default=0), max(ends, default=1000)
+
+    def query(self, in_area: bool) -> Query:
+        """An area, for those who follow it, counts before the chosen steps."""
+        query = Query(self.steps, None, self.run.communication, self.peak)
+        if in_area and self.area and self.current:
+            offset = self.current.offset
+            return replace(
+                query, steps=None, time=(self.area.start - offset, self.area.end - offset)
+            )
+        return query
+
+    def choose_steps(self, steps: StepRange | None) -> None:
+        if steps != self.steps:
+            self.steps = steps
+            self.show_evidence(None)
+            self.query_changed.emit()
+
+    def give_peak(self, peak: float | None) -> None:
+        self.peak = peak
+        self.query_changed.emit()
+
+    def align_clocks(self, aligned: bool) -> None:
+        self.update_run(replace(self.run, aligns_clocks=aligned))
+        members = (self.run.member(view.document.path) for view in self.views)
+        offsets = map(self.run.time_offset, members)
+        self.show([replace(v, offset=at) for v, at in zip(self.views, offsets, strict=True)])
 
     def run_on_show(self) -> Run:
         """The run for a task to take along, which uses the files on show as they are."""
@@ -78,6 +116,7 @@ class Session(QObject):
         self.tasks.drop(TaskKey.REPAIRS)
         self.shows_repairs, self.packs_streams, self.marks = False, True, []
         self._redaction = self.selection = self.current = self.moment = self.passing_mark = None
+        self.steps = self.peak = None
         self.update_run(run)
         self.show(views)
         self.opened.emit()
@@ -90,16 +129,25 @@ class Session(QObject):
         selection = EventRef(kept, self.selection.event) if kept and self.selection else None
         self.current = successors.get(self.current.document.path) if self.current else None
         self.current = self.current or next(iter(views), None)
-        self.selection = self.area = self.matches = self.related = None
+        self.selection = self.area = self.matches = self.evidence = self.related = None
         self.views_changed.emit()
         self.current_changed.emit()
         self.area_changed.emit()
         self.select(selection)
+        self._find_idle_causes(views)
         wanted = self.run.repairs, self.shows_repairs, self.packs_streams
         if any(
             (v.document.checked.repairs, v.shows_repairs, v.scene.packs) != wanted for v in views
         ):
             self.preview(self.run.repairs, self.shows_repairs)
+
+    def _find_idle_causes(self, views: list[TraceView]) -> None:
+        def find(workers: Workers) -> None:
+            for view in views:
+                workers.check_cancelled()
+                view.scene.find_idle_causes()
+
+        self.tasks.start(TaskKey.IDLE_CAUSES, find, lambda _: self.overlay_changed.emit())
 
     def pack_or_unfold_streams(self) -> None:
         self.packs_streams = not self.packs_streams
@@ -161,18 +209,31 @@ class Session(QObject):
         if collective is None:
             return None
         parts = self.parts_on_show(collective).items()
-        return Highlight.of_work({view: np.array([event]) for view, event in parts})
+        return Highlight.of({view: np.array([event]) for view, event in parts}, device_only=True)
 
     def go_to(self, ref: EventRef) -> None:
         self.select(ref)
         self.reveal(Place(*ref.view.span(ref.event), ref))
 
-    def reveal(self, place: Place) -> None:
-        self.revealed.emit(place)
+    def go_to_row(self, table: Table, row: int) -> None:
+        """Of a table about the current file."""
+        view, event = self.current, table.events[row]
+        assert view
+        ref = EventRef(view, event) if event >= 0 else None
+        if table.times:
+            start, end = (time + view.offset for time in table.times[row])
+            self.select(ref)
+            self.passing_mark = start, end
+            self.reveal(Place(start, end, ref), fills=True)
+        elif ref:
+            self.go_to(ref)
 
-    def point_out(self, place: Place) -> None:
-        self.passing_mark = place.start, place.end
-        self.pointed_out.emit(place)
+    def reveal(self, place: Place, fills: bool = False) -> None:
+        (self.pointed_out if fills else self.revealed).emit(place)
+
+    def reveal_any(self, view: TraceView, stretches: Intervals) -> None:
+        """Have some of them in view."""
+        self.sought.emit((stretches[0] + view.offset, stretches[1] + view.offset))
 
     def select_area(self, area: Area | None) -> None:
         self.area = area
@@ -185,6 +246,10 @@ class Session(QObject):
 
     def light(self, matches: Highlight | None) -> None:
         self.matches = matches
+        self.overlay_changed.emit()
+
+    def show_evidence(self, evidence: Highlight | None) -> None:
+        self.evidence = evidence
         self.overlay_changed.emit()
 
     def choose_moment(self, moment: int | None) -> None:

@@ -28,7 +28,7 @@ class ShareDialog(QDialog):
         assert session.current
         self._session, self._view, self._is_job = session, session.current, session.run.is_job
         self._preview: Preview | None = None
-        trace = self._view.document.checked.repaired
+        index = self._view.document.index
         self.setWindowTitle("Prepare to Share")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.resize(900, 600)
@@ -40,7 +40,7 @@ class ShareDialog(QDialog):
         self.words.setText(", ".join(session.redacted_words))
         self.table = TableView("What this file reveals")
         self.steps = StepChooser()
-        self.steps.offer(trace, markers_of(trace))
+        self.steps.offer(index, markers_of(index.trace))
         area = None if self._is_job else session.area
         length = f" ({formatting.duration(area.end - area.start)})" if area else ""
         self.selected = QCheckBox(f"Only the selected &time{length}")

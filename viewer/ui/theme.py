@@ -120,6 +120,8 @@ QTabWidget::pane {{ border: 0; border-top: 1px solid {t.line}; }}
 QTabBar::tab {{ padding: 5px 14px; border: 0; border-bottom: 2px solid transparent;
     color: {t.faint}; }}
 QTabBar::tab:selected {{ border-bottom-color: {t.accent}; color: {t.text}; }}
+QTabBar[minor=true]::tab {{ padding: 3px 9px; margin: 2px 1px; border: 0; border-radius: 5px; }}
+QTabBar[minor=true]::tab:selected {{ background: {chosen}; }}
 QTabBar::tab:focus {{ background: {t.band}; }}
 QTableView, QTreeView, QTextBrowser {{ border: 0; }}
 QTableView::item {{ padding: 0 3px; }}

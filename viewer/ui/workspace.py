@@ -5,15 +5,19 @@ from PySide6.QtWidgets import QApplication, QSplitter, QTabWidget, QToolButton, 
 
 from viewer.ui import settings, widgets
 from viewer.ui.banner import Banner
+from viewer.ui.panels.call_tree import CallTreePanel
 from viewer.ui.panels.collectives import CollectivesPanel
+from viewer.ui.panels.critical_path import CriticalPathPanel
 from viewer.ui.panels.details import DetailsPanel
 from viewer.ui.panels.findings import FindingsPanel
 from viewer.ui.panels.memory import MemoryPanel
 from viewer.ui.panels.panel import Panel
 from viewer.ui.panels.ranks import RanksPanel
+from viewer.ui.panels.scope_chooser import ScopeChooser
 from viewer.ui.panels.search import SearchPanel
 from viewer.ui.panels.selection import SelectionPanel
 from viewer.ui.panels.summary import SummaryPanel
+from viewer.ui.panels.verdict import VerdictPanel
 from viewer.ui.run_loader import RunLoader
 from viewer.ui.saving import Saving
 from viewer.ui.session import Session
@@ -31,17 +35,25 @@ class Workspace(QWidget):
         self.banner = Banner(session)
         self.ranks = RanksPanel(session, loader)
         self.details = DetailsPanel(session)
+        self.verdict = VerdictPanel(session, loader)
         self.findings = FindingsPanel(session)
         self.summary = SummaryPanel(session, loader)
+        self.call_tree = CallTreePanel(session)
+        self.critical_path = CriticalPathPanel(session)
         self.memory = MemoryPanel(session)
         self.collectives = CollectivesPanel(session, loader)
         self.search = SearchPanel(session)
         self.selection = SelectionPanel(session)
         self.drawer = QTabWidget(documentMode=True)
         self.drawer.tabBar().setDrawBase(False)
+        self.scope = ScopeChooser(session)
+        self.drawer.setCornerWidget(self.scope)
         self.panels: list[Panel] = [
+            self.verdict,
             self.findings,
             self.summary,
+            self.call_tree,
+            self.critical_path,
             self.memory,
             self.collectives,
             self.search,
@@ -85,11 +97,21 @@ class Workspace(QWidget):
         timeline.filter_changed.connect(self._filter_changed)
         timeline.chart.moment_chosen.connect(self.memory.show_moment)
         self.search.searched.connect(lambda: self.bring_up(self.search))
-        self.selection.area_added_up.connect(lambda: self.bring_up(self.selection))
+        self.selection.area_added_up.connect(self._area_added_up)
+        self.drawer.currentChanged.connect(self._panel_changed)
         session.current_changed.connect(self._offer_panels)
         session.views_changed.connect(self._show_switch)
         session.opened.connect(self._arrive)
         self._loader.rank_arrived.connect(self._arrive)
+
+    def _area_added_up(self) -> None:
+        if not (self.panel.follows_area and self.panel.isVisible()):
+            self.bring_up(self.selection)
+
+    def _panel_changed(self) -> None:
+        """What a panel has lit goes with it."""
+        if self.panel is not self.critical_path:
+            self._session.show_evidence(None)
 
     def _filter_changed(self, text: str) -> None:
         if text != self.row_filter.text().strip():
@@ -104,6 +126,7 @@ class Workspace(QWidget):
             self.drawer.setTabText(number, panel.tab_text())
         self.ranks.setVisible(is_job)
         self.share.setEnabled(bool(view))
+        self.scope.setVisible(not is_snapshot)
         self.flows.setVisible(not is_snapshot)
         self.save.setText("Save All Repaired…" if is_job else "Save Repaired As…")
 
@@ -116,9 +139,7 @@ class Workspace(QWidget):
         elif view and view.trace.memory:
             self.drawer.setCurrentWidget(self.memory)
         else:
-            self.drawer.setCurrentWidget(
-                self.collectives if self._session.run.is_job else self.summary
-            )
+            self.drawer.setCurrentWidget(self.verdict)
         self.timeline.setFocus()
         self.timeline.arrive()
         QTimer.singleShot(0, self.timeline, self.timeline.arrive)  # again, once sizes have settled
@@ -135,27 +156,30 @@ class Workspace(QWidget):
         self.drawer.show()
         self.drawer.setCurrentWidget(panel)
 
-    def go_to_panel(self, panel: QWidget) -> None:
+    def go_to_panel(self, panel: Panel) -> None:
         if self.drawer.isTabVisible(self.drawer.indexOf(panel)):
             self.bring_up(panel)
-            self.table().setFocus()
+            panel.take_focus()
 
-    def table(self) -> TableView:
-        """The table of the panel in front."""
-        return self.panels[self.drawer.currentIndex()].table
+    @property
+    def panel(self) -> Panel:
+        """The one in front."""
+        return self.panels[self.drawer.currentIndex()]
 
     def step_finding(self, direction: int) -> None:
         self.bring_up(self.findings)
         self.findings.step(direction)
 
     def escape(self) -> None:
-        """Undo the innermost thing: typing, then a selection, then the search."""
+        """Undo the innermost thing: typing, a selection, what is lit, and then the search."""
         session, focused = self._session, QApplication.focusWidget()
         if isinstance(focused, Field):
             focused.clear()
         elif session.selection or session.area:
             session.select_area(None)
             session.select(None)
+        elif session.evidence:
+            session.show_evidence(None)
         else:
             self.search.clear()
         self.timeline.setFocus()

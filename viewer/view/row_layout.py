@@ -10,6 +10,7 @@ from viewer.analysis.lanes import Band
 from viewer.base.arrays import Array
 from viewer.view.allocation_row import AllocationRow
 from viewer.view.curve_row import CurveRow
+from viewer.view.idle_row import IdleRow
 from viewer.view.rows import LANE, PADDING, Heading, Key, Row
 from viewer.view.scene import RowSpec, SectionKind
 from viewer.view.slice_row import SliceRow
@@ -209,6 +210,8 @@ class RowLayout:
 
 
 def _kind_of(spec: RowSpec) -> type[Row]:
+    if spec.idle_of:
+        return IdleRow
     if spec.unrecorded:
         return UnrecordedRow
     if spec.curves:

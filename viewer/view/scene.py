@@ -1,4 +1,4 @@
-"""A trace made ready for drawing. It is built in the background, and never changes afterwards."""
+"""A trace made ready for drawing. It is built in the background."""
 
 import re
 import zlib
@@ -8,14 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from viewer.analysis.device_names import device_name
+from viewer.analysis.device_names import by_device, device_name
 from viewer.analysis.index import TraceIndex
 from viewer.analysis.lanes import Band
-from viewer.base.arrays import Array, EventIds, Intervals, Times, group_by, union
+from viewer.analysis.scope import Scope
+from viewer.base.arrays import Array, EventIds, Times, group_by
+from viewer.base.intervals import Intervals, union
 from viewer.model import producers
 from viewer.model.categories import Role, has_role, is_device, is_host
 from viewer.model.memory import DeviceMemory
+from viewer.model.parts import IDLE_PARTS, Part
 from viewer.model.trace import Id, Series, titled
+from viewer.view.coverage import Coverage
 
 _BAND_NAMES = {
     Band.ANNOTATIONS: "annotations",
@@ -39,7 +43,7 @@ class Curve(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class RowSpec:
-    """One of `lane_group`, `curves`, `memory` and `unrecorded` says what the row shows."""
+    """One of `lane_group`, `curves`, `memory`, `unrecorded` and `idle_of` says what it shows."""
 
     title: str
     detail: str = ""
@@ -49,6 +53,7 @@ class RowSpec:
     in_bytes: bool = False
     memory: DeviceMemory | None = None
     unrecorded: Intervals | None = None
+    idle_of: str | None = None  # a device
 
 
 class SectionKind(IntEnum):
@@ -86,11 +91,18 @@ class Scene:
         self.launches = index.launch_graph
         self.steps = [step for step in index.steps if step.event >= 0]
         _ = index.call_tree.work_ranges  # here, in the background, rather than at the first click
-        # By name, so that an op has the same colour in every trace.
-        hashes = [zlib.crc32(text.rstrip("0123456789").encode()) for text in trace.strings]
-        self.shade = (np.array(hashes) % SHADES).astype(np.uint8)
+        self.shade = np.array([shade_of(text) for text in trace.strings], np.uint8)
+        self.idle_causes: dict[str, dict[Part, Coverage]] = {}  # by device
         self.sections = self._sections()
         self.activity = self._activity()
+
+    def find_idle_causes(self) -> None:
+        """The timeline is shown without waiting for this."""
+        if not self.idle_causes and len(self.index.work):
+            self.idle_causes = {
+                device.name: {part: Coverage(device.when(part)) for part in IDLE_PARTS}
+                for device in Scope(self.index).breakdowns
+            }
 
     def _sections(self) -> list[SectionSpec]:
         trace = self.trace
@@ -116,6 +128,9 @@ class Scene:
                 continue  # such as "Record Window End", which lies past the last event
             section = section_of(pid, bool(is_host(trace.role[lane_group.all.events[:1]])[0]))
             section.rows.append(self._slice_row(index, section))
+        for name, own in by_device(trace, self.index.work):
+            strip = RowSpec("idle, by cause", on_device=True, idle_of=name)
+            section_of(trace.track_of(own[0]).pid).rows.insert(0, strip)
         if missing := self.index.missing_work:
             work = self.index.work
             for _, own in group_by(trace.process_of(work), work):
@@ -231,6 +246,11 @@ class Scene:
         )
         share: Array = np.diff(busy) / np.diff(edges).clip(min=1)
         return share
+
+
+def shade_of(name: str) -> int:
+    """By name, so that an op has the same colour in every trace."""
+    return zlib.crc32(name.rstrip("0123456789").encode()) % SHADES
 
 
 def _unrecorded_row(stretches: Intervals) -> RowSpec:

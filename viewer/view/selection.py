@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,8 @@ from viewer.analysis.lanes import Lane
 from viewer.analysis.launch_chain import launched_with, work_under
 from viewer.analysis.totals import Total
 from viewer.base.arrays import Array
+from viewer.base.intervals import Intervals
+from viewer.view.coverage import Coverage
 from viewer.view.trace_view import EventRef, TraceView
 
 
@@ -38,14 +41,18 @@ class Highlight:
 
     masks: Mapping[TraceView, Array]
     device_only: bool = False
-    _lanes: dict[tuple[TraceView, int, int], Lane] = field(default_factory=dict)
+    title: str = ""
+    stretches: Mapping[TraceView, Intervals] = field(default_factory=dict)  # that are tinted too
+    _lanes: dict[tuple[TraceView, int, int], Lane] = field(default_factory=dict, init=False)
 
     @classmethod
-    def of_work(cls, events: Mapping[TraceView, Array]) -> "Highlight":
+    def of(
+        cls, events: Mapping[TraceView, Array], *, device_only: bool = False, title: str = ""
+    ) -> "Highlight":
         masks = {view: np.zeros(len(view.trace), bool) for view in events}
         for view, mask in masks.items():
             mask[events[view]] = True
-        return cls(masks, device_only=True)
+        return cls(masks, device_only, title)
 
     @classmethod
     def related_to(cls, ref: EventRef) -> "Highlight | None":
@@ -53,7 +60,11 @@ class Highlight:
         work = work_under(ref.view.index, ref.event)
         if not len(work) and len(replay := launched_with(ref.view.index, ref.event)) > 1:
             work = replay
-        return cls.of_work({ref.view: work}) if len(work) else None
+        return cls.of({ref.view: work}, device_only=True) if len(work) else None
+
+    @cached_property
+    def coverage(self) -> dict[TraceView, Coverage]:
+        return {view: Coverage(stretches) for view, stretches in self.stretches.items()}
 
     def lane(self, view: TraceView, lane_group: int, depth: int) -> Lane:
         """The lit events of a lane, so that they show however many others share their pixel."""

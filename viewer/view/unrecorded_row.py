@@ -1,6 +1,6 @@
 """The row that shows when a device may have done work that is not in the trace."""
 
-from viewer.base.arrays import Intervals
+from viewer.base.intervals import Intervals
 from viewer.view.rows import LANE, PADDING, Row
 from viewer.view.viewport import Viewport
 

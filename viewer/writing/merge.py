@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -92,6 +92,12 @@ class _Renumber:
         return jsontext.with_members(text, changes)
 
 
+class MergedRank(NamedTuple):
+    name: str  # such as "rank 3"
+    checked: CheckResult
+    clock_ahead: int  # taken from all its times
+
+
 class Merger:
     """Gives the text of one trace that holds all ranks."""
 
@@ -103,8 +109,7 @@ class Merger:
         self._record: record.Record = {"version": record.VERSION, "repairs": [], "warnings": []}
         self._merged: list[Any] = []
 
-    def pieces(self, ranks: Iterable[tuple[str, CheckResult]]) -> Iterator[bytes]:
-        """Takes each rank with its name, such as "rank 3"."""
+    def pieces(self, ranks: Iterable[MergedRank]) -> Iterator[bytes]:
         yield from trace_file.without_last_comma(self._head_and_events(ranks))
         entry = record.extended(
             self._record,
@@ -113,9 +118,12 @@ class Merger:
         assert entry
         yield trace_file.envelope_around(self._envelope, self._base, entry, self._redactor)[1]
 
-    def _head_and_events(self, ranks: Iterable[tuple[str, CheckResult]]) -> Iterator[bytes]:
-        for name, checked in ranks:
+    def _head_and_events(self, ranks: Iterable[MergedRank]) -> Iterator[bytes]:
+        for name, checked, clock_ahead in ranks:
             trace = trace_file.final_trace(checked, self._sharing, self._redactor)
+            if clock_ahead:
+                trace = trace.replace(base=trace.base - clock_ahead)
+                self._record.setdefault("clocks_moved_ns", {})[name] = -clock_ahead
             start, end = (trace.base + time for time in trace.extent())
             if not self._merged:
                 self._base = max(start - DAY, 0) // BASE_STEP * BASE_STEP

@@ -5,8 +5,9 @@ import numpy as np
 from viewer.analysis.index import TraceIndex
 from viewer.analysis.steps import chosen_steps, intervals_of, launched_during
 from viewer.base import formatting
-from viewer.base.arrays import Intervals, Mask, group_by, overlapping, union
+from viewer.base.arrays import Mask, group_by
 from viewer.base.errors import TracemendError
+from viewer.base.intervals import Intervals, overlapping, union
 from viewer.model.categories import Phase, Role, is_device
 from viewer.model.links import Links
 from viewer.model.trace import Trace

@@ -1,9 +1,7 @@
 """The Collectives panel: who kept the others waiting, and how each rank spent its time."""
 
-from PySide6.QtWidgets import QTabBar
-
 from viewer.analysis.collectives import Matching
-from viewer.analysis.rank_tables import collective_table, rank_table
+from viewer.analysis.rank_tables import collective_table
 from viewer.ui import widgets
 from viewer.ui.panels.panel import Panel
 from viewer.ui.run_loader import RunLoader
@@ -22,14 +20,11 @@ class CollectivesPanel(Panel):
         super().__init__(session)
         self._loader = loader
         self._matching: Matching | None = None
-        self._ranks: list[str] = []
-        self.which = QTabBar(drawBase=False, expanding=False)
-        self.which.addTab("By collective")
-        self.which.addTab("By rank")
+        self.which = widgets.tabs(["By collective", "By rank"])
         self.caveats = widgets.label(wrap=True)
         self.caveats.setMargin(6)
         self.table = TableView("Collectives")
-        tabs = widgets.row(self.which, widgets.STRETCH)
+        tabs = widgets.row(self.which, widgets.STRETCH, margin=2)
         self.setLayout(widgets.column(tabs, self.caveats, self.table))
         self.which.currentChanged.connect(self._show)
         self.table.chosen.connect(self._go_to)
@@ -53,12 +48,9 @@ class CollectivesPanel(Panel):
             caveats = matching.caveats[:_CAVEATS_SHOWN]
             if not caveats and not matching.collectives:
                 caveats = ["No collectives were found in more than one rank."]
-            members = self._session.run.in_rank_order()
-            devices = {m.rank_name: m.summary.devices for m in members if m.summary}
-            self._ranks = list(devices)
             by_rank = self.which.currentIndex() == 1
             self.table.show_table(
-                rank_table(matching, devices) if by_rank else collective_table(matching)
+                self._session.run.rank_table() if by_rank else collective_table(matching)
             )
         self.caveats.setText("\n".join(caveats))
         self.caveats.setVisible(bool(caveats))
@@ -66,7 +58,9 @@ class CollectivesPanel(Panel):
     def _go_to(self, row: int) -> None:
         assert self._matching
         if self.which.currentIndex():
-            self._show_rank(self._ranks[row])
+            rank_of = self._matching.rank_of
+            rank = sorted(set(rank_of.values()))[row]
+            self._show_rank(next(file for file in rank_of if rank_of[file] == rank))
             return
         collective = self._matching.collectives[row]
         parts = self._session.parts_on_show(collective)
@@ -80,4 +74,5 @@ class CollectivesPanel(Panel):
         self._session.reveal(Place(min(starts), max(ends), ref))
 
     def _show_rank(self, name: str) -> None:
-        self._loader.tick(next(m for m in self._session.run.members if m.rank_name == name), True)
+        members = self._session.run.members
+        self._loader.bring_forward(next(m for m in members if m.rank_name == name))

@@ -55,28 +55,18 @@ class DetailsPanel(QWidget):
         if ref := self._session.selection:
             self.page.setHtml("".join(_Page(ref).parts()))
         else:
-            hints = _pairs(list(_HINTS.items()))
+            hints = widgets.pairs(list(_HINTS.items()))
             self.page.setHtml(f"<p style='margin:0 0 8px'>Nothing is selected.</p>{hints}")
-
-
-def _pairs(pairs: list[tuple[str, str]], width: str = "88") -> str:
-    key = f"<td width='{width}' style='color:{theme().faint}'>"
-    rows = "".join(f"<tr>{key}{name}</td><td>{value}</td></tr>" for name, value in pairs)
-    return f"<table width='100%' cellspacing='0' cellpadding='1'>{rows}</table>"
 
 
 def _section(title: str) -> str:
     return f"<p style='margin:12px 0 3px'><b>{title}</b></p>"
 
 
-def _faint(text: str) -> str:
-    return f"<span style='color:{theme().faint}'>{text}</span>"
-
-
 def _frame(frame: Frame) -> str:
     if is_own_file(frame.filename):
         return escaped(frame, 300)
-    return _faint(escaped(str(frame).rpartition("-packages")[2].lstrip("/\\"), 300))
+    return widgets.faint(escaped(str(frame).rpartition("-packages")[2].lstrip("/\\"), 300))
 
 
 class _Page:
@@ -97,7 +87,7 @@ class _Page:
             message = escaped(group.message(trace, number))
             rule = f"<b style='color:{colour}'>{group.rule.title}:</b>"
             yield f"<p style='margin:0 0 6px'>{rule} {message}</p>"
-        yield _pairs(self._facts())
+        yield widgets.pairs(self._facts())
         if trace.memory:
             if stack := trace.memory.stack_of(event):
                 yield _section("Stack") + "<br>".join(map(_frame, stack[:200]))
@@ -114,25 +104,30 @@ class _Page:
     def _facts(self) -> list[tuple[str, str]]:
         trace, event, scene = self._trace, self._event, self._view.scene
         kind, category = ROLE_NAMES[trace.role[event]], trace.strings[trace.category[event]]
-        facts = [("Kind", kind if category == kind else f"{kind} {_faint(escaped(category, 80))}")]
+        facts = [
+            ("Kind", kind if category == kind else f"{kind} {widgets.faint(escaped(category, 80))}")
+        ]
         if trace.memory and trace.role[event] != Role.ANNOTATION:
             size = int(trace.memory.size[event])
-            facts.append(("Size", f"{formatting.size(size)} {_faint(f'{size:,} bytes')}"))
+            facts.append(("Size", f"{formatting.size(size)} {widgets.faint(f'{size:,} bytes')}"))
         if trace.phase[event] < Phase.METADATA:
             start, length = int(trace.ts[event]) - scene.start, int(trace.dur[event])
-            facts.append(("Start", f"{formatting.duration(start)} {_faint(f'{start:,} ns')}"))
+            facts.append(
+                ("Start", f"{formatting.duration(start)} {widgets.faint(f'{start:,} ns')}")
+            )
             if length:
                 title = "Lifetime" if trace.role[event] == Role.ALLOCATION else "Duration"
-                facts.append((title, f"{formatting.duration(length)} {_faint(f'{length:,} ns')}"))
+                facts.append(
+                    (title, f"{formatting.duration(length)} {widgets.faint(f'{length:,} ns')}")
+                )
             facts.append(("Row", escaped(f"{self._view.name} {trace.row_title(event)}", 120)))
         return facts
 
     def _link(self, event: int) -> str:
-        name = escaped(short_name(self._trace.name_of(event)), 58)
-        return f"<a href='#{event}' style='text-decoration:none; color:{theme().accent}'>{name}</a>"
+        return widgets.link(event, escaped(short_name(self._trace.name_of(event)), 58))
 
     def _links(self, events: list[int], limit: int) -> str:
-        more = [_faint(f"and {len(events) - limit:,} more")] if len(events) > limit else []
+        more = [widgets.faint(f"and {len(events) - limit:,} more")] if len(events) > limit else []
         return "<br>".join([*map(self._link, events[:limit]), *more])
 
     def _chain(self, chain: LaunchChain) -> Iterator[str]:
@@ -146,6 +141,8 @@ class _Page:
             )
         if chain.ops:
             rows.append(("Op", self._link(chain.ops[0]) + self._shapes(chain.ops[0])))
+        if chain.modules:
+            rows.append(("Module", self._links(chain.modules, 4)))
         if chain.own_frame is not None:
             rows.append(("Your code", self._link(chain.own_frame)))
         if chain.ops[1:]:
@@ -156,7 +153,9 @@ class _Page:
             forward = [chain.forward_op, *filter(None, [chain.forward_frame])]
             rows.append(("Forward op", self._links(forward, 2)))
         if rows:
-            yield _section("Called from" if chain.launch is None else "Launch chain") + _pairs(rows)
+            yield _section(
+                "Called from" if chain.launch is None else "Launch chain"
+            ) + widgets.pairs(rows)
 
     def _shapes(self, op: int) -> str:
         try:
@@ -165,7 +164,7 @@ class _Page:
             return ""
         dims = next(filter(None, map(args.get, producers.SHAPE_KEYS)), None)
         shapes = [str(shape) for shape in dims if shape] if isinstance(dims, list) else []
-        return f"<br>{_faint(escaped(' '.join(shapes), 160))}" if shapes else ""
+        return f"<br>{widgets.faint(escaped(' '.join(shapes), 160))}" if shapes else ""
 
     def _effects(self) -> Iterator[str]:
         trace, event, launches = self._trace, self._event, self._view.scene.launches
@@ -182,7 +181,7 @@ class _Page:
             offsets = (
                 (int(trace.ts[e] - trace.ts[graph[0]]), e) for e in graph[place:][:_LISTED].tolist()
             )
-            yield _pairs(
+            yield widgets.pairs(
                 [
                     (
                         f"+{formatting.duration(at)}",
@@ -196,11 +195,12 @@ class _Page:
             yield _section(f"Device work: {len(work):,}, {total} in all")
             longest = work[(-trace.dur[work]).argpartition(min(_LISTED, len(work)) - 1)[:_LISTED]]
             longest = longest[(-trace.dur[longest]).argsort(kind="stable")]
-            yield _pairs(
+            yield widgets.pairs(
                 [(formatting.duration(trace.dur[e]), self._link(e)) for e in longest.tolist()]
             )
             if len(work) > _LISTED:
-                yield f"<p style='margin:3px 0'>{_faint('The Selection tab has all of it.')}</p>"
+                rest = widgets.faint("The Selection tab has all of it.")
+                yield f"<p style='margin:3px 0'>{rest}</p>"
         if trace.role[event] != Role.LAUNCH and len(later := launches.outgoing(event)):
             yield _section("Leads to") + self._links(later.tolist(), _LISTED)
 
@@ -215,4 +215,4 @@ class _Page:
                 (escaped(key, 80), escaped(v if isinstance(v, str) else json.dumps(v), 600))
                 for key, v in islice(args.items(), 100)
             )
-            yield _section("Args") + _pairs(list(shown), "44%")
+            yield _section("Args") + widgets.pairs(list(shown), "44%")

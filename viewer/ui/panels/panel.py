@@ -4,6 +4,7 @@ from typing import ClassVar
 
 from PySide6.QtWidgets import QWidget
 
+from viewer.model.table import Table
 from viewer.ui.session import Session
 from viewer.ui.widgets.table_view import TableView
 
@@ -12,7 +13,8 @@ class Panel(QWidget):
     """One tab of the drawer. `Workspace` lists them, and needs to know no more than this."""
 
     title: ClassVar[str]
-    table: TableView  # the one that Copy Table and Export Table act on
+    table: TableView
+    follows_area: ClassVar[bool] = False  # whether a selected area narrows what it shows
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -24,3 +26,10 @@ class Panel(QWidget):
 
     def tab_text(self) -> str:
         return self.title
+
+    def contents(self) -> Table:
+        """What Copy Table and Export Table act on."""
+        return self.table.contents()
+
+    def take_focus(self) -> None:
+        self.table.setFocus()

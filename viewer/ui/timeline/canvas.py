@@ -96,6 +96,14 @@ class Canvas:
         self.painter.drawImage(round(x - BADGE / 2), round(y - BADGE / 2), image)
 
 
+def faded(argb: Array | np.uint32, opacity: Array) -> Array:
+    """Opaque colours made translucent, for `Canvas.pixels`."""
+    scale = (opacity * 256).astype(np.uint32)
+    red_blue, alpha_green = argb & 0xFF00FF, argb >> 8 & 0xFF00FF
+    result: Array = (red_blue * scale >> 8 & 0xFF00FF) | (alpha_green * scale & 0xFF00FF00)
+    return result
+
+
 @functools.cache
 def _font(bold: bool) -> tuple[QFont, Callable[[str], float]]:
     font = QFont(QApplication.font())

@@ -4,7 +4,7 @@ import numpy as np
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QBrush
 
-from viewer.base.arrays import overlapping
+from viewer.base.intervals import overlapping
 from viewer.ui.timeline.canvas import Canvas
 from viewer.view.rows import LANE, PADDING
 from viewer.view.unrecorded_row import EXPLANATION, UnrecordedRow

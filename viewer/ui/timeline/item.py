@@ -14,12 +14,14 @@ from viewer.ui.session import Session
 from viewer.ui.theme import theme, translucent
 from viewer.ui.timeline import arrows, ruler
 from viewer.ui.timeline.allocations import paint_allocations
-from viewer.ui.timeline.canvas import Canvas
+from viewer.ui.timeline.canvas import Canvas, faded
 from viewer.ui.timeline.curves import paint_curves
 from viewer.ui.timeline.hatching import paint_hatching
+from viewer.ui.timeline.idle_strip import paint_idle_strip
 from viewer.ui.timeline.slices import paint_slices
 from viewer.view.allocation_row import AllocationRow
 from viewer.view.curve_row import CurveRow
+from viewer.view.idle_row import IdleRow
 from viewer.view.row_layout import Item, RowLayout
 from viewer.view.rows import LANE, Heading, Row, thinned
 from viewer.view.slice_row import SliceRow
@@ -87,6 +89,7 @@ class TimelineItem(pg.GraphicsObject):  # type: ignore[misc]
         painter.setClipRect(viewport.left, rows.top, viewport.width, rows.room)
         for view in session.views:
             arrows.paint_flows(canvas, rows, view, self.all_flows)
+        self._stretches(canvas)
         self._area(canvas)
         if session.selection:
             self._selection(canvas, session.selection)
@@ -140,6 +143,8 @@ class TimelineItem(pg.GraphicsObject):  # type: ignore[misc]
             paint_curves(row, canvas, top)
         elif isinstance(row, UnrecordedRow):
             paint_hatching(row, canvas, top)
+        elif isinstance(row, IdleRow):
+            paint_idle_strip(row, canvas, top)
         elif isinstance(row, SliceRow):
             paint_slices(row, canvas, top, visible)
 
@@ -177,6 +182,13 @@ class TimelineItem(pg.GraphicsObject):  # type: ignore[misc]
                 badge, self._viewport.x(ref.view.span(ref.event)[0]), box.center().y() + 0.5
             )
 
+    def _stretches(self, canvas: Canvas) -> None:
+        """The time that a highlight is about, across all rows."""
+        for view, coverage in canvas.highlight.coverage.items() if canvas.highlight else ():
+            shares = coverage.shares(canvas.edges(view))
+            tints = faded(np.uint32(QColor(canvas.theme.warning).rgba()), shares * 0.18)
+            canvas.pixels(tints[None], self._rows.top, self._rows.room)
+
     def _area(self, canvas: Canvas) -> None:
         viewport, rows, area = canvas.viewport, self._rows, self._session.area
         boxes = [self.dragged] if self.dragged else []
@@ -205,6 +217,10 @@ class TimelineItem(pg.GraphicsObject):  # type: ignore[misc]
                 canvas.pill(
                     f"{view.name} file cut off".strip(), x - 3, ruler.HEIGHT + 2, colours.error, 1
                 )
+        if canvas.highlight and canvas.highlight.title:
+            text = f"Lit: {formatting.printable(canvas.redact(canvas.highlight.title), 60)} (Esc)"
+            bottom = self._rows.top + self._rows.room
+            canvas.pill(text, viewport.left + viewport.width, bottom - LANE - 4, colours.faint, 1)
         spans = [(mark, colours.good) for mark in session.marks]
         spans += [(session.passing_mark, colours.faint)] if session.passing_mark else []
         if self.dragged:

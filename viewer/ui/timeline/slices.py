@@ -42,7 +42,7 @@ def paint_slices(row: SliceRow, canvas: Canvas, top: int, visible: range) -> Non
 def _light(row: SliceRow, canvas: Canvas, events: EventIds, depths: list[int] | range) -> Array:
     """Bring lit events to the front, and say which columns dim."""
     highlight = canvas.highlight
-    if not highlight or (highlight.device_only and not row.spec.on_device):
+    if not highlight or not highlight.masks or (highlight.device_only and not row.spec.on_device):
         return np.zeros(events.shape, bool)
     dimmed = np.ones(events.shape, bool)
     for n in range(len(events)):

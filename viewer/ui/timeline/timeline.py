@@ -5,6 +5,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QScrollBar, QWidget
 
 from viewer.analysis.launch_chain import launch_chain, launched_with, work_under
+from viewer.base.intervals import Intervals, between, intersection, length_of
 from viewer.ui import settings, widgets
 from viewer.ui.session import Session
 from viewer.ui.timeline.chart import TimelineChart
@@ -36,6 +37,7 @@ class Timeline(QWidget):
         session.views_changed.connect(self._show_views)
         session.revealed.connect(self._reveal)
         session.pointed_out.connect(self._point_out)
+        session.sought.connect(self._seek)
         for signal in (session.selection_changed, session.area_changed, session.overlay_changed):
             signal.connect(self.chart.refresh)
 
@@ -86,8 +88,19 @@ class Timeline(QWidget):
         self.chart.refresh()
 
     def _point_out(self, place: Place) -> None:
-        self.chart.zoom_to(place.start, place.end)
+        is_long = (
+            10 * (place.end - place.start) > self.chart.time.bounds[1] - self.chart.time.bounds[0]
+        )
+        self.chart.zoom_to(place.start, place.end, 0.05 if is_long else 0.5)
         self._reveal(place, zoom=False)
+
+    def _seek(self, stretches: Intervals) -> None:
+        """Go to the longest, unless they can be seen already."""
+        time, (starts, ends) = self.chart.time, stretches
+        in_view = length_of(intersection(stretches, between(time.start, time.end)))
+        if len(starts) and in_view * time.width < _READABLE_PIXELS * time.span:
+            longest = (ends - starts).argmax()
+            self._reveal(Place(int(starts[longest]), int(ends[longest])))
 
     def _row_of(self, ref: EventRef) -> SliceRow | None:
         if ref.view.trace.memory and ref.view.scene.lanes.lane_group_of[ref.event] < 0:

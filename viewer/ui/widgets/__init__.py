@@ -1,10 +1,10 @@
 """Small building blocks. Text from a trace passes through these, and stays text."""
 
 import html
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QTextOption
+from PySide6.QtGui import QPalette, QTextOption
 from PySide6.QtWidgets import (
     QBoxLayout,
     QHBoxLayout,
@@ -14,12 +14,14 @@ from PySide6.QtWidgets import (
     QPushButton,
     QSizePolicy,
     QSplitter,
+    QTabBar,
     QTextBrowser,
     QVBoxLayout,
     QWidget,
 )
 
 from viewer.base.formatting import printable
+from viewer.ui.theme import theme
 
 STRETCH = None
 
@@ -45,6 +47,50 @@ def label(
     return result
 
 
+def headline() -> QLabel:
+    result = label(wrap=True)
+    result.setStyleSheet("font-size: 16px; font-weight: bold")
+    result.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    return result
+
+
+def rich_label() -> QLabel:
+    """For our own HTML."""
+    result = label(wrap=True)
+    result.setTextFormat(Qt.TextFormat.RichText)
+    return result
+
+
+def faint(markup: str) -> str:
+    return f"<span style='color:{theme().faint}'>{markup}</span>"
+
+
+def link(target: object, markup: str) -> str:
+    return f"<a href='#{target}' style='text-decoration:none; color:{theme().accent}'>{markup}</a>"
+
+
+def pairs(rows: Iterable[tuple[str, str]], width: str = "88") -> str:
+    key = f"<td width='{width}' style='color:{theme().faint}'>"
+    cells = "".join(f"<tr>{key}{name}</td><td>{value}</td></tr>" for name, value in rows)
+    return f"<table width='100%' cellspacing='0' cellpadding='1'>{cells}</table>"
+
+
+def legend(entries: Iterable[tuple[str, str]]) -> str:
+    """Each is a colour and its meaning."""
+    return " &nbsp; ".join(
+        f"<span style='color:{colour}'>■</span>&nbsp;{escaped(text).replace(' ', '&nbsp;')}"
+        for colour, text in entries
+    )
+
+
+def tabs(titles: Iterable[str]) -> QTabBar:
+    result = QTabBar(drawBase=False, expanding=False)
+    result.setProperty("minor", True)
+    for title in titles:
+        result.addTab(title)
+    return result
+
+
 def button(text: str, action: Callable[[], object], *, primary: bool = False) -> QPushButton:
     result = QPushButton(text)
     result.setProperty("primary", primary)
@@ -62,8 +108,11 @@ def page() -> QTextBrowser:
     return result
 
 
-def _filled(
-    box: QBoxLayout, parts: tuple[QWidget | QLayout | None, ...], margin: int, gap: int
+Content = QWidget | QLayout | None
+
+
+def _fill(
+    box: QBoxLayout, parts: tuple[Content, ...], margin: int, gap: int, stretching: Content
 ) -> None:
     box.setContentsMargins(margin, margin, margin, margin)
     box.setSpacing(gap)
@@ -71,21 +120,31 @@ def _filled(
         if part is STRETCH:
             box.addStretch()
         elif isinstance(part, QWidget):
-            box.addWidget(part)
+            box.addWidget(part, part is stretching)
         else:
-            box.addLayout(part)
+            box.addLayout(part, part is stretching)
 
 
-def row(*parts: QWidget | QLayout | None, margin: int = 0, gap: int = 8) -> QHBoxLayout:
+def row(*parts: Content, margin: int = 0, gap: int = 8, stretching: Content = None) -> QHBoxLayout:
     box = QHBoxLayout()
-    _filled(box, parts, margin, gap)
+    _fill(box, parts, margin, gap, stretching)
     return box
 
 
-def column(*parts: QWidget | QLayout | None, margin: int = 0, gap: int = 0) -> QVBoxLayout:
+def column(
+    *parts: Content, margin: int = 0, gap: int = 0, stretching: Content = None
+) -> QVBoxLayout:
     box = QVBoxLayout()
-    _filled(box, parts, margin, gap)
+    _fill(box, parts, margin, gap, stretching)
     return box
+
+
+def sheet(layout: QLayout) -> QWidget:
+    """On the background of tables and pages."""
+    result = holding(layout)
+    result.setBackgroundRole(QPalette.ColorRole.Base)
+    result.setAutoFillBackground(True)
+    return result
 
 
 def holding(layout: QLayout) -> QWidget:

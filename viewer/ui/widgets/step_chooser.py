@@ -3,9 +3,9 @@
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QComboBox, QWidget
 
+from viewer.analysis.index import TraceIndex
 from viewer.analysis.steps import StepRange, steps_of
 from viewer.base import formatting
-from viewer.model.trace import Trace
 from viewer.ui import widgets
 
 
@@ -14,7 +14,7 @@ class StepChooser(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self._trace: Trace | None = None
+        self._index: TraceIndex | None = None
         self.marker, self.first, self.last = QComboBox(), QComboBox(), QComboBox()
         self._to = widgets.label("to")
         for box, name in (
@@ -30,12 +30,12 @@ class StepChooser(QWidget):
         self.setLayout(widgets.row(self.marker, self.first, self._to, self.last, gap=4))
         self.marker.currentIndexChanged.connect(self._list_steps)
 
-    def offer(self, trace: Trace | None, markers: list[str]) -> None:
-        self._trace = trace
+    def offer(self, index: TraceIndex | None, markers: list[str]) -> None:
+        self._index = index
         with QSignalBlocker(self.marker):
             self.marker.clear()
             self.marker.addItem("Whole trace")
-            if trace is not None and steps_of(trace)[0].event >= 0:
+            if index and index.steps[0].event >= 0:
                 self.marker.addItem("Steps")
             for marker in markers:
                 self.marker.addItem(formatting.printable(marker, 40), marker)
@@ -43,8 +43,9 @@ class StepChooser(QWidget):
 
     def _list_steps(self) -> None:
         steps = []
-        if self._trace is not None and self.marker.currentIndex() > 0:
-            steps = steps_of(self._trace, self.marker.currentData())
+        if self._index and self.marker.currentIndex() > 0:
+            marker = self.marker.currentData()
+            steps = steps_of(self._index.trace, marker) if marker else self._index.steps
         numbers = [str(number) for number in sorted({step.number for step in steps})]
         for box in (self.first, self.last):
             with QSignalBlocker(box):
@@ -53,6 +54,15 @@ class StepChooser(QWidget):
         self.last.setCurrentIndex(len(numbers) - 1)
         for part in (self.first, self._to, self.last):
             part.setVisible(bool(numbers))
+
+    def show_steps(self, steps: StepRange | None) -> None:
+        """As far as the trace has them."""
+        if steps is None:
+            return
+        own = self.marker.findData(steps.marker) if steps.marker else self.marker.findText("Steps")
+        self.marker.setCurrentIndex(max(own, 0))
+        self.first.setCurrentText(str(steps.first))
+        self.last.setCurrentText(str(steps.last))
 
     def steps(self) -> StepRange | None:
         if not self.first.count():

@@ -17,7 +17,13 @@ from viewer.ui import widgets
 Index = QModelIndex | QPersistentModelIndex
 
 _Role = Qt.ItemDataRole
-_WIDEST = {Unit.COUNT: "9,999,999", Unit.BYTES_PER_SECOND: "99.9 GB/s"}
+_WIDEST = {
+    Unit.COUNT: "9,999,999",
+    Unit.BYTES_PER_SECOND: "99.9 GB/s",
+    Unit.FLOPS: "999.9 GFLOP",
+    Unit.FLOPS_PER_SECOND: "999.9 GFLOP/s",
+    Unit.SHARE: "100%",
+}
 
 
 class _Model(QAbstractTableModel):
@@ -151,8 +157,12 @@ class TableView(QTableView):
         ):
             self._choose(self.currentIndex())
 
+    def contents(self) -> Table:
+        """As it is sorted."""
+        return self._model.table.in_order(self._model.order)
+
     def copy(self) -> None:
-        self.copy_requested.emit(self._model.table.in_order(self._model.order))
+        self.copy_requested.emit(self.contents())
 
     def export(self) -> None:
-        self.export_requested.emit(self._model.table.in_order(self._model.order))
+        self.export_requested.emit(self.contents())

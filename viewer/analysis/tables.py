@@ -1,0 +1,59 @@
+"""Every table of one file, by the name that the commands and Python know it by."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from viewer.analysis.call_flames import call_tree_table
+from viewer.analysis.caller_tables import (
+    annotation_table,
+    class_table,
+    function_table,
+    module_table,
+)
+from viewer.analysis.caveats import caveats
+from viewer.analysis.critical_path import critical_path_table
+from viewer.analysis.device_time import device_time_table
+from viewer.analysis.event_table import event_table
+from viewer.analysis.gaps import gap_table
+from viewer.analysis.memory_use import device_table
+from viewer.analysis.rank_tables import own_collective_table
+from viewer.analysis.scope import Scope
+from viewer.analysis.shapes import shape_table
+from viewer.analysis.step_table import step_table
+from viewer.analysis.syncs import sync_table
+from viewer.analysis.work_tables import kernel_table, op_table
+from viewer.base.errors import TracemendError
+from viewer.model.table import Table
+
+TableMaker = Callable[[Scope], Table]
+
+TRACE_TABLES: dict[str, TableMaker] = {
+    "kernels": kernel_table,
+    "classes": class_table,
+    "ops": op_table,
+    "shapes": shape_table,
+    "modules": module_table,
+    "code": function_table,
+    "annotations": annotation_table,
+    "steps": step_table,
+    "syncs": sync_table,
+    "idle-gaps": gap_table,
+    "devices": device_time_table,
+    "call-tree": call_tree_table,
+    "critical-path": critical_path_table,
+    "collectives": own_collective_table,
+    "events": event_table,
+}
+SNAPSHOT_TABLES: dict[str, TableMaker] = {
+    "devices": lambda scope: device_table(scope.trace),
+}
+TABLE_NAMES = tuple({**TRACE_TABLES, **SNAPSHOT_TABLES})
+
+
+def table_of(scope: Scope, name: str) -> Table:
+    kind, makers = ("snapshot", SNAPSHOT_TABLES) if scope.trace.memory else ("trace", TRACE_TABLES)
+    if name not in makers:
+        raise TracemendError(f"A {kind} has no table “{name}”; it has {', '.join(makers)}.")
+    table = makers[name](scope)
+    doubts = [] if scope.trace.memory else caveats(scope)
+    return replace(table, note=" ".join(filter(None, [table.note, *doubts])))

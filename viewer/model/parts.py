@@ -1,0 +1,53 @@
+"""The parts that a device's time is divided into. docs/verdicts.md defines them."""
+
+from enum import StrEnum
+
+
+class Part(StrEnum):
+    """Each nanosecond of a span goes to exactly one."""
+
+    COMPUTE = "compute"
+    COMMUNICATION = "communication"
+    COPY = "copy"
+    QUEUE = "queue"
+    INPUT = "input"
+    SYNC = "sync"
+    HOST = "host"
+    UNKNOWN = "unknown"
+
+    @property
+    def label(self) -> str:
+        return _WORDS[self][0]
+
+    @property
+    def meaning(self) -> str:
+        return _WORDS[self][1]
+
+    @property
+    def colour(self) -> str:
+        """The same in the window and on a page, light or dark. Work is cool, and waiting warm."""
+        return _COLOURS[self]
+
+
+IDLE_PARTS = Part.QUEUE, Part.INPUT, Part.SYNC, Part.HOST, Part.UNKNOWN
+
+_COLOURS = {
+    Part.COMPUTE: "#3F87D4",
+    Part.COMMUNICATION: "#8F6BD0",
+    Part.COPY: "#3FB39A",
+    Part.QUEUE: "#A8805F",
+    Part.INPUT: "#E3C13C",
+    Part.SYNC: "#D9568C",
+    Part.HOST: "#EE8B45",
+    Part.UNKNOWN: "#9AA1AB",
+}
+_WORDS = {
+    Part.COMPUTE: ("Compute", "a kernel other than communication runs"),
+    Part.COMMUNICATION: ("Exposed comm.", "only communication runs"),
+    Part.COPY: ("Copies", "only copies and memsets run"),
+    Part.QUEUE: ("Queue", "idle, though the next work has been launched"),
+    Part.INPUT: ("Data loading", "idle while the host waits for a batch"),
+    Part.SYNC: ("After syncs", "idle because a blocking call kept the host from running ahead"),
+    Part.HOST: ("Host", "idle while the host prepares the next launch"),
+    Part.UNKNOWN: ("Unknown", "idle before work with no launch, or work was not recorded"),
+}

@@ -1,0 +1,118 @@
+"""Time divided into parts: one bar for each device, and one for each step."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import Signal
+
+from viewer.base import formatting
+from viewer.model.parts import Part
+from viewer.model.table import EMPTY_TABLE, Table
+from viewer.ui.charts.plot import Plot, UnitAxis
+from viewer.verdicts.explanation import Judged
+
+_MOST_DEVICES = 4
+_MOST_STEPS = 300
+_BAR_PIXELS = 22
+
+
+class PartBars(Plot):
+    chosen = Signal(str, str)  # the device, and the part
+
+    def __init__(self) -> None:
+        super().__init__("Parts of the time", left=UnitAxis("left", str))
+        self._bars: Sequence[Judged] = []
+
+    def show_bars(self, bars: Sequence[Judged]) -> None:
+        self._bars = bars[:_MOST_DEVICES]
+        self.setFixedHeight(_BAR_PIXELS * len(self._bars) + 6)
+        self.redraw()
+
+    def draw(self) -> None:
+        for place, judged in enumerate(self._bars):
+            parts, _, shares = zip(*judged.shares, strict=True)
+            bar = pg.BarGraphItem(
+                x1=np.cumsum(shares),
+                width=np.array(shares),
+                y=-place,
+                height=0.85,
+                brushes=[part.colour for part in parts],
+                pen=pg.mkPen(None),
+            )
+            self.addItem(bar)
+        names = (formatting.printable(judged.name, 18) for judged in self._bars)
+        self.getAxis("left").setTicks([[(-place, name) for place, name in enumerate(names)]])
+        self.setRange(xRange=(0, 1), yRange=(0.5 - len(self._bars), 0.5), padding=0)
+
+    def _part_at(self, x: float, y: float) -> tuple[Judged, Part] | None:
+        if not 0 <= round(-y) < len(self._bars) or not 0 <= x < 1:
+            return None
+        judged = self._bars[round(-y)]
+        parts, _, shares = zip(*judged.shares, strict=True)
+        return judged, parts[min(int(np.cumsum(shares).searchsorted(x)), len(parts) - 1)]
+
+    def describe(self, x: float, y: float) -> str:
+        if not (found := self._part_at(x, y)):
+            return ""
+        judged, part = found
+        return f"{part.label}, {formatting.duration(judged.time_ns[part])}: {part.meaning}"
+
+    def choose(self, x: float, y: float) -> None:
+        if found := self._part_at(x, y):
+            self.chosen.emit(found[0].name, found[1])
+
+
+class StepBars(Plot):
+    chosen = Signal(int)  # the row of the steps table
+
+    def __init__(self) -> None:
+        axes = {"left": UnitAxis("left", formatting.duration), "bottom": UnitAxis("bottom", str)}
+        super().__init__("Steps", **axes)
+        self._steps = EMPTY_TABLE
+        self._rows: list[int] = []
+
+    def show_steps(self, steps: Table) -> None:
+        """Of very many, each bar is the longest of its neighbours, so that no slow one hides."""
+        self._steps, self._rows = steps, []
+        if steps.row_count:
+            durations = np.array(steps.data["duration_ns"])
+            groups = np.array_split(np.arange(len(durations)), min(len(durations), _MOST_STEPS))
+            self._rows = [int(group[durations[group].argmax()]) for group in groups]
+        self.redraw()
+
+    def draw(self) -> None:
+        if not self._rows:
+            return
+        places, below = np.arange(len(self._rows)), np.zeros(len(self._rows))
+        for part in Part:
+            times = np.array([self._steps.value(f"{part}_ns", row) for row in self._rows], float)
+            if times.any():
+                bars = pg.BarGraphItem(
+                    x=places,
+                    width=0.8,
+                    y0=below,
+                    height=times,
+                    brush=part.colour,
+                    pen=pg.mkPen(None),
+                )
+                self.addItem(bars)
+            below = below + times
+        labelled = places[:: len(places) // 9 + 1].tolist()
+        ticks = [(at, f"step {self._steps.value('number', self._rows[at])}") for at in labelled]
+        self.getAxis("bottom").setTicks([ticks])
+        width = max(len(places), 6)  # a few steps would be slabs
+        self.setRange(xRange=(-0.6, width - 0.4), yRange=(0, max(below.max(), 1) * 1.1), padding=0)
+
+    def _row_at(self, x: float) -> int | None:
+        return self._rows[round(x)] if 0 <= round(x) < len(self._rows) else None
+
+    def describe(self, x: float, y: float) -> str:
+        if (row := self._row_at(x)) is None:
+            return ""
+        label, duration = (self._steps.value(key, row) for key in ("label", "duration_ns"))
+        return f"{label}: {formatting.duration(duration)}"
+
+    def choose(self, x: float, y: float) -> None:
+        if (row := self._row_at(x)) is not None:
+            self.chosen.emit(row)

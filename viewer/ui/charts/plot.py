@@ -1,0 +1,71 @@
+"""What the small charts share: the theme, units on the axis, tooltips and clicks."""
+
+from collections.abc import Callable, Sequence
+
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent, QPoint, Qt
+from PySide6.QtGui import QHelpEvent, QMouseEvent
+from PySide6.QtWidgets import QToolTip
+
+from viewer.ui import widgets
+from viewer.ui.theme import theme, themes
+
+
+class UnitAxis(pg.AxisItem):  # type: ignore[misc]
+    """Spells its ticks as the tables do."""
+
+    def __init__(self, orientation: str, spell: Callable[[float], str]) -> None:
+        super().__init__(orientation)
+        self._spell = spell
+        self.setStyle(maxTickLevel=0, tickLength=3)
+        self.setTickDensity(0.6)
+
+    def tickStrings(self, values: Sequence[float], *_: float) -> list[str]:
+        return [self._spell(value) for value in values]
+
+
+class Plot(pg.PlotWidget):  # type: ignore[misc]
+    """It shows all its data, so it neither zooms nor pans."""
+
+    def __init__(self, name: str, **axes: UnitAxis) -> None:
+        super().__init__(enableMenu=False, axisItems=axes)
+        self.setAccessibleName(name)
+        self.setAcceptDrops(False)  # the window takes them
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setMouseEnabled(False, False)
+        self.hideButtons()
+        for side in ("left", "bottom"):
+            self.showAxis(side, side in axes)
+        themes().changed.connect(self.redraw)
+
+    def redraw(self) -> None:
+        self.clear()
+        self.setBackground(theme().base)
+        for side in ("left", "bottom"):
+            self.getAxis(side).setPen(theme().line)
+            self.getAxis(side).setTextPen(theme().faint)
+        self.draw()
+
+    def draw(self) -> None:
+        raise NotImplementedError
+
+    def describe(self, x: float, y: float) -> str:
+        """The tooltip for a place in the data."""
+        raise NotImplementedError
+
+    def choose(self, x: float, y: float) -> None:
+        raise NotImplementedError
+
+    def _in_data(self, position: QPoint) -> tuple[float, float]:
+        point = self.getViewBox().mapSceneToView(self.mapToScene(position))
+        return point.x(), point.y()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.choose(*self._in_data(event.position().toPoint()))
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent):
+            text = self.describe(*self._in_data(event.pos()))
+            QToolTip.showText(event.globalPos(), text and widgets.tooltip(text), self)
+            return True
+        return bool(super().viewportEvent(event))

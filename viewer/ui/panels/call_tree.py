@@ -1,0 +1,93 @@
+"""The Call Tree panel: like calls merged, as a table and as a flame graph."""
+
+from typing import Any, NamedTuple
+
+from PySide6.QtWidgets import QCheckBox
+
+from viewer.analysis.call_flames import Level, call_flame, events_in_box, flame_table, tree_paths
+from viewer.analysis.caveats import caveats
+from viewer.analysis.paths import Paths, device_charges, host_charges
+from viewer.analysis.scope import Scope
+from viewer.model.categories import Role
+from viewer.model.flame import FlameNode, FlamePath
+from viewer.model.kernel_names import short_name
+from viewer.model.table import EMPTY_TABLE, Table
+from viewer.ui import widgets
+from viewer.ui.charts.flame_graph import FlameGraph
+from viewer.ui.panels.scoped import ScopedPanel
+from viewer.ui.session import Session
+from viewer.ui.widgets.flame_tree import FlameTree
+from viewer.view.selection import Highlight
+
+
+class _Tree(NamedTuple):
+    title: str
+    paths: Paths
+    root: FlameNode
+    note: str
+
+
+class CallTreePanel(ScopedPanel[_Tree]):
+    title = "Call Tree"
+    follows_area = True
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.measure = widgets.tabs(["Device time", "Host time"])
+        self.inverted = QCheckBox("Inverted")
+        self.inverted.setToolTip("The innermost calls first, and under each who called it")
+        self.levels = {level: QCheckBox(level.value) for level in Level}
+        self.tree, self.graph = FlameTree("Call tree"), FlameGraph("Flame graph")
+        shown = widgets.label("Show", faint=True), *self.levels.values()
+        top = widgets.row(self.measure, self.inverted, widgets.STRETCH, *shown, margin=2, gap=12)
+        both = widgets.splitter((self.tree, 2), (self.graph, 3))
+        self.setLayout(widgets.column(top, self.note, both, stretching=both))
+
+        for box in self.levels.values():
+            box.setChecked(True)
+        for box in (self.inverted, *self.levels.values()):
+            box.toggled.connect(self.refresh)
+        self.measure.currentChanged.connect(self.refresh)
+        self.tree.chosen.connect(self.graph.select)
+        self.graph.chosen.connect(self.tree.select)
+        self.tree.chosen.connect(self._light)
+        self.graph.chosen.connect(self._light)
+        session.opened.connect(self._start_over)
+
+    def _start_over(self) -> None:
+        view = self._session.current
+        self.measure.setCurrentIndex(0 if view and len(view.index.work) else 1)
+
+    def choices(self) -> tuple[bool, bool, frozenset[Level]]:
+        levels = frozenset(level for level, box in self.levels.items() if box.isChecked())
+        return self.measure.currentIndex() == 0, self.inverted.isChecked(), levels
+
+    @staticmethod
+    def ask(scope: Scope, *choices: Any) -> _Tree:
+        on_device, inverted, levels = choices
+        paths = tree_paths(scope, levels)
+        charges = device_charges(scope) if on_device else host_charges(scope)
+        notes = caveats(scope) if on_device else []
+        if not (scope.trace.role == Role.PYTHON).any():
+            notes.append("For modules and your functions, profile with with_stack=True.")
+        title = f"Call tree by {'device' if on_device else 'host'} time"
+        root = call_flame(paths, charges, inverted)
+        root.name = scope.title
+        return _Tree(title, paths, root, " ".join(notes))
+
+    def show_answer(self, tree: _Tree | None) -> None:
+        self.tree.show_flame(tree.root if tree else None)
+        self.graph.show_flame(tree.root if tree else None)
+        self.show_note(tree.note if tree else "")
+
+    def contents(self) -> Table:
+        return flame_table(self._answer.title, self._answer.root) if self._answer else EMPTY_TABLE
+
+    def take_focus(self) -> None:
+        self.tree.setFocus()
+
+    def _light(self, path: FlamePath) -> None:
+        tree, view, node = self._answer, self._session.current, path[-1]
+        if tree and view:
+            lit = events_in_box(tree.paths, node.sources, len(path) - 1, self.inverted.isChecked())
+            self._session.show_evidence(Highlight({view: lit}, title=short_name(node.name)))

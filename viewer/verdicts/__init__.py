@@ -1,0 +1,1 @@
+"""Answers in sentences: why a run is slow, why memory ran out, and what changed."""
