@@ -21,3 +21,8 @@ def test_what_a_trace_means(folder, steps, run, tmp_path, monkeypatch):
 @cases_of("answers/explain")
 def test_why_a_step_is_slow(folder, steps, run, tmp_path, monkeypatch):
     follow(folder, steps, run, tmp_path, monkeypatch)
+
+
+@cases_of("answers/compare")
+def test_what_changed(folder, steps, run, tmp_path, monkeypatch):
+    follow(folder, steps, run, tmp_path, monkeypatch)

@@ -10,9 +10,9 @@ from viewer.base.errors import TracemendError
 from viewer.version import __version__
 
 if TYPE_CHECKING:
-    from viewer.api import Document, Finding, open
+    from viewer.api import Document, Finding, compare, open
 
-__all__ = ["Document", "Finding", "TracemendError", "__version__", "open"]
+__all__ = ["Document", "Finding", "TracemendError", "__version__", "compare", "open"]
 
 
 def __getattr__(name: str) -> Any:

@@ -6,18 +6,22 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
+from viewer.analysis.profile import profile_of
 from viewer.analysis.scope import Query, Scope
 from viewer.analysis.steps import StepRange
 from viewer.analysis.tables import table_of
 from viewer.base.arrays import Array
 from viewer.base.workers import Workers
+from viewer.core.answers import profile_run
 from viewer.core.document import FINDINGS_PER_RULE, MAX_GIGABYTES, Finding
 from viewer.core.export import Destination, ExportPlan
 from viewer.core.run import Run
 from viewer.rules.runner import repair_options
+from viewer.verdicts.change_verdict import as_json
+from viewer.verdicts.comparison import Comparison, Side
 from viewer.verdicts.explain import explain
 
-__all__ = ["Document", "Finding", "open"]
+__all__ = ["Document", "Finding", "compare", "open"]
 
 Steps = int | tuple[int, int] | None  # one step, or the first and the last
 
@@ -122,3 +126,28 @@ def open(
     """
     with Workers(parallel=parallel) as workers:
         return Document(Run.of_file(Path(path), max_size, workers), parallel)
+
+
+def compare(
+    a: str | PathLike[str] | Document,
+    b: str | PathLike[str] | Document,
+    *,
+    steps_a: Steps = None,
+    steps_b: Steps = None,
+    parallel: bool = False,
+    max_size: float = MAX_GIGABYTES,
+) -> dict[str, Any]:
+    """What changed from one file or job to another, as `compare --json` has it."""
+
+    def side(given: str | PathLike[str] | Document, steps: Steps) -> Side:
+        query = Query(_step_range(steps))
+        if isinstance(given, Document):
+            with given._scope(query) as scope:
+                return Side(str(given.path), profile_of(scope))
+        with (
+            Workers(parallel=parallel) as workers,
+            contextlib.closing(Run.of([Path(given)], max_size, workers)) as run,
+        ):
+            return Side(str(given), profile_run(run, query, None, workers)[0])
+
+    return {"version": 1} | as_json(Comparison(side(a, steps_a), side(b, steps_b)))

@@ -165,6 +165,14 @@ class Benchmark:
             self.check(self.big), (self.big, tracemend("explain", self.big))
         )
         row(f"`explain` against `check` ({check:.2f} s)", f"{explain:.2f} s", explain / check, 1.5)
+        a, b = (self.make(f"{side}.json", self.given.megabytes / 2) for side in "ab")
+        check, compare = self.times(
+            *((b, tracemend(command, a, b)) for command in ("check", "compare"))
+        )
+        what = f"`compare` of two halves against `check` of both ({check:.2f} s)"
+        row(what, f"{compare:.2f} s", compare / check, 2)
+        a.unlink()
+        b.unlink()
 
     def window(self):
         damaged = self.make("damaged.json", self.given.megabytes, damage=45)

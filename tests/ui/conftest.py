@@ -6,7 +6,9 @@ from PySide6.QtWidgets import QApplication, QFileDialog
 
 from viewer.ui import settings
 from viewer.ui.application import Application
+from viewer.ui.tasks import Tasks
 from viewer.ui.theme import themes
+from viewer.ui.top_window import TopWindow
 from viewer.ui.window import Window
 from viewer.view.trace_view import EventRef
 
@@ -26,10 +28,10 @@ def _own_settings(tmp_path, qapp):
     )
     yield
     for widget in qapp.topLevelWidgets():
-        if isinstance(widget, Window):
+        if isinstance(widget, TopWindow):
             widget.close()
     qapp.sendPostedEvents(None, QEvent.Type.DeferredDelete)
-    assert not [widget for widget in qapp.topLevelWidgets() if isinstance(widget, Window)]
+    assert not [widget for widget in qapp.topLevelWidgets() if isinstance(widget, TopWindow)]
     if themes().choice != "System":
         themes().choose("System")
     settings.flush()
@@ -54,10 +56,11 @@ class User:
 
     def wait(self, condition=lambda: True):
         for _ in range(2):  # one task's end may start another
-            self.qtbot.waitUntil(
-                lambda: not self.session.tasks.busy() and bool(condition()), timeout=30_000
-            )
+            self.qtbot.waitUntil(lambda: not self._is_busy() and bool(condition()), timeout=30_000)
             self.qtbot.wait(5)
+
+    def _is_busy(self):
+        return any(tasks.busy() for top in TopWindow.all for tasks in top.findChildren(Tasks))
 
     def answer_dialogs_with(self, path):
         self._monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(path), ""))

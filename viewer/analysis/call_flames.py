@@ -8,7 +8,7 @@ import numpy as np
 from viewer.analysis.groupings import is_module, is_own_function
 from viewer.analysis.paths import ROOT, Charges, Paths, call_paths, main_charges
 from viewer.analysis.scope import Scope
-from viewer.base.arrays import Array, Mask
+from viewer.base.arrays import Mask
 from viewer.model.categories import ROLE_NAMES, Role, has_role, is_work
 from viewer.model.flame import FlameNode
 from viewer.model.table import Column, Table, Unit
@@ -47,16 +47,6 @@ def tree_paths(scope: Scope, levels: Collection[Level] = ALL_LEVELS) -> Paths:
     return call_paths(scope, shown & trace.is_slice(), forward)
 
 
-def add_to_flame(
-    root: FlameNode, paths: Paths, amounts: Array, *, inverted: bool = False, before: bool = False
-) -> None:
-    """`amounts` are each node's own. The flame's sources are those nodes."""
-    for node in np.flatnonzero(amounts).tolist():
-        keys = list(paths.upwards(node)) or [(OUTSIDE, Role.UNKNOWN)]
-        source = -node - 1 if before else node
-        root.add(keys if inverted else reversed(keys), int(amounts[node]), source, before=before)
-
-
 def events_in_box(paths: Paths, sources: Iterable[int], depth: int, inverted: bool) -> Mask:
     """The calls that a box at some depth of the flame stands for, and all that they call."""
     nodes: set[int] = set()
@@ -69,8 +59,12 @@ def events_in_box(paths: Paths, sources: Iterable[int], depth: int, inverted: bo
 
 
 def call_flame(paths: Paths, charges: Charges, inverted: bool = False) -> FlameNode:
+    """Its sources are the nodes of `paths`."""
     root = FlameNode("all")
-    add_to_flame(root, paths, paths.own(charges), inverted=inverted)
+    amounts = paths.own(charges)
+    for node in np.flatnonzero(amounts).tolist():
+        keys = list(paths.upwards(node)) or [(OUTSIDE, Role.UNKNOWN)]
+        root.add(keys if inverted else reversed(keys), int(amounts[node]), node)
     return root
 
 

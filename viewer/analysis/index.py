@@ -35,6 +35,10 @@ class TraceIndex:
         return find_links(self.trace)
 
     @cached_property
+    def extent(self) -> tuple[int, int]:
+        return self.trace.extent()
+
+    @cached_property
     def work(self) -> EventIds:
         """The kernels, copies and memsets."""
         return self.trace.valid_indexes(self.trace.is_slice() & is_work(self.trace.role))

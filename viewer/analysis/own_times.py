@@ -35,6 +35,10 @@ class OwnTimes:
     def extent(self) -> tuple[int, int]:
         return int(self.starts.min()), int(self.ends.max())
 
+    @property
+    def median_place(self) -> int:
+        return int(np.argsort(self.durations)[len(self.steps) // 2])
+
     def place_of(self, events: EventIds) -> Array:
         """The step in which each event was launched or began, as a place in `steps`; else -1."""
         return _places(self.index, self.steps, events)

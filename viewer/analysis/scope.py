@@ -67,6 +67,15 @@ class Scope:
             return self
         return Scope(self.index, replace(self.query, steps=None, time=None), self.workers)
 
+    def sampled(self, most: int) -> "Scope":
+        """With no more steps than this, evenly spread."""
+        if len(self.steps) <= most:
+            return self
+        sample = Scope(self.index, self.query, self.workers)
+        sample.steps = [self.steps[place * len(self.steps) // most] for place in range(most)]
+        sample.intervals = intervals_of(sample.steps)
+        return sample
+
     def narrowed_to(self, step: Step) -> "Scope":
         marker = self.query.steps.marker if self.query.steps else None
         steps = StepRange(step.number, step.number, marker) if step.event >= 0 else None

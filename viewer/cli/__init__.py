@@ -8,13 +8,20 @@ from collections.abc import Sequence
 from viewer.base import signals
 from viewer.base.errors import TracemendError
 from viewer.base.workers import Workers
-from viewer.cli import check, explain, fix, merge, options, summary, terminal
+from viewer.cli import check, compare, explain, fix, merge, options, summary, terminal
 from viewer.cli.terminal import FAILED, OutputFailed, complain, progress_bar
 from viewer.core.discovery import paths_from
 from viewer.core.run import Run
 from viewer.version import __version__
 
-_COMMANDS = {"check": check, "fix": fix, "explain": explain, "summary": summary, "merge": merge}
+_COMMANDS = {
+    "check": check,
+    "fix": fix,
+    "explain": explain,
+    "compare": compare,
+    "summary": summary,
+    "merge": merge,
+}
 
 
 def window_arguments(arguments: Sequence[str]) -> tuple[float, list[str]] | None:
@@ -43,7 +50,6 @@ def _parser() -> argparse.ArgumentParser:
     for name, module in _COMMANDS.items():
         purpose = module.PURPOSE
         parser = commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
-        options.add_paths(parser)
         module.add_options(parser)
     return top
 

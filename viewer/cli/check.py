@@ -47,6 +47,7 @@ def _report(per_rule: int, document: LoadedDocument, _: Workers) -> _Report:
 
 
 def add_options(parser: ArgumentParser) -> None:
+    options.add_paths(parser)
     options.add_json(parser)
     parser.add_argument("--strict", action="store_true", help="exit with 1 for warnings too")
 

@@ -19,6 +19,7 @@ _CULPRITS_PRINTED = 3
 
 
 def add_options(parser: ArgumentParser) -> None:
+    options.add_paths(parser)
     options.add_json(parser)
     options.add_query(parser)
     options.add_page(parser)
@@ -39,7 +40,7 @@ def execute(run: Run, given: Namespace, workers: Workers) -> int:
 
 
 def _as_json(plan: ExportPlan, outcome: Outcome[Explanation]) -> dict[str, Any]:
-    entry = {"path": plan.path_shown(outcome.member), "error": outcome.member.error}
+    entry = {"path": plan.path_shown(outcome.member.path), "error": outcome.member.error}
     if outcome.result:
         return entry | outcome.result.as_json()
     unknown = dict.fromkeys(["kind", "scope", "verdict", "headline", "host"])
@@ -57,7 +58,7 @@ def _print(plan: ExportPlan, explained: ExplainedRun) -> None:
         terminal.say_table(explained.ranks)
         say()
     for member, explanation in explained.in_detail:
-        say(f"{plan.path_shown(member)}: {explanation.scope}")
+        say(f"{plan.path_shown(member.path)}: {explanation.scope}")
         _print_one(explanation)
 
 

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from viewer.base.workers import Workers
-from viewer.cli import saving
+from viewer.cli import options, saving
 from viewer.core.export import Destination
 from viewer.core.run import Run
 
@@ -13,6 +13,7 @@ PURPOSE = "save repaired copies"
 
 
 def add_options(parser: ArgumentParser) -> None:
+    options.add_paths(parser)
     parser.add_argument(
         "-o", "--output", metavar="OUT", help="a file, or for several inputs a folder"
     )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from viewer.base import formatting
 from viewer.base.workers import Workers
-from viewer.cli import saving
+from viewer.cli import options, saving
 from viewer.cli.terminal import say
 from viewer.core.run import Run
 
@@ -14,6 +14,7 @@ PURPOSE = "save several ranks as one repaired trace"
 
 
 def add_options(parser: ArgumentParser) -> None:
+    options.add_paths(parser)
     parser.add_argument(
         "-o", "--output", type=Path, required=True, metavar="OUT", help="the file to write"
     )

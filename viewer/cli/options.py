@@ -35,7 +35,7 @@ def add_json(parser: "argparse._ActionsContainer") -> None:
 
 
 def add_steps(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--steps", type=_steps, metavar="A[-B]", help="only these steps")
+    parser.add_argument("--steps", type=step_numbers, metavar="A[-B]", help="only these steps")
     parser.add_argument(
         "--step-label", metavar="NAME", help="for --steps: count steps by this annotation, from 1"
     )
@@ -99,7 +99,7 @@ def steps(given: argparse.Namespace) -> StepRange | None:
     return None
 
 
-def _steps(text: str) -> tuple[int, int]:
+def step_numbers(text: str) -> tuple[int, int]:
     found = re.fullmatch(r"(\d{1,18})(?:-(\d{1,18}))?", text)
     if not found or int(found[1]) > int(found[2] or found[1]):
         raise argparse.ArgumentTypeError("give a step such as 3, or a range such as 3-5")
@@ -110,6 +110,12 @@ def positive(text: str) -> float:
     if not re.fullmatch(r"\d{1,9}\.?\d*|\.\d+", text) or not float(text):
         raise argparse.ArgumentTypeError("give a number above 0")
     return float(text)
+
+
+def percentage(text: str) -> float:
+    if not re.fullmatch(r"(\d{1,9}\.?\d*|\.\d+)%?", text):
+        raise argparse.ArgumentTypeError("give a percentage, such as 5")
+    return float(text.removesuffix("%"))
 
 
 def _gigabytes(text: str) -> float:

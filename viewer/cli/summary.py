@@ -21,6 +21,7 @@ _ROWS_IN_JSON, _ROWS_PRINTED = 100, 10
 
 
 def add_options(parser: ArgumentParser) -> None:
+    options.add_paths(parser)
     form = parser.add_mutually_exclusive_group()
     options.add_json(form)
     form.add_argument("--csv", action="store_true", help="with --table: print CSV")

@@ -6,9 +6,12 @@ from functools import partial
 from typing import TypeVar
 
 from viewer.analysis.index import TraceIndex
+from viewer.analysis.profile import Profile, profile_of
 from viewer.analysis.rank_tables import RankSummary, collective_table, own_collective_table
 from viewer.analysis.scope import Query, Scope
 from viewer.analysis.tables import table_of
+from viewer.base import formatting
+from viewer.base.errors import TracemendError
 from viewer.base.workers import Workers
 from viewer.core.document import LoadedDocument
 from viewer.core.members import Member
@@ -64,6 +67,22 @@ def tables_of_run(run: Run, name: str, query: Query, workers: Workers) -> Iterab
         return collective_table(replace(matching, collectives=own))
 
     return [Outcome(own.member, own.result and shared_by(own.member)) for own in outcomes]
+
+
+def profile_run(
+    run: Run, query: Query, redactor: Redactor | None, workers: Workers
+) -> tuple[Profile, list[Member]]:
+    """With the files that are missing from it. Beside traces, snapshots do not count."""
+    outcomes = list(run.each(partial(_ask, profile_of, query, redactor), workers))
+    failed = [own.member for own in outcomes if own.member.error and not own.member.skipped]
+    files = [own.result for own in outcomes if own.result]
+    if not files:
+        why = " ".join(member.complaint for member in failed[:3])
+        raise TracemendError(why or f"{run.members[0].given}: There is no trace or snapshot here.")
+    files = [file for file in files if file.kind == "trace"] or files
+    profile = files[0] if len(files) == 1 else Profile.of_job(files)
+    left_out = [f"{formatting.counted(len(failed), 'file')} could not be used."] if failed else []
+    return replace(profile, caveats=[*profile.caveats, *left_out]), failed
 
 
 def _with_summaries(

@@ -25,6 +25,7 @@ from viewer.reports import html_report
 from viewer.reports.csv_table import as_csv
 from viewer.rules.findings import CheckResult
 from viewer.rules.rule import Applicability
+from viewer.verdicts.comparison import Comparison
 from viewer.writing import output, trim
 from viewer.writing.merge import MergedRank, Merger
 from viewer.writing.options import ExportOptions
@@ -121,8 +122,8 @@ class ExportPlan:
     def explain(self, query: Query, workers: Workers) -> ExplainedRun:
         return explain_run(self.run, query, self.redactor, workers)
 
-    def path_shown(self, member: Member) -> str:
-        return self._file_name(member.path.name) if self.redactor else str(member.path)
+    def path_shown(self, path: Path) -> str:
+        return self._file_name(path.name) if self.redactor else str(path)
 
     def time_shown(self, document: LoadedDocument) -> tuple[int, int] | None:
         """The part of a file that the plan is trimmed to."""
@@ -256,6 +257,11 @@ class ExportPlan:
             if outcome.result
         ]
         page = html_report.explanation_page(files, explained.job, explained.ranks, self._caveat)
+        output.write(self._guarded(path, overwrite), [page])
+
+    def save_comparison(self, path: Path, comparison: Comparison, overwrite: bool) -> None:
+        """Its profiles must have been made with this plan's redactor."""
+        page = html_report.comparison_page(comparison, self._caveat)
         output.write(self._guarded(path, overwrite), [page])
 
     @property

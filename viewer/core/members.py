@@ -26,6 +26,7 @@ class FileFacts:
     stated_rank: int | None  # by its header
     host: str | None
     time_base: int
+    extent: tuple[int, int]  # after the base
     counts: dict[str, int]
 
     @classmethod
@@ -37,8 +38,13 @@ class FileFacts:
             stated_rank=document.rank,
             host=str(host) if host else None,
             time_base=document.checked.original.base,
+            extent=document.index.extent,
             counts=document.counts(),
         )
+
+    def overlaps(self, other: "FileFacts") -> bool:
+        lead = self.time_base - other.time_base
+        return self.extent[0] + lead <= other.extent[1] and other.extent[0] <= self.extent[1] + lead
 
 
 @dataclass(frozen=True)

@@ -95,6 +95,20 @@ class Run:
             raise TracemendError(run.members[0].error)
         return run
 
+    def together_with(self, other: "Run") -> "Run":
+        """For a plan that must cover both sides of a comparison."""
+        members = {member.path: member for member in (*self.members, *other.members)}
+        return replace(
+            self,
+            members=tuple(members.values()),
+            inputs=(*self.inputs, *other.inputs),
+            is_job=True,
+            held={**self.held, **other.held},
+        )
+
+    def only(self, member: Member) -> "Run":
+        return replace(self, members=(self.member(member.path),))
+
     def close(self) -> None:
         for scratch in self.scratches:
             scratch.remove()
@@ -149,12 +163,25 @@ class Run:
 
     def label(self, member: Member) -> str:
         """What tells it from the others; empty where it is alone."""
+        if self.is_two_runs:
+            return member.name
         return member.rank_name if self.is_job else ""
+
+    @property
+    def is_two_runs(self) -> bool:
+        """Whether it is two files of one kind, with no sign of being ranks of one job."""
+        facts = [member.facts for member in self.readable]
+        if len(facts) != 2 or not facts[0] or not facts[1] or facts[0].kind != facts[1].kind:
+            return False
+        first, second = (member.rank for member in self.readable)
+        return first is None or second is None or first == second
 
     def time_offset(self, member: Member) -> int:
         """What to add to a file's times to put it on the run's axis, which is the first file's."""
         assert member.facts
         first = next((other.facts for other in self.members if other.facts), member.facts)
+        if self.is_two_runs and not member.facts.overlaps(first):  # or each would be a hairline
+            return first.extent[0] - member.facts.extent[0]
         return member.facts.time_base - first.time_base - self.clock_correction(member)
 
     def clock_correction(self, member: Member) -> int:

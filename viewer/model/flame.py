@@ -8,6 +8,9 @@ from viewer.model.categories import Role
 FlameKey = tuple[str, int]  # a name and a role
 
 
+_ROSE, _SAME, _FELL = (240, 132, 70), (214, 217, 222), (92, 160, 232)
+
+
 @dataclass(eq=False)
 class FlameNode:
     name: str
@@ -23,8 +26,21 @@ class FlameNode:
         """In a comparison both sides count, so that what is gone still shows."""
         return self.total + self.before
 
+    @property
+    def change_colour(self) -> str:
+        """Blue where it fell and orange where it rose; the fuller, the more of itself."""
+        strength = abs(self.total - self.before) / max(self.total, self.before, 1)
+        full = _ROSE if self.total > self.before else _FELL
+        channels = (grey + (own - grey) * strength for own, grey in zip(full, _SAME, strict=True))
+        return "#" + "".join(f"{round(channel):02x}" for channel in channels)
+
     def add(
-        self, path: Iterable[FlameKey], amount: int, source: int, *, before: bool = False
+        self,
+        path: Iterable[FlameKey],
+        amount: int,
+        source: int | None = None,
+        *,
+        before: bool = False,
     ) -> None:
         """Charge an amount to the end of a path from here, and so to all on the way."""
         node = self
@@ -39,7 +55,8 @@ class FlameNode:
                 node.before += amount
             else:
                 node.total += amount
-            node.sources.append(source)
+            if source is not None:
+                node.sources.append(source)
         node.own += 0 if before else amount
 
     def largest_first(self) -> list["FlameNode"]:

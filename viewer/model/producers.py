@@ -256,6 +256,13 @@ WAIT_KEYS: Final = {
     "other_stream": "wait_on_stream",
     "event": "wait_on_cuda_event_record_corr_id",
 }
+PROFILER_OPTIONS: Final = (
+    "with_stack",
+    "record_shapes",
+    "profile_memory",
+    "with_flops",
+    "with_modules",
+)
 LOG_KEYS: Final = ("ERROR", "WARNING")
 SHAPE_KEYS: Final = ("Input Dims", "Input dims")
 TYPE_KEY: Final = "Input type"

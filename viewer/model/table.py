@@ -32,6 +32,7 @@ class Column(NamedTuple):
     title: str
     unit: Unit = Unit.TEXT
     is_shown: bool = True  # or else only programs get it
+    is_signed: bool = False  # whether it is a change, with a plus where it rose
 
     @property
     def is_text(self) -> bool:
@@ -40,6 +41,8 @@ class Column(NamedTuple):
     def show(self, value: Any) -> str:
         if value is None:
             return ""
+        if self.is_signed:
+            return formatting.signed(self._replace(is_signed=False).show(abs(value)), value)
         match self.unit:
             case Unit.TEXT:
                 return formatting.printable(short_name(str(value)), 300)

@@ -3,17 +3,22 @@
 import base64
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import PurePath
 
 import numpy as np
 
 from viewer.analysis.summary import Summary
 from viewer.base import formatting, resources
 from viewer.base.arrays import Mask
+from viewer.model.flame_layout import flame_boxes
+from viewer.model.kernel_names import short_name
 from viewer.model.parts import Part
 from viewer.model.table import Table
 from viewer.model.trace import Trace
 from viewer.rules.findings import FindingGroup
 from viewer.rules.rule import Applicability
+from viewer.verdicts.change_verdict import certainty_of, headline_of
+from viewer.verdicts.comparison import Comparison
 from viewer.verdicts.explanation import Explanation
 from viewer.verdicts.job_verdict import JobVerdict
 from viewer.version import __version__
@@ -60,6 +65,18 @@ def explanation_page(
     return _rendered("explanation.html", **values)
 
 
+def comparison_page(comparison: Comparison, caveat: str) -> bytes:
+    return _rendered(
+        "comparison.html",
+        comparison=comparison,
+        names=[PurePath(side.path).name for side in (comparison.a, comparison.b)],
+        headline=headline_of(comparison),
+        certainty=certainty_of(comparison),
+        boxes=flame_boxes((comparison.flame(),), 1060),
+        caveat=caveat,
+    )
+
+
 def _rendered(template: str, **values: object) -> bytes:
     import jinja2  # the commands and their workers should not wait for it
 
@@ -71,6 +88,10 @@ def _rendered(template: str, **values: object) -> bytes:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"duration": formatting.duration, "percent": formatting.percent}
+    environment.filters |= {
+        "duration": formatting.duration,
+        "percent": formatting.percent,
+        "short": short_name,
+    }
     environment.globals["all_parts"] = list(Part)
     return environment.get_template(template).render(values, version=__version__).encode()

@@ -14,6 +14,7 @@ from viewer.base import resources, signals
 from viewer.core.discovery import paths_from
 from viewer.core.document import MAX_GIGABYTES
 from viewer.ui import crash, startup
+from viewer.ui.top_window import TopWindow
 from viewer.ui.window import Window
 from viewer.version import __version__
 
@@ -21,15 +22,16 @@ from viewer.version import __version__
 class Windows(QObject):
     def __init__(self) -> None:
         super().__init__()
-        self.all: list[Window] = []
         self.max_gigabytes = MAX_GIGABYTES
+
+    @property
+    def all(self) -> list[Window]:
+        return [window for window in TopWindow.all if isinstance(window, Window)]
 
     def open(self, paths: list[Path]) -> Window:
         window = next((window for window in self.all if window.is_empty), None)
         if window is None:
             window = Window(self.max_gigabytes)
-            self.all.append(window)
-            window.destroyed.connect(lambda: self.all.remove(window))
         if paths:
             window.open(paths)
         window.show()
@@ -87,6 +89,6 @@ def main(max_gigabytes: float, arguments: Sequence[str]) -> int:
     heartbeat.start()
     with signals.stopping_with(application.exit):
         status = application.exec()
-    for window in list(windows.all):
-        window.session.tasks.shut_down()
+    for window in list(TopWindow.all):
+        window.shut_down()
     return status

@@ -63,6 +63,10 @@ class Menus:
             always=True,
         )
         menu.addSeparator()
+        add("Compare &With…", "Ctrl+K", window.compare_with_files)
+        add("Compare With a Folder of Ranks…", "", window.compare_with_folder)
+        add("Compare Steps or Ranks", "", window.compare_within)
+        menu.addSeparator()
         self._save = add("&Save Repaired As…", "Ctrl+S", space.saving.save)
         self._merge = add("&Merge Ranks…", "", space.saving.merge)
         add("&Prepare to Share…", "Ctrl+E", space.saving.share)
@@ -74,7 +78,7 @@ class Menus:
         add("Export Table as CS&V…", "", lambda: space.saving.export_table(space.panel.contents()))
         menu.addSeparator()
         add("Cancel Work in Progress", "Ctrl+.", window.session.tasks.cancel, always=True)
-        add("Close &Window", "Ctrl+W", window.close, always=True)
+        add("Close Win&dow", "Ctrl+W", window.close, always=True)
         add("&Quit", "Ctrl+Q", QApplication.closeAllWindows, always=True)
 
     def _view(self) -> None:

@@ -26,8 +26,10 @@ class RunLoader(QObject):
     opened = Signal(list)  # the paths asked for
     rank_arrived = Signal()  # one of the first few
 
-    def __init__(self, session: Session, max_gigabytes: float) -> None:
+    def __init__(self, session: Session, max_gigabytes: float, one_at_a_time: bool = False) -> None:
+        """With `one_at_a_time`, it reads only the file on show."""
         super().__init__(session)
+        self._one_at_a_time = one_at_a_time
         self._session, self._max_gigabytes = session, max_gigabytes
         self.ticked: set[Path] = set()
         self._choosing_for_user = self._needs_summaries = False
@@ -53,7 +55,7 @@ class RunLoader(QObject):
             run, view = result
             tasks.drop(TaskKey.SHOW_RANK, TaskKey.SUMMARISE_RANKS, TaskKey.MATCH_COLLECTIVES)
             self.ticked = {view.document.path}
-            self._choosing_for_user, self._needs_summaries = True, run.is_job
+            self._choosing_for_user = self._needs_summaries = run.is_job and not self._one_at_a_time
             self._session.start_over(run, [view])
             self.opened.emit(paths)
             self._go_on()
@@ -70,6 +72,10 @@ class RunLoader(QObject):
         self.ticked = self.ticked | {member.path} if shown else self.ticked - {member.path}
         self._show(None)
         self._go_on()
+
+    def show_only(self, member: Member) -> None:
+        self.ticked = set()
+        self.tick(member, True)
 
     def bring_forward(self, member: Member) -> None:
         """Show a rank, and have the panels describe it."""
@@ -122,7 +128,7 @@ class RunLoader(QObject):
             if view is None or not member.facts:
                 self._update(known)
             self._show(view)
-            if view and self._choosing_for_user:
+            if view and (self._choosing_for_user or self._one_at_a_time):
                 self.rank_arrived.emit()
             self._go_on()
 
@@ -146,7 +152,9 @@ class RunLoader(QObject):
         paths = (member.path for member in session.run.in_rank_order())
         session.show([views[path] for path in paths if path in self.ticked and path in views])
         if self._wanted_in_front in views:
-            session.make_current(views[self._wanted_in_front])
+            session.make_current(
+                next(v for v in session.views if v.document.path == self._wanted_in_front)
+            )
             self._wanted_in_front = None
 
     def _update(self, member: Member) -> None:

@@ -19,6 +19,7 @@ from viewer.ui import widgets
 from viewer.ui.session import Session
 from viewer.ui.share_dialog import ShareDialog
 from viewer.ui.widgets.table_view import TableView
+from viewer.verdicts.comparison import Comparison
 
 _Write = Callable[[Path, bool, Workers], None]  # the path, and whether it may be replaced
 
@@ -156,6 +157,13 @@ class Saving(QObject):
                 "report.html",
                 lambda path, overwrite, workers: plan.save_report(path, png, overwrite, workers),
             )
+
+    def export_comparison(self, plan: ExportPlan, comparison: Comparison) -> None:
+        self._export(
+            "Export Comparison",
+            "comparison.html",
+            lambda path, overwrite, _: plan.save_comparison(path, comparison, overwrite),
+        )
 
     def _png(self, plan: ExportPlan) -> bytes:
         buffer = QBuffer()

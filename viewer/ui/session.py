@@ -86,9 +86,7 @@ class Session(QObject):
 
     def align_clocks(self, aligned: bool) -> None:
         self.update_run(replace(self.run, aligns_clocks=aligned))
-        members = (self.run.member(view.document.path) for view in self.views)
-        offsets = map(self.run.time_offset, members)
-        self.show([replace(v, offset=at) for v, at in zip(self.views, offsets, strict=True)])
+        self.show(self.views)
 
     def run_on_show(self) -> Run:
         """The run for a task to take along, which uses the files on show as they are."""
@@ -108,6 +106,12 @@ class Session(QObject):
         kept = plan.with_trimming(ExportOptions()).following(self.run)
         self._redaction = kept if kept.redactor else None
 
+    def close(self) -> None:
+        self.tasks.shut_down()
+        for view in self.views:
+            view.document.close()
+        self.run.close()
+
     def update_run(self, run: Run) -> None:
         self.run = run.holding([])
         self.run_changed.emit()
@@ -123,6 +127,7 @@ class Session(QObject):
 
     def show(self, views: list[TraceView]) -> None:
         """Put these on the timeline. A file keeps its selection."""
+        views = [view.placed_in(self.run) for view in views]
         successors = {view.document.path: view for view in views}
         self.views = views
         kept = self.selection and successors.get(self.selection.view.document.path)
@@ -200,13 +205,17 @@ class Session(QObject):
 
     def parts_on_show(self, collective: Collective) -> dict[TraceView, int]:
         calls = collective.calls
-        return {view: calls[view.name].event for view in self.views if view.name in calls}
+        ranks = {view: self._rank_name(view) for view in self.views}
+        return {view: calls[rank].event for view, rank in ranks.items() if rank in calls}
+
+    def _rank_name(self, view: TraceView) -> str:
+        return self.run.member(view.document.path).rank_name
 
     def _partners(self, ref: EventRef) -> Highlight | None:
         """The other ranks' parts in a collective."""
         matching = self.run.matching
-        collective = matching.by_call.get((ref.view.name, ref.event)) if matching else None
-        if collective is None:
+        collective = matching and matching.by_call.get((self._rank_name(ref.view), ref.event))
+        if not collective:
             return None
         parts = self.parts_on_show(collective).items()
         return Highlight.of({view: np.array([event]) for view, event in parts}, device_only=True)

@@ -3,38 +3,34 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QSize, Qt
+from PySide6.QtCore import QByteArray
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QFileDialog, QMainWindow, QStackedWidget
+from PySide6.QtWidgets import QFileDialog, QStackedWidget
 
 from viewer.base import formatting, resources
 from viewer.core.discovery import STANDARD_INPUT
 from viewer.core.document import MAX_GIGABYTES
 from viewer.ui import settings, widgets
+from viewer.ui.comparing.window import ComparisonWindow
 from viewer.ui.menus import Menus
 from viewer.ui.run_loader import RunLoader
 from viewer.ui.session import Session
 from viewer.ui.tasks import TaskKey
-from viewer.ui.theme import themes
+from viewer.ui.top_window import FILE_FILTERS, TopWindow
 from viewer.ui.welcome import Welcome
-from viewer.ui.widgets.message_bar import MessageBar
 from viewer.ui.widgets.progress import Progress
 from viewer.ui.workspace import Workspace
 
 _RECENT = 10
-_FILTERS = (
-    "Traces, snapshots and archives (*.json *.jsonl *.ndjson *.pickle *.pkl *.tmp "
-    "*.gz *.zst *.xz *.bz2 *.zip *.tar *.tgz);;All files (*)"
-)
 
 
-class Window(QMainWindow):
+class Window(TopWindow):
     def __init__(self, max_gigabytes: float = MAX_GIGABYTES) -> None:
-        themes()
         super().__init__()
         self.session = session = Session(self)
         self.loader = RunLoader(session, max_gigabytes)
-        self.message = MessageBar()
+        self.max_gigabytes = max_gigabytes
+        self._paths: list[Path] = []
         self.welcome = Welcome(session.tasks)
         self.workspace = Workspace(session, self.loader)
         self._pages = QStackedWidget()
@@ -56,8 +52,6 @@ class Window(QMainWindow):
 
         self.setWindowTitle("Tracemend")
         self.setAcceptDrops(True)
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.resize((self.screen().availableSize() - QSize(20, 40)).boundedTo(QSize(1680, 1000)))
         if isinstance(geometry := settings.stored("layout/window"), QByteArray):
             self.restoreGeometry(geometry)
         self._show_recent()
@@ -68,6 +62,7 @@ class Window(QMainWindow):
         self.welcome.chosen.connect(self.open)
         self.loader.opening.connect(self.welcome.show_opening)
         self.loader.opened.connect(self._opened)
+        self.loader.rank_arrived.connect(self._offer_comparison)
         self.menus.recent.aboutToShow.connect(self._show_recent)
         self.workspace.saving.saved.connect(self.message.inform)
         session.tasks.failed.connect(self.message.complain)
@@ -84,7 +79,7 @@ class Window(QMainWindow):
         self.loader.open([path if path == STANDARD_INPUT else path.absolute() for path in paths])
 
     def browse(self) -> None:
-        names, _ = QFileDialog.getOpenFileNames(self, "Open", self._last_folder(), _FILTERS)
+        names, _ = QFileDialog.getOpenFileNames(self, "Open", self._last_folder(), FILE_FILTERS)
         if names:
             self.open([Path(name) for name in names])
 
@@ -94,10 +89,36 @@ class Window(QMainWindow):
         ):
             self.open([Path(name)])
 
+    def compare_with_files(self) -> None:
+        names, _ = QFileDialog.getOpenFileNames(
+            self, "Compare With", self._last_folder(), FILE_FILTERS
+        )
+        if names:
+            self._compare(self._paths, [Path(name) for name in names])
+
+    def compare_with_folder(self) -> None:
+        if name := QFileDialog.getExistingDirectory(self, "Compare With", self._last_folder()):
+            self._compare(self._paths, [Path(name)])
+
+    def compare_within(self) -> None:
+        """Each side then chooses its rank and steps."""
+        self._compare(self._paths, self._paths)
+
+    def _compare(self, a: list[Path], b: list[Path]) -> None:
+        ComparisonWindow(a, b, self.max_gigabytes).show()
+
+    def _offer_comparison(self) -> None:
+        run = self.session.run
+        if run.is_two_runs and all(member.stored == member.path for member in run.readable):
+            a, b = ([member.path] for member in run.readable)
+            text = "These two files look like two runs, rather than ranks of one job."
+            self.message.offer(text, "Compare Them", lambda: self._compare(a, b))
+
     def _last_folder(self) -> str:
         return next((str(path.parent) for path in _recent()), "")
 
     def _opened(self, paths: list[Path]) -> None:
+        self._paths = paths
         title = paths[0].name if len(paths) == 1 else formatting.counted(len(paths), "file")
         self.setWindowTitle(f"{formatting.printable(title)} – Tracemend")
         self.statusBar().show()
@@ -150,10 +171,7 @@ class Window(QMainWindow):
         settings.store("layout/window", self.saveGeometry())
         if self._pages.currentWidget() is self.workspace:
             self.workspace.remember()
-        self.session.tasks.shut_down()
-        for view in self.session.views:
-            view.document.close()
-        self.session.run.close()
+        self.shut_down()
         settings.flush()
 
 

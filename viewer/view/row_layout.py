@@ -31,6 +31,7 @@ class RowLayout:
         self.scroll = 0
         self.filter = ""
         self.hides_python = False
+        self.prefers_devices = False  # whether they come first even where all rows fit
         self.rows: list[Row] = []
         self.pinned: list[Row] = []
         self.items: list[Item] = []  # those that scroll
@@ -102,7 +103,8 @@ class RowLayout:
         self.arrange()
         device = next((heading for heading, _ in self._sections if heading.spec.is_device), None)
         several = len({row.view for row in self.rows}) > 1
-        if excess > 0 and (several or not device or device.top + 4 * LANE > self.room):
+        is_crowded = excess > 0 and (several or not device or device.top + 4 * LANE > self.room)
+        if is_crowded or self.prefers_devices:
             self._devices_first = True
             for row in foldable:
                 row.folded = _is_deep(row)

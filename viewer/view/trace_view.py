@@ -1,6 +1,6 @@
 """One file on the timeline: its scene, and where its findings have their badges."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -63,8 +63,18 @@ class TraceView:
     @classmethod
     def of(cls, run: Run, member: Member, document: LoadedDocument) -> "TraceView":
         checked = document.checked
-        scene = Scene(checked.original_index, checked.repaired.extent())
+        scene = Scene(checked.original_index, document.index.extent)
         return cls(run.label(member), run.time_offset(member), document, scene)
+
+    def placed_in(self, run: Run) -> "TraceView":
+        """Its name and its offset depend on what is known of the other files."""
+        member = run.member(self.document.path)
+        name, offset = run.label(member), run.time_offset(member)
+        return (
+            self
+            if (name, offset) == (self.name, self.offset)
+            else replace(self, name=name, offset=offset)
+        )
 
     def showing(
         self, document: LoadedDocument, shows_repairs: bool, packs: bool = True
@@ -75,9 +85,7 @@ class TraceView:
             original, repaired = Scene(original.index, (original.start, original.end), packs), None
         if shows_repairs and not repaired:
             index = document.index
-            repaired = (
-                original if index is original.index else Scene(index, index.trace.extent(), packs)
-            )
+            repaired = original if index is original.index else Scene(index, index.extent, packs)
         return TraceView(self.name, self.offset, document, original, repaired, shows_repairs)
 
     def __post_init__(self) -> None:

@@ -8,11 +8,11 @@ from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
 
 from viewer.base import formatting
 from viewer.model.flame import FlameNode, FlamePath
+from viewer.model.flame_layout import FlameBox, flame_boxes
 from viewer.model.kernel_names import short_name
 from viewer.ui import widgets
 from viewer.ui.theme import theme
 from viewer.ui.timeline.canvas import Canvas
-from viewer.view.flame_layout import FlameBox, flame_boxes
 from viewer.view.rows import LANE
 from viewer.view.scene import SHADES, shade_of
 from viewer.view.viewport import Viewport
@@ -42,6 +42,9 @@ class FlameGraph(QAbstractScrollArea):
     def show_flame(self, root: FlameNode | None) -> None:
         self._selected = None
         self._widen((root,) if root and root.width else ())
+        # Callers that hold everything say nothing, so the view begins at the last of them.
+        full = (box.depth for box in self.boxes if box.width > 0.99 * self.viewport().width())
+        self.verticalScrollBar().setValue(LANE * max(full, default=0))
 
     def select(self, path: FlamePath) -> None:
         self._selected = path[-1]

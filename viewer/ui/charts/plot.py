@@ -54,7 +54,7 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
         raise NotImplementedError
 
     def choose(self, x: float, y: float) -> None:
-        raise NotImplementedError
+        """What a click does."""
 
     def _in_data(self, position: QPoint) -> tuple[float, float]:
         point = self.getViewBox().mapSceneToView(self.mapToScene(position))

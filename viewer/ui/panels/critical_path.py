@@ -42,7 +42,7 @@ class CriticalPathPanel(ScopedPanel[_Path]):
         times = scope.own_times
         if not times.steps:
             raise TracemendError("No step lies in the selected time.")
-        step = times.steps[int(np.argsort(times.durations)[len(times.steps) // 2])]
+        step = times.steps[times.median_place]
         title = step.title if step.event >= 0 else "The whole trace"
         if len(times.steps) > 1:
             title += f", the median of {len(times.steps):,} steps"

@@ -49,7 +49,7 @@ class RanksPanel(QTreeWidget):
             state, ink = "shown", theme().text
         else:
             state, ink = "hidden" if rank.facts and not ticked else "reading…", theme().text
-        name = rank.rank_name or formatting.printable(rank.name, 14)
+        name = formatting.printable(self._session.run.label(rank) or rank.name, 14)
         size = formatting.size(rank.size) if rank.size else ""
         findings = f"{sum(rank.facts.counts.values()):,}" if rank.facts else ""
         for column, text in enumerate([name, size, findings, state]):

@@ -78,7 +78,7 @@ class VerdictPanel(ScopedPanel[Explanation]):
         run, view = self._session.run, self._session.current
         job, own = run.job_verdict(), self._answer.headline if self._answer else ""
         if view and view.name and own:
-            own = f"{view.name.capitalize()}: {own}"
+            own = f"{view.name if run.is_two_runs else view.name.capitalize()}: {own}"
         self.headline.setText(formatting.printable(job.headline if job else own))
         self.of_rank.setText(formatting.printable(own))
         self.of_rank.setVisible(bool(job))

@@ -1,5 +1,7 @@
 """The bar for messages."""
 
+from collections.abc import Callable
+
 from PySide6.QtWidgets import QFrame
 
 from viewer.base import formatting
@@ -14,17 +16,29 @@ class MessageBar(QFrame):
         super().__init__()
         self.text = widgets.label(wrap=True, shrinks=True)
         self._is_error = False
-        layout = widgets.row(self.text, widgets.button("Dismiss", self.hide), margin=6)
-        layout.setStretch(0, 1)
-        self.setLayout(layout)
+        self._offered: Callable[[], object] = self.hide
+        self.action = widgets.button("", self._accept, primary=True)
+        dismiss = widgets.button("Dismiss", self.hide)
+        self.setLayout(widgets.row(self.text, self.action, dismiss, margin=6, stretching=self.text))
         self.hide()
         themes().changed.connect(self._paint)
 
     def inform(self, message: str, is_error: bool = False) -> None:
         self._is_error = is_error
         self.text.setText(formatting.printable(message, 900))
+        self.action.hide()
         self._paint()
         self.show()
+
+    def offer(self, message: str, action: str, run: Callable[[], object]) -> None:
+        self.inform(message)
+        self._offered = run
+        self.action.setText(action)
+        self.action.show()
+
+    def _accept(self) -> None:
+        self.hide()
+        self._offered()
 
     def complain(self, message: str) -> None:
         self.inform(message, is_error=True)

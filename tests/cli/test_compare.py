@@ -1,0 +1,67 @@
+import re
+import shutil
+from statistics import mean, median
+
+import numpy as np
+import pytest
+
+import viewer
+from tests.support import DATA, RECORDED, TRAIN, op
+from viewer.verdicts.noise import noise_between
+
+RUNS = DATA / "answers" / "compare"
+INPUTS = [*sorted(RUNS.glob("*.gz")), TRAIN, RECORDED / "ddp"]
+
+
+@pytest.mark.parametrize("path", INPUTS, ids=lambda path: path.name)
+def test_a_run_is_like_itself_and_swapping_negates_every_change(path):
+    itself = viewer.compare(path, path)
+    assert itself["verdict"] == ("same" if itself["a"]["steps"] >= 3 else "unsure")
+    assert {row["change_ns"] for row in itself["parts"] + itself["changes"]} == {0}
+
+    there, back = (
+        viewer.compare(RUNS / "base.json.gz", path),
+        viewer.compare(path, RUNS / "base.json.gz"),
+    )
+    opposite = {"slower": "faster", "faster": "slower"}
+    assert back["verdict"] == opposite.get(there["verdict"], there["verdict"])
+    for table in ("parts", "changes"):
+        negated = [(row["name"], -row["change_ns"]) for row in there[table]]
+        assert [(row["name"], row["change_ns"]) for row in back[table]] == negated
+
+
+@pytest.mark.parametrize("steps", [3, 5, 20])
+def test_noise_is_rarely_taken_for_a_change_and_a_change_for_noise(steps):
+    def alarms(shift):
+        pairs = np.random.default_rng(0).normal([[[0], [shift]]], 1, (500, 2, steps)).tolist()
+        return mean(abs(median(a) - median(b)) > noise_between(a, b) for a, b in pairs)
+
+    assert alarms(0) < 0.08
+    assert alarms(10) > 0.94
+
+
+def test_python_gives_what_the_json_gives(run):
+    a, b = RUNS / "base.json.gz", RUNS / "fused.json.gz"
+    with viewer.open(a) as opened:
+        assert viewer.compare(opened, b) == run("compare", a, b, "--json").json
+
+
+def test_one_step_against_another_is_unsure_and_passes_the_gate(run):
+    steps = "--steps-a", "3", "--steps-b", "1"
+    result = run("compare", TRAIN, TRAIN, *steps, "--fail-above", "5")
+    assert (result.status, "too few steps" in result.err) == (0, True)
+    assert re.search(r"B took 5\d% longer a step", result.out)
+
+
+def test_the_page_has_one_pseudonym_for_both_sides(run, write, tmp_path):
+    a, b = (write([op("<b>alice", 0, n)], username=user) for n, user in ((5, "alice"), (9, "bob")))
+    assert run("compare", a, b, "--redact", "--html", tmp_path / "page.html").status == 0
+    page = (tmp_path / "page.html").read_text()
+    assert ("&lt;b&gt;anon-u1" in page, "alice" in page, "gone" in page) == (True, False, False)
+
+
+def test_a_dead_rank_is_no_pass(run, tmp_path):
+    job = shutil.copytree(RECORDED / "ddp", tmp_path / "job")
+    (job / "ddp-rank4.pt.trace.json.gz").write_bytes(b"")
+    result = run("compare", RECORDED / "ddp", job, "--json")
+    assert (result.status, result.json["caveats"]) == (2, ["B: 1 file could not be used."])

@@ -1,0 +1,89 @@
+"""tracemend compare"""
+
+import argparse
+import contextlib
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from viewer.analysis.profile import GROUPINGS
+from viewer.base.errors import TracemendError
+from viewer.base.workers import Workers
+from viewer.cli import options, terminal
+from viewer.cli.terminal import complain, say
+from viewer.core.answers import profile_run
+from viewer.core.discovery import paths_from
+from viewer.core.run import Run
+from viewer.verdicts.change_verdict import as_json, certainty_of, headline_of
+from viewer.verdicts.comparison import Comparison, Side
+
+PURPOSE = "say what changed from one run to another"
+_ROWS_PRINTED = 10
+
+
+def add_options(parser: ArgumentParser) -> None:
+    parser.add_argument("paths", nargs=1, metavar="A", help="a file, or a job's folder or archive")
+    parser.add_argument("other", metavar="B", help="the run to compare with it")
+    options.add_max_size(parser, argparse.SUPPRESS)
+    options.add_json(parser)
+    purpose = "exit with 1 if B is slower or larger by more than this"
+    parser.add_argument("--fail-above", type=options.percentage, metavar="PERCENT", help=purpose)
+    purpose = f"print the whole table by one of: {', '.join(GROUPINGS)}"
+    parser.add_argument("--by", choices=GROUPINGS, metavar="WHAT", help=purpose)
+    options.add_query(parser)
+    for side in "ab":
+        purpose = f"only these steps of {side.upper()}"
+        parser.add_argument(
+            f"--steps-{side}", type=options.step_numbers, metavar="N[-M]", help=purpose
+        )
+    options.add_page(parser)
+
+
+def execute(run: Run, given: Namespace, workers: Workers) -> int:
+    paths = Path(given.paths[0]), Path(given.other)
+    with (
+        contextlib.closing(Run.of(paths_from([given.other]), given.max_size, workers)) as other,
+        options.page_plan(run.together_with(other), given, workers) as plan,
+    ):
+        sides, failed = [], []
+        for place, (own, steps) in enumerate([(run, given.steps_a), (other, given.steps_b)]):
+            query = options.query(Namespace(**vars(given) | {"steps": steps or given.steps}))
+            with workers.progress_range(place / 2, (place + 1) / 2):
+                # One that could not be searched for secrets has failed, and stays out.
+                own = own.knowing(plan.run.members)
+                profile, left_out = profile_run(own, query, plan.redactor, workers)
+            sides.append(Side(plan.path_shown(paths[place]), profile))
+            failed += left_out
+        comparison = Comparison(*sides)
+        if given.by and given.by not in comparison.groupings:
+            raise TracemendError("Snapshots are compared by line of code; --by is for traces.")
+        if given.html:
+            plan.save_comparison(given.html, comparison, given.force)
+    for member in failed:
+        complain(f"{member.path}: {member.error}")
+    if given.json:
+        terminal.say_json(as_json(comparison, given.by))
+    else:
+        _print(comparison, given.by)
+    return terminal.FAILED if failed else _gate(comparison, given.fail_above)
+
+
+def _gate(comparison: Comparison, percent: float | None) -> int:
+    if percent is None:
+        return 0
+    if comparison.verdict == "unsure":
+        complain("tracemend: warning: there are too few steps for --fail-above to judge.")
+    return int(comparison.verdict in ("slower", "larger") and 100 * comparison.share > percent)
+
+
+def _print(comparison: Comparison, grouping: str | None) -> None:
+    say(f"A: {comparison.a.path}")
+    say(f"B: {comparison.b.path}")
+    terminal.say_wrapped(headline_of(comparison))
+    terminal.say_wrapped(certainty_of(comparison))
+    for caveat in comparison.caveats:
+        terminal.say_wrapped(f"Note: {caveat}")
+    for table in (comparison.parts, comparison.table(grouping or comparison.groupings[0])):
+        if table.row_count or table.note:
+            say()
+            say(f"{table.title}. {table.note}" if table.note else table.title)
+            terminal.say_table(table, None if grouping else _ROWS_PRINTED)

@@ -1,0 +1,98 @@
+"""The charts of a comparison: each step as a dot, and the change by part."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import Signal
+
+from viewer.analysis.profile import Profile
+from viewer.base import formatting
+from viewer.model.parts import Part
+from viewer.model.table import Table
+from viewer.ui.charts.plot import Plot, UnitAxis
+from viewer.ui.theme import theme, translucent
+
+_JITTER = 0.22
+
+
+class StepDots(Plot):
+    chosen = Signal(int, int)  # the side, and the step's number
+
+    def __init__(self) -> None:
+        axes = {"left": UnitAxis("left", str), "bottom": UnitAxis("bottom", formatting.duration)}
+        super().__init__("Each step of both runs", **axes)
+        self._sides: Sequence[Profile] = []
+
+    def show_sides(self, sides: Sequence[Profile]) -> None:
+        self._sides = sides
+        self.redraw()
+
+    def draw(self) -> None:
+        longest = 1
+        for place, side in enumerate(self._sides):
+            times = np.array(list(side.totals.values()))
+            # The first step is on top, so that warm-up shows as a slant.
+            heights = np.linspace(_JITTER, -_JITTER, len(times)) * (len(times) > 1) - place
+            brush = translucent(theme().accent, 0.6)
+            self.addItem(pg.ScatterPlotItem(times, heights, size=8, brush=brush, pen=None))
+            median = [side.total] * 2, [-place - 0.38, -place + 0.38]
+            self.addItem(pg.PlotCurveItem(*median, pen=pg.mkPen(theme().text, width=2)))
+            longest = max(longest, int(times.max()))
+        self.getAxis("left").setTicks([[(0, "A"), (-1, "B")]])
+        self.setRange(xRange=(0, longest * 1.08), yRange=(-1.5, 0.5), padding=0)
+
+    def _nearest(self, x: float, y: float) -> tuple[int, int] | None:
+        if not self._sides:
+            return None
+        side = int(y < -0.5)
+        totals = self._sides[side].totals
+        return side, min(totals, key=lambda number: abs(totals[number] - x))
+
+    def describe(self, x: float, y: float) -> str:
+        if not (found := self._nearest(x, y)):
+            return ""
+        side, number = found
+        time = formatting.duration(self._sides[side].totals[number])
+        return f"Step {number} of {'AB'[side]}: {time}. Click to align the timelines at it."
+
+    def choose(self, x: float, y: float) -> None:
+        if found := self._nearest(x, y):
+            self.chosen.emit(*found)
+
+
+class PartChanges(Plot):
+    _MOST = 4
+
+    def __init__(self) -> None:
+        super().__init__("The change by part", left=UnitAxis("left", str))
+        self._rows: list[dict[str, Any]] = []
+
+    def show_parts(self, parts: Table) -> None:
+        self._rows = [row for row in parts.records(self._MOST) if row["change_ns"]]
+        self.redraw()
+
+    def draw(self) -> None:
+        changes = [row["change_ns"] for row in self._rows]
+        low, high = min([0, *changes]), max([0, *changes])
+        for place, row in enumerate(self._rows):
+            change, colour = row["change_ns"], Part(row["name"]).colour
+            self.addItem(
+                pg.BarGraphItem(
+                    x0=[0], x1=[change], y=[-place], height=0.7, brush=colour, pen=pg.mkPen(None)
+                )
+            )
+            text = formatting.signed(formatting.duration(abs(change)), change)
+            label = pg.TextItem(text, theme().text, anchor=(0, 0.5))
+            label.setPos(max(change, 0), -place)
+            self.addItem(label)
+        labels = (Part(row["name"]).label for row in self._rows)
+        self.getAxis("left").setTicks([[(-place, text) for place, text in enumerate(labels)]])
+        room = 0.4 * (high - low) or 1
+        self.setRange(xRange=(low, high + room), yRange=(0.5 - self._MOST, 0.5), padding=0.01)
+
+    def describe(self, x: float, y: float) -> str:
+        return (
+            Part(self._rows[round(-y)]["name"]).meaning if 0 <= round(-y) < len(self._rows) else ""
+        )

@@ -1,0 +1,97 @@
+"""What a comparison says: the sentence, the charts and the tables."""
+
+from PySide6.QtCore import QSignalBlocker, Signal
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QWidget
+
+from viewer.analysis.profile import Measure
+from viewer.base import formatting
+from viewer.model.table import EMPTY_TABLE
+from viewer.ui import widgets
+from viewer.ui.charts.change_charts import PartChanges, StepDots
+from viewer.ui.charts.flame_graph import FlameGraph
+from viewer.ui.widgets.table_view import TableView
+from viewer.verdicts.change_verdict import certainty_of, headline_of
+from viewer.verdicts.comparison import Comparison
+
+_FLAME = "Flame graph"
+
+
+class AnswerView(QWidget):
+    row_chosen = Signal(str, str)  # the grouping, and the name
+    box_chosen = Signal(tuple)  # the stack
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.comparison: Comparison | None = None
+        self.headline, self.certainty = widgets.headline(), widgets.label(wrap=True)
+        self.caveats, self.note = (widgets.label(faint=True, wrap=True) for _ in range(2))
+        self.note.setMargin(5)
+        self.dots, self.parts = StepDots(), PartChanges()
+        self.which = widgets.tabs([])
+        self.measure = widgets.tabs(["Device time", "Host time"])
+        self.table, self.flame = TableView("Changes"), FlameGraph("Flame graph of the change")
+        self.flame.colour_of = lambda node: QColor(node.change_colour)
+        self._table = EMPTY_TABLE
+
+        self._charts = widgets.holding(widgets.row(self.dots, self.parts))
+        texts = self.headline, self.certainty, self.caveats
+        left = widgets.column(*texts, self._charts, widgets.STRETCH, margin=8, gap=4)
+        left.setStretch(len(texts), 100)
+        tabs = widgets.row(self.which, widgets.STRETCH, self.measure, margin=2)
+        right = widgets.column(tabs, self.note, self.table, self.flame)
+        both = widgets.splitter((widgets.sheet(left), 9), (widgets.holding(right), 11))
+        self.setLayout(widgets.column(both))
+
+        self.which.currentChanged.connect(self._show_details)
+        self.measure.currentChanged.connect(self._show_details)
+        self.table.chosen.connect(
+            lambda row: self.row_chosen.emit(self._grouping(), self._table.value("name", row))
+        )
+        self.flame.chosen.connect(
+            lambda path: self.box_chosen.emit(tuple((node.name, node.role) for node in path[1:]))
+        )
+
+    def show_waiting(self, why: str) -> None:
+        self.comparison = None
+        self.headline.setText(formatting.printable(why, 400))
+        for part in (self.certainty, self.caveats, self._charts):
+            part.hide()
+        self._show_details()
+
+    def show_comparison(self, comparison: Comparison) -> None:
+        self.comparison, is_trace = comparison, comparison.kind == "trace"
+        self.headline.setText(formatting.printable(headline_of(comparison)))
+        self.certainty.setText(certainty_of(comparison))
+        self.certainty.show()
+        self.caveats.setText(formatting.printable(" ".join(comparison.caveats), 600))
+        self.caveats.setVisible(bool(comparison.caveats))
+        self._charts.setVisible(is_trace)
+        self.measure.setVisible(comparison.measure is Measure.DEVICE)
+        if is_trace:
+            self.dots.show_sides([comparison.a.profile, comparison.b.profile])
+            self.parts.show_parts(comparison.parts)
+        with QSignalBlocker(self.which):
+            for grouping in () if self.which.count() else (*comparison.groupings, _FLAME):
+                self.which.setTabData(self.which.addTab(grouping.capitalize()), grouping)
+        self._show_details()
+
+    def _grouping(self) -> str:
+        return str(self.which.tabData(self.which.currentIndex()))
+
+    def _show_details(self) -> None:
+        comparison, is_flame = self.comparison, self._grouping() == _FLAME
+        by_host = self.measure.isVisibleTo(self) and self.measure.currentIndex() == 1
+        measure = Measure.HOST if by_host else None
+        self._table, note = EMPTY_TABLE, ""
+        if comparison and is_flame:
+            self.flame.spell = lambda node: comparison.spelled_change(node.total - node.before)
+            note = "Each box is as wide as A and B together. Orange rose, and blue fell."
+        elif comparison:
+            self._table = comparison.table(self._grouping(), measure)
+        self.table.show_table(self._table)
+        self.table.setVisible(not is_flame)
+        self.flame.setVisible(is_flame)
+        self.flame.show_flame(comparison.flame(measure) if comparison and is_flame else None)
+        self.note.setText(note or self._table.note)
+        self.note.setVisible(bool(self.note.text()))

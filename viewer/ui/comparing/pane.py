@@ -1,0 +1,128 @@
+"""One side of a comparison: its timeline, and which of its ranks and steps count."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QComboBox, QWidget
+
+from viewer.analysis.own_times import OwnTimes
+from viewer.analysis.profile import Profile
+from viewer.analysis.scope import Scope
+from viewer.base import formatting
+from viewer.base.arrays import Mask
+from viewer.base.workers import Workers
+from viewer.core.answers import profile_run
+from viewer.model.kernel_names import short_name
+from viewer.ui import widgets
+from viewer.ui.banner import Banner
+from viewer.ui.panels.scope_chooser import ScopeChooser
+from viewer.ui.run_loader import RunLoader
+from viewer.ui.session import Session
+from viewer.ui.tasks import TaskKey
+from viewer.ui.timeline.timeline import Timeline
+from viewer.ui.widgets.progress import Progress
+from viewer.view.selection import Highlight
+
+
+class Pane(QWidget):
+    """It has a session of its own, so that it reads, repairs and scrolls as any timeline does."""
+
+    changed = Signal()  # its profile, or where it is aligned
+
+    def __init__(self, paths: list[Path], max_gigabytes: float) -> None:
+        super().__init__()
+        self.paths = paths
+        self.session = session = Session(self)
+        self.profile: Profile | None = None
+        self.failure = ""
+        self.anchor = (0, 1000)  # the step that it is aligned at, in its timeline's time
+        self._own_times: OwnTimes | None = None
+        self._loader = RunLoader(session, max_gigabytes, one_at_a_time=True)
+        self.timeline = Timeline(session)
+        self.timeline.overview.hide()
+        self.timeline.chart.rows.prefers_devices = True  # so that both sides are laid out alike
+        self.title, self._findings = widgets.label(), Banner(session)
+        self.title.setStyleSheet("font-weight: bold")
+        self.rank, self.steps = QComboBox(), ScopeChooser(session)
+        self.rank.setAccessibleName("Rank")
+        self.rank.hide()
+        parts = self.title, self._findings, Progress(session.tasks), self.rank, self.steps
+        top = widgets.row(*parts, margin=3, stretching=self._findings)
+        self.setLayout(widgets.column(top, self.timeline, stretching=self.timeline))
+
+        session.opened.connect(self._opened)
+        session.query_changed.connect(self._measure)
+        session.tasks.failed.connect(self._failed)
+        self.rank.activated.connect(self._rank_chosen)
+        self._loader.rank_arrived.connect(self._measure)
+        self._loader.open(paths)
+
+    @property
+    def name(self) -> str:
+        name = self.paths[0].name if len(self.paths) == 1 else f"{len(self.paths)} files"
+        narrowed = [self.rank.currentText()] if self.rank.currentIndex() > 0 else []
+        narrowed += [str(self.session.steps)] if self.session.steps else []
+        return ", ".join([name, *narrowed])
+
+    def _opened(self) -> None:
+        members = self.session.run.readable
+        self.rank.addItem(f"All {len(members)} ranks")
+        for member in members:
+            self.rank.addItem(formatting.printable(member.name, 40), member.path)
+        self.rank.setVisible(len(members) > 1)
+        self.steps.setVisible(not self.session.views[0].trace.memory)
+        self._measure()
+
+    def _rank_chosen(self) -> None:
+        path = self.rank.currentData()
+        if path and path not in self._loader.ticked:
+            self._loader.show_only(self.session.run.member(path))
+        else:
+            self._measure()
+
+    def _measure(self) -> None:
+        session, view, path = self.session, self.session.current, self.rank.currentData()
+        if view is None:
+            return
+        run, query = session.run_on_show(), session.query(in_area=False)
+        run = run.only(run.member(path)) if path else run
+
+        def measure(workers: Workers) -> tuple[Profile, OwnTimes | None]:
+            times = None if view.trace.memory else Scope(view.document.index, query).own_times
+            return profile_run(run, query, None, workers)[0], times
+
+        def show(result: tuple[Profile, OwnTimes | None]) -> None:
+            self.profile, self._own_times = result
+            self.timeline.arrive()
+            self.align_at(None)
+
+        self.profile, self.failure = None, ""
+        session.tasks.start(TaskKey.PROFILE, measure, show, stage="Comparing")
+        self.changed.emit()
+
+    def _failed(self, why: str) -> None:
+        self.failure = why
+        self.changed.emit()
+
+    def align_at(self, number: int | None) -> None:
+        """By default at its median step."""
+        times, view = self._own_times, self.session.current
+        self.anchor = self.session.extent()
+        if times and view:
+            numbers = [step.number for step in times.steps]
+            place = numbers.index(number) if number in numbers else times.median_place
+            self.anchor = (
+                int(times.starts[place]) + view.offset,
+                int(times.ends[place]) + view.offset,
+            )
+        self.changed.emit()
+
+    def light(self, title: str, find: Callable[[Scope], Mask]) -> None:
+        session, view = self.session, self.session.current
+        if view:
+            session.tasks.start(
+                TaskKey.SELECTION,
+                lambda workers: find(Scope(view.document.index, session.query(False), workers)),
+                lambda lit: session.show_evidence(Highlight({view: lit}, title=short_name(title))),
+            )

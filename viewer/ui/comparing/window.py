@@ -1,0 +1,134 @@
+"""The answer on top, and under it two timelines that move together."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtGui import QKeySequence
+from PySide6.QtWidgets import QStackedWidget
+
+from viewer.analysis.profile import Stack, events_named, events_under
+from viewer.base import formatting
+from viewer.base.errors import TracemendError
+from viewer.core.export import ExportPlan
+from viewer.ui import widgets
+from viewer.ui.comparing.answer import AnswerView
+from viewer.ui.comparing.pane import Pane
+from viewer.ui.panels.details import DetailsPanel
+from viewer.ui.saving import Saving
+from viewer.ui.top_window import TopWindow
+from viewer.verdicts.comparison import Comparison, Side
+
+
+class ComparisonWindow(TopWindow):
+    def __init__(self, a: list[Path], b: list[Path], max_gigabytes: float) -> None:
+        super().__init__()
+        self.answer = AnswerView()
+        self.panes = [Pane(paths, max_gigabytes) for paths in (a, b)]
+        self._is_following = False
+        self._timelines = widgets.splitter(*((pane, 1) for pane in self.panes), vertical=True)
+        self._details = QStackedWidget()  # beside both, so that they stay aligned
+        self._details.hide()
+        below = widgets.splitter((self._timelines, 4), (self._details, 1))
+        whole = widgets.splitter((self.answer, 29), (below, 71), vertical=True)
+        self.setCentralWidget(
+            widgets.holding(widgets.column(self.message, whole, stretching=whole))
+        )
+
+        first = self.panes[0]
+        self._saving = Saving(self, first.session, first.timeline.chart.image)
+        self._saving.saved.connect(self.message.inform)
+        self._saving.serve(self.answer.table)
+        for pane in self.panes:
+            details = DetailsPanel(pane.session)
+            self._details.addWidget(details)
+            pane.session.selection_changed.connect(partial(self._show_details, pane, details))
+            pane.changed.connect(self._compare)
+            pane.timeline.chart.moved.connect(partial(self._follow, pane))
+            pane.session.tasks.failed.connect(self.message.complain)
+        self.answer.dots.chosen.connect(lambda side, step: self.panes[side].align_at(step))
+        self.answer.row_chosen.connect(self._light_row)
+        self.answer.box_chosen.connect(self._light_box)
+        self._add_menu()
+        self._compare()
+
+    def _add_menu(self) -> None:
+        commands: list[tuple[str, str, Callable[[], object]]] = [
+            ("&Swap Sides", "X", self.swap),
+            ("Show the &Aligned Steps", "F", self._show_anchors),
+            ("Show the &Whole of Both", "0", lambda: self.panes[0].timeline.fit()),
+            ("&Deselect", "Esc", self._deselect),
+            ("&Export as a Page…", "Ctrl+S", self._export),
+            ("&Close Window", "Ctrl+W", self.close),
+        ]
+        menu = self.menuBar().addMenu("&Comparison")
+        for text, key, run in commands:
+            menu.addAction(text, QKeySequence(key), run)
+        self.swap_button = widgets.button("Swap Sides (X)", self.swap)
+        self.swap_button.setStyleSheet("padding: 1px 10px")
+        self.menuBar().setCornerWidget(self.swap_button)
+
+    def swap(self) -> None:
+        self.panes.reverse()
+        sizes = self._timelines.sizes()
+        self._timelines.insertWidget(0, self.panes[0])
+        self._timelines.setSizes(sizes)
+        self._compare()
+
+    def _compare(self) -> None:
+        a, b = self.panes
+        for letter, pane in zip("AB", self.panes, strict=True):
+            pane.title.setText(f" {letter}: {formatting.printable(pane.name, 70)}")
+        self.setWindowTitle(formatting.printable(f"{a.name} against {b.name} – Tracemend"))
+        if not a.profile or not b.profile:
+            self.answer.show_waiting(a.failure or b.failure or "Reading both runs…")
+            return
+        try:
+            self.answer.show_comparison(
+                Comparison(Side(a.name, a.profile), Side(b.name, b.profile))
+            )
+        except TracemendError as error:
+            self.answer.show_waiting(str(error))
+        self._show_anchors()
+
+    def _show_anchors(self) -> None:
+        """Both timelines get the same bounds around their anchors, so they can always agree."""
+        before = max(pane.anchor[0] - pane.session.extent()[0] for pane in self.panes)
+        after = max(pane.session.extent()[1] - pane.anchor[0] for pane in self.panes)
+        for pane in self.panes:
+            pane.timeline.chart.time.bounds = pane.anchor[0] - before, pane.anchor[0] + after
+        longer = max(self.panes, key=lambda pane: pane.anchor[1] - pane.anchor[0])
+        longer.timeline.chart.zoom_to(*longer.anchor, margin=0.03)
+
+    def _follow(self, leader: Pane) -> None:
+        if self._is_following:
+            return
+        self._is_following = True
+        (other,) = (pane for pane in self.panes if pane is not leader)
+        shown, distance = leader.timeline.chart.time, other.anchor[0] - leader.anchor[0]
+        other.timeline.chart.time.show(shown.start + distance, shown.end + distance)
+        other.timeline.chart.refresh()
+        self._is_following = False
+
+    def _show_details(self, pane: Pane, details: DetailsPanel) -> None:
+        self._details.setCurrentWidget(details)
+        self._details.setVisible(bool(pane.session.selection))
+
+    def _light_row(self, grouping: str, name: str) -> None:
+        for pane in self.panes:
+            pane.light(name, partial(events_named, grouping=grouping, name=name))
+
+    def _light_box(self, stack: Stack) -> None:
+        for pane in self.panes:
+            pane.light(stack[-1][0] if stack else "all", partial(events_under, stack=stack))
+
+    def _deselect(self) -> None:
+        for pane in self.panes:
+            pane.session.select_area(None)
+            pane.session.select(None)
+            pane.session.show_evidence(None)
+
+    def _export(self) -> None:
+        a, b = (pane.session.run for pane in self.panes)
+        if comparison := self.answer.comparison:
+            self._saving.export_comparison(ExportPlan(a.together_with(b)), comparison)

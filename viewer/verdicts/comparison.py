@@ -1,0 +1,173 @@
+"""What changed from one run to another."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+from viewer.analysis.profile import LINES, Measure, Profile
+from viewer.base import formatting
+from viewer.base.errors import TracemendError
+from viewer.model.flame import FlameNode
+from viewer.model.table import Column, Table, Unit
+from viewer.verdicts.noise import noise_between
+
+LEAST_CHANGE = 0.02
+TABLE_TITLES = {
+    "ops": "Op",
+    "kernels": "Kernel",
+    "classes": "Class",
+    "shapes": "Shape",
+    "modules": "Module",
+    "annotations": "Annotation",
+    LINES: "Line of code",
+}
+_NEEDS = {
+    "shapes": "record_shapes=True",
+    "modules": "with_stack=True",
+    "annotations": "record_function",
+}
+
+
+class Side(NamedTuple):
+    path: str
+    profile: Profile
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """From A to B. Times are those of the median step."""
+
+    a: Side
+    b: Side
+
+    def __post_init__(self) -> None:
+        if self.a.profile.kind != self.b.profile.kind:
+            kinds = f"A is a {self.a.profile.kind} and B a {self.b.profile.kind}"
+            raise TracemendError(f"{kinds}, so they cannot be compared.")
+
+    @property
+    def kind(self) -> str:
+        return self.a.profile.kind
+
+    @property
+    def unit(self) -> Unit:
+        return Unit.BYTES if self.kind == "snapshot" else Unit.NANOSECONDS
+
+    def spelled(self, amount: float) -> str:
+        return Column("", "", self.unit).show(amount)
+
+    def spelled_change(self, change: float) -> str:
+        return formatting.signed(self.spelled(abs(change)), change)
+
+    @property
+    def change(self) -> int:
+        return self.b.profile.total - self.a.profile.total
+
+    @property
+    def share(self) -> float:
+        """The change, as a share of A."""
+        return self.change / max(self.a.profile.total, 1)
+
+    @cached_property
+    def noise(self) -> float | None:
+        if self.kind == "snapshot":
+            return 0
+        return noise_between(*(list(side.profile.totals.values()) for side in (self.a, self.b)))
+
+    @property
+    def verdict(self) -> str:
+        if self.noise is None:
+            return "unsure"
+        # Of the smaller side, so that swapping the two cannot change it.
+        least = LEAST_CHANGE * min(self.a.profile.total, self.b.profile.total)
+        if abs(self.change) <= self.noise or abs(self.change) < least:
+            return "same"
+        words = ("smaller", "larger") if self.kind == "snapshot" else ("faster", "slower")
+        return words[self.change > 0]
+
+    @property
+    def measure(self) -> Measure:
+        """What the tables go by, unless the user says otherwise."""
+        if self.kind == "snapshot":
+            return Measure.MEMORY
+        on_devices = self.a.profile.device_ns and self.b.profile.device_ns
+        return Measure.DEVICE if on_devices else Measure.HOST
+
+    @property
+    def groupings(self) -> list[str]:
+        return list(self.a.profile.amounts[self.measure].by_name)
+
+    @cached_property
+    def parts(self) -> Table:
+        a, b = (
+            {part.value: time for part, time in s.profile.parts.items() if time}
+            for s in (self.a, self.b)
+        )
+        return self._changes("By part", "Part", a, b, says_what_is_new=False)
+
+    def table(self, grouping: str, measure: Measure | None = None) -> Table:
+        measure, noun = measure or self.measure, TABLE_TITLES[grouping]
+        a, b = (side.profile.amounts[measure].by_name[grouping] for side in (self.a, self.b))
+        lacking = " and ".join(name for name, own in (("A", a), ("B", b)) if not own)
+        # What one side did not record is neither new nor gone.
+        is_unrecorded = bool(lacking) and grouping in _NEEDS
+        table = self._changes(
+            f"{measure.capitalize()} by {noun.lower()}", noun, a, b, not is_unrecorded
+        )
+        note = f"None in {lacking}; it needs {_NEEDS[grouping]}." if is_unrecorded else ""
+        return replace(table, note=note)
+
+    def _changes(
+        self,
+        title: str,
+        noun: str,
+        a: Mapping[str, int],
+        b: Mapping[str, int],
+        says_what_is_new: bool,
+    ) -> Table:
+        def state(name: str) -> str:
+            return "new" if name not in a else "gone" if name not in b else ""
+
+        names = sorted(a.keys() | b.keys(), key=lambda n: (-abs(b.get(n, 0) - a.get(n, 0)), n))
+        states = [state(name) if says_what_is_new else "" for name in names]
+        columns = (
+            Column("name", noun),
+            Column(f"a_{self.unit}", "A", self.unit),
+            Column(f"b_{self.unit}", "B", self.unit),
+            Column(f"change_{self.unit}", "Change", self.unit, is_signed=True),
+            Column("state", "State", is_shown=any(states)),
+        )
+        rows = (
+            (name, a.get(name, 0), b.get(name, 0), b.get(name, 0) - a.get(name, 0), own)
+            for name, own in zip(names, states, strict=True)
+        )
+        return Table.of_rows(title, columns, rows)
+
+    def flame(self, measure: Measure | None = None) -> FlameNode:
+        root = FlameNode("all")
+        for side, before in ((self.b, False), (self.a, True)):
+            for stack, amount in side.profile.amounts[measure or self.measure].by_stack.items():
+                root.add(stack, amount, before=before)
+        return root
+
+    @cached_property
+    def caveats(self) -> list[str]:
+        a, b = self.a.profile, self.b.profile
+        found = []
+        for what in sorted(a.setup.keys() | b.setup.keys()):
+            first, second = (own.setup.get(what, "not stated") for own in (a, b))
+            # Another vendor's libraries are no news beside its card.
+            is_stated = what in a.setup and what in b.setup
+            if first != second and (is_stated or not what.endswith("version")):
+                found.append(f"The runs differ in {what}: {first} in A, {second} in B.")
+        for name, own in (("A", a), ("B", b)):
+            found += [f"{name}: {caveat}" for caveat in own.caveats]
+        if bool(a.device_ns) != bool(b.device_ns):
+            found.append(
+                f"Only {'A' if a.device_ns else 'B'} has device work, so host times are compared."
+            )
+        whole = " and ".join(name for name, own in (("A", a), ("B", b)) if not own.has_steps)
+        if whole and self.kind == "trace":
+            found.append(f"No steps were recorded in {whole}, so the whole trace counts as one.")
+        return found
