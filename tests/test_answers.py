@@ -26,3 +26,8 @@ def test_why_a_step_is_slow(folder, steps, run, tmp_path, monkeypatch):
 @cases_of("answers/compare")
 def test_what_changed(folder, steps, run, tmp_path, monkeypatch):
     follow(folder, steps, run, tmp_path, monkeypatch)
+
+
+@cases_of("answers/memory")
+def test_what_holds_memory(folder, steps, run, tmp_path, monkeypatch):
+    follow(folder, steps, run, tmp_path, monkeypatch)

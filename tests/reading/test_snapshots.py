@@ -58,9 +58,9 @@ def test_a_bare_list_of_old_segments(devices):
 
 
 def test_what_is_alive_at_the_peak_adds_up_by_the_users_line():
-    trace = load(SNAPSHOT).checked.original
-    (device,) = trace.memory.devices
-    holders = alive_at(trace, device, int(device.allocated.argmax())).data
+    index = load(SNAPSHOT).index
+    (device,) = index.trace.memory.devices
+    holders = alive_at(index, device, device.peak).data
     assert sum(holders["size_bytes"]) == PEAK["peak_allocated_bytes"]
     assert holders["name"][0].endswith("train.py(23): train_step")
 

@@ -1,16 +1,23 @@
 import shutil
 
-from PySide6.QtCore import QPoint
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QImage
 
 from tests.support import RECORDED, SNAPSHOT, launch, load, meta, op, strict, zip_of
+from viewer.view.trace_view import EventRef
 
 
 def test_a_band_gives_size_lifetime_and_stack(user):
     user.open(SNAPSHOT)
     memory = user.space.memory
-    assert "the peak" in memory.caption.text()
-    assert user.cells(memory.table)[0][1:3] == ["38", "278.2 MiB"]
+    assert "When memory ran out" in memory.caption.text()
+    user.click(memory.peak)
+    assert user.cells(memory.table)[0][:4] == [
+        "train.py(23): train_step",
+        "activations",
+        "38",
+        "278.2 MiB",
+    ]
     row = user.chart.rows.items[-1]
     x = int(user.box("backward").left()) - 3
     user.click(
@@ -22,6 +29,66 @@ def test_a_band_gives_size_lifetime_and_stack(user):
     assert "the peak" not in memory.caption.text()
     user.click(memory.peak)
     assert "588.3 MiB allocated" in memory.caption.text()
+
+
+def test_the_verdict_is_not_green_and_the_table_is_the_legend(user):
+    user.open(SNAPSHOT)
+    memory = user.space.memory
+    assert user.space.banner.text.text().startswith("Memory ran out")
+    assert "200 GiB was asked for" in memory.verdict.headline.text()
+    user.click(memory.peak)
+    row, device = user.chart.rows.items[-1], user.session.current.trace.memory.devices[0]
+    x = int(user.chart.time.x(int(device.times[device.peak]))) - 3
+    column = {
+        user.pixels().pixelColor(x, user.chart.rows.screen_top(row) + y).name()
+        for y in range(row.height)
+    }
+    for line in range(3):
+        assert memory.table.model().index(line, 0).data(Qt.DecorationRole).name() in column
+
+
+def test_a_long_flat_stretch_does_not_fill_the_view(user):
+    def share_of_steps():
+        scene = user.session.current.scene
+        return (scene.steps[-1].end - scene.steps[1].start) / (scene.end - scene.start)
+
+    user.open(SNAPSHOT)
+    assert (user.space.by_order.isChecked(), share_of_steps() > 0.5) == (True, True)
+    user.press("T")
+    assert (user.space.by_order.isChecked(), share_of_steps() < 0.5) == (False, True)
+
+
+def test_stacks_and_segments_at_a_moment(user):
+    user.open(SNAPSHOT)
+    memory = user.space.memory
+    user.click_tab(memory.which, "By stack")
+    (device,) = user.session.current.trace.memory.devices
+    assert memory.flame.boxes[0].node.total == device.allocated[device.failures[0].step]
+    user.click_tab(memory.which, "Allocator")
+    assert "52.35 MiB cached, in blocks of up to 16 MiB" in memory.waste.text()
+    box, segment, *_ = next(
+        own for own in memory.segments.pieces if own[1].allocated == own[1].size
+    )
+    user.click(memory.segments, box.center().toPoint())
+    assert user.session.selection.event in segment.events
+
+
+def test_a_memory_event_has_its_size_and_its_op(user, write):
+    def change(time, size, total):
+        args = {
+            "Bytes": size,
+            "Addr": 7,
+            "Total Allocated": total,
+            "Device Type": 1,
+            "Device Id": 0,
+        }
+        return op("[memory]", time, 0, "cpu_instant_event", **args) | {"ph": "i"}
+
+    ops = [op("aten::mm", 0, 50), op("aten::empty", 5, 9), op("aten::add", 60, 9)]
+    ops += launch(1, 20, 30)
+    user.open(write([change(8, 4 << 20, 4 << 20), change(62, -4 << 20, 0), *ops]))
+    user.session.select(EventRef(user.session.current, 1))
+    assert "Frees\n4 MiB\nAllocated by\naten::mm" in user.details
 
 
 def test_a_folder_of_ranks(user, tmp_path):

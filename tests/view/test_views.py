@@ -36,7 +36,7 @@ def test_the_repaired_view_turns_an_error_into_a_tick(view):
     assert [placed.badge for placed in view.all_badges] == [Badge.ERROR]
     assert [placed.badge for placed in repaired.all_badges] == [Badge.REPAIRED]
     assert (view.trace.dur[5], repaired.trace.dur[5]) == (-1000, 0)
-    line = findings_line(view.document.checked.groups)
+    line = findings_line(view.document)
     assert line == (Badge.ERROR, "1 kind of problem; it can be repaired")
 
 

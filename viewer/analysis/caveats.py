@@ -7,6 +7,11 @@ from viewer.model.categories import Role, has_role
 
 
 def caveats(scope: Scope) -> list[str]:
+    if memory := scope.trace.memory:
+        lacking = ", ".join(d.name for d in memory.active_devices if not d.has_history)
+        return [f"{lacking}: no history, so the figures are the final state, and no peak."] * bool(
+            lacking
+        )
     trace, missing = scope.trace, scope.index.missing_work
     found = []
     if len(missing.launches):

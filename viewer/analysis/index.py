@@ -7,6 +7,7 @@ import numpy as np
 from viewer.analysis.call_tree import CallTree
 from viewer.analysis.lanes import Lanes, replay_streams
 from viewer.analysis.launch_graph import LaunchGraph
+from viewer.analysis.memory_lines import MemoryLines
 from viewer.analysis.missing_work import MissingWork, find_missing_work
 from viewer.analysis.steps import Step, steps_of
 from viewer.analysis.waits import Wait, deadlines, find_blocking_calls, find_waits
@@ -75,6 +76,10 @@ class TraceIndex:
     def loading(self) -> EventIds:
         """The annotations around each wait for a batch."""
         return self.trace.slices_named(lambda name: name.startswith(producers.DATA_LOADING))
+
+    @cached_property
+    def memory_lines(self) -> MemoryLines:
+        return MemoryLines(self.trace)
 
     @cached_property
     def call_tree(self) -> CallTree:

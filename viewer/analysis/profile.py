@@ -1,7 +1,7 @@
 """What a comparison needs of one run: its figures for a typical step, or at its peak."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -13,15 +13,18 @@ import numpy as np
 from viewer.analysis.call_flames import OUTSIDE, tree_paths
 from viewer.analysis.caveats import caveats
 from viewer.analysis.groupings import by_annotation, by_class, by_kernel, by_module, by_op
+from viewer.analysis.memory_use import alive_table, stacks_at
 from viewer.analysis.paths import ROOT, Paths, device_charges, host_charges
 from viewer.analysis.scope import Scope
 from viewer.analysis.shapes import by_shape
 from viewer.analysis.step_table import device_time_of_steps, step_parts
 from viewer.base.arrays import Mask, Times, group_by, sums
 from viewer.model.categories import Role
-from viewer.model.flame import FlameKey
+from viewer.model.flame import Stack
+from viewer.model.kernel_names import short_name
 from viewer.model.parts import Part
 from viewer.model.setup import setup_of
+from viewer.model.stack_names import callers_of
 
 GROUPINGS: dict[str, Callable[[Scope], Paths]] = {
     "ops": by_op,
@@ -37,7 +40,6 @@ _STEPS_FOR_SHAPES = 9  # which are read from the file
 _LINE_NUMBER = re.compile(r"\(\d+\)(?=: )")
 
 Key = TypeVar("Key")
-Stack = tuple[FlameKey, ...]  # outermost first
 
 
 class Measure(StrEnum):
@@ -178,17 +180,34 @@ def nodes_by_stack(paths: Paths) -> dict[Stack, list[int]]:
 
 
 def _of_snapshot(scope: Scope) -> Profile:
-    raise NotImplementedError
+    """Each device at its own peak. A line goes without its folders, which differ by checkout."""
+    memory = scope.trace.memory
+    assert memory
+    lines: Counter[str] = Counter()
+    stacks: Counter[Stack] = Counter()
+    for row in alive_table(scope).records():
+        lines[short_name(row["name"])] += row["size_bytes"]
+    for device in memory.active_devices:
+        for _, callers, size in stacks_at(memory, device, device.peak):
+            stacks[callers] += size
+    amounts = {Measure.MEMORY: Amounts({LINES: lines}, stacks)}
+    return Profile("snapshot", {1: lines.total()}, amounts, caveats=caveats(scope))
 
 
 def events_named(scope: Scope, grouping: str, name: str) -> Mask:
     """Those behind one row of a comparison."""
+    if grouping == LINES:
+        return scope.trace.named(lambda line: short_name(line) == name)
     paths = GROUPINGS[grouping](scope.sampled(_STEPS_SAMPLED) if grouping == "shapes" else scope)
     return paths.events_of(paths.nodes_by_name().get(name, []))
 
 
 def events_under(scope: Scope, stack: Stack) -> Mask:
     """Those behind one box of its flame graph."""
+    if memory := scope.trace.memory:
+        stacks = map(memory.frames_of, range(len(memory.stack_starts) - 1))
+        is_under: Mask = np.array([tuple(callers_of(own))[: len(stack)] == stack for own in stacks])
+        return is_under[memory.stack]
     paths = tree_paths(scope)
     under = (own for key, own in nodes_by_stack(paths).items() if key[: len(stack)] == stack)
     return paths.events_of([node for own in under for node in own])

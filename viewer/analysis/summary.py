@@ -30,11 +30,11 @@ def summarize(scope: Scope, origin: int | None = None) -> Summary:
     trace = scope.trace
     if trace.memory:
         tables = {"devices": device_table(trace)}
-        for device in trace.memory.devices:
-            if device.active:
-                title = f"Alive at the peak of {device.name}"
-                tables[device.name] = alive_at(trace, device, int(device.allocated.argmax()), title)
-        return Summary("snapshot", scope.title, tables)
+        for device in trace.memory.active_devices:
+            when = "the peak" if device.has_history else "the end"
+            title = f"Alive at {when} of {device.name}"
+            tables[device.name] = alive_at(scope.index, device, device.peak, title)
+        return Summary("snapshot", scope.title, tables, caveats(scope))
     ops = op_table(scope)
     with_work = sum(time > 0 for time in ops.data["device_ns"])
     tables = {

@@ -15,7 +15,7 @@ from viewer.analysis.critical_path import critical_path_table
 from viewer.analysis.device_time import device_time_table
 from viewer.analysis.event_table import event_table
 from viewer.analysis.gaps import gap_table
-from viewer.analysis.memory_use import device_table
+from viewer.analysis.memory_use import alive_table, device_table, final_pool_table
 from viewer.analysis.rank_tables import own_collective_table
 from viewer.analysis.scope import Scope
 from viewer.analysis.shapes import shape_table
@@ -46,6 +46,8 @@ TRACE_TABLES: dict[str, TableMaker] = {
 }
 SNAPSHOT_TABLES: dict[str, TableMaker] = {
     "devices": lambda scope: device_table(scope.trace),
+    "alive": alive_table,
+    "pools": final_pool_table,
 }
 TABLE_NAMES = tuple({**TRACE_TABLES, **SNAPSHOT_TABLES})
 
@@ -55,5 +57,4 @@ def table_of(scope: Scope, name: str) -> Table:
     if name not in makers:
         raise TracemendError(f"A {kind} has no table “{name}”; it has {', '.join(makers)}.")
     table = makers[name](scope)
-    doubts = [] if scope.trace.memory else caveats(scope)
-    return replace(table, note=" ".join(filter(None, [table.note, *doubts])))
+    return replace(table, note=" ".join(filter(None, [table.note, *caveats(scope)])))

@@ -75,7 +75,8 @@ def _print_one(explanation: Explanation) -> None:
     for number, diagnosis in enumerate(explanation.diagnoses, 1):
         say()
         say(f"{number}. {diagnosis.title} [{diagnosis.id}]")
-        terminal.say_wrapped(diagnosis.message, indent=3)
+        if diagnosis.message != explanation.headline:
+            terminal.say_wrapped(diagnosis.message, indent=3)
         for culprit in diagnosis.culprits[:_CULPRITS_PRINTED]:
             say(f"   {diagnosis.spelled(culprit.cost):>10}  {printable(culprit.name, 84)}")
         terminal.say_wrapped(f"Try: {diagnosis.advice}", indent=3)

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from viewer.model.categories import Role
 
 FlameKey = tuple[str, int]  # a name and a role
-
-
+Stack = tuple[FlameKey, ...]  # outermost first
 _ROSE, _SAME, _FELL = (240, 132, 70), (214, 217, 222), (92, 160, 232)
 
 

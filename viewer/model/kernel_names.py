@@ -16,6 +16,9 @@ _LOOKS_LIKE_CPP = re.compile(
 _QUALIFIED = re.compile(r"\b(?:([A-Za-z_]\w*)::)?([A-Za-z_]\w*)\b(?!::[A-Za-z_])")
 _NAMESPACE = re.compile(r"\b\w+::(?=[\w(])")
 _WORD = re.compile(r"\w+")
+_FOLDERS_OF_FRAME = re.compile(
+    r"(?:.*-packages[/\\]|(?:[/\\~]|[A-Za-z]:[/\\]).*[/\\])(?=.*\.py\(\d+\): )"
+)
 _IN_VIEW = 56  # about as much of a name as a table's column shows
 
 
@@ -56,7 +59,10 @@ def _signature(name: str) -> tuple[str, str] | None:
 
 @functools.lru_cache(maxsize=1 << 14)
 def short_name(name: str) -> str:
-    """A C++ kernel name cut to the part that tells it from others. Other names stay."""
+    """A C++ kernel name cut to the part that tells it from others, or a frame without the
+    folders of its absolute path. Other names stay."""
+    if folders := _FOLDERS_OF_FRAME.match(name[:1000]):
+        return name[folders.end() : _LONGEST]
     signature = _signature(name)
     if signature is None:
         return name[:_LONGEST]

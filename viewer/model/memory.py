@@ -1,9 +1,10 @@
 """What a memory snapshot holds beyond the shared columns."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
-from viewer.base.arrays import Array, EventIds, Times
+from viewer.base.arrays import Array, EventIds, Mask, Times
 
 
 class Frame(NamedTuple):
@@ -26,6 +27,48 @@ class AnnotationEdge(NamedTuple):
     event: int  # the slice that it starts or ends
 
 
+PINNED = -1  # the index of pinned host memory among the devices
+Pool = tuple[int, ...]
+DEFAULT_POOL: Pool = (0, 0)
+
+
+class Segment(NamedTuple):
+    """A range of addresses that the allocator got from the driver."""
+
+    start: int
+    end: int
+    stream: int
+    pool: Pool
+    is_small: bool  # whether it serves requests of up to 1 MiB
+    is_expandable: bool
+
+
+class SegmentChange(NamedTuple):
+    step: int
+    is_added: bool
+    segment: Segment
+
+
+class Failure(NamedTuple):
+    """A request that ran out of memory."""
+
+    step: int
+    size: int
+    device_free: int | None
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where things lie, from which the allocator's state at any step follows."""
+
+    addresses: Array  # of the allocations, as is the next
+    block_sizes: Array  # 0 where it was not recorded
+    request_steps: Array  # of the requests to free, as is the next
+    request_addresses: Array
+    final_segments: list[Segment]
+    changes: list[SegmentChange]
+
+
 @dataclass(frozen=True)
 class DeviceMemory:
     index: int
@@ -37,10 +80,23 @@ class DeviceMemory:
     born: Array  # for each of them, the step of the curves that first includes it
     freed: Array  # and the first that no longer does
     out_of_memory: EventIds  # events
+    failures: list[Failure]  # one for each of those
+    layout: Layout
+    has_history: bool
 
     @property
     def name(self) -> str:
-        return f"GPU {self.index}"
+        return "Pinned host memory" if self.index == PINNED else f"GPU {self.index}"
+
+    @cached_property
+    def peak(self) -> int:
+        """Its step."""
+        return int(self.allocated.argmax())
+
+    def is_alive(self, step: int) -> Mask:
+        """For each allocation."""
+        alive: Mask = (self.born <= step) & (self.freed > step)
+        return alive
 
 
 @dataclass(frozen=True)
@@ -54,10 +110,19 @@ class Memory:
     annotation_edges: tuple[AnnotationEdge, ...]
     entries: int
     has_clock: bool  # without one, the axis counts entries
+    expands_segments: bool  # by its settings
+    rest: tuple[int, int]  # where in the file anything after the snapshot begins, and its size
     # Repairs: the edges to take out, and those of them that move to another device.
     dropped: frozenset[AnnotationEdge] = frozenset()
     adopted: tuple[tuple[AnnotationEdge, int], ...] = ()
 
+    @property
+    def active_devices(self) -> list[DeviceMemory]:
+        return [device for device in self.devices if device.active]
+
     def stack_of(self, event: int) -> list[Frame]:
-        first, stop = self.stack_starts[self.stack[event] :][:2]
+        return self.frames_of(int(self.stack[event]))
+
+    def frames_of(self, stack: int) -> list[Frame]:
+        first, stop = self.stack_starts[stack:][:2]
         return [self.frames[frame] for frame in self.stack_frames[first:stop].tolist()]

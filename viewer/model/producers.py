@@ -110,6 +110,7 @@ POINT_TO_POINT: Final = re.compile(r"(?:^|[:_])i?(?:send|recv)", re.I)
 DATA_LOADING: Final = "enumerate(DataLoader)"
 LOADER_WITHOUT_WORKERS: Final = "_SingleProcessDataLoaderIter"
 MODULE_FRAME: Final = "nn.Module: "
+ALLOCATING_OP: Final = re.compile(r"aten::(?:(?:new_)?empty|resize_)")
 TENSOR_OP: Final = "aten::"  # these compute; other ops wrap them, or wait
 COMPILING: Final = re.compile(
     r".*\(dynamo_timed\)$|Lazy Function Loading|Runtime Triggered Module Loading|JIT Cache"
@@ -226,8 +227,28 @@ LIBRARY_CHECKOUT: Final = re.compile(
 )
 GENERATED_CODE: Final = re.compile(r"torchinductor_|torch_compile_cache")
 
-# Keys
+# Frames of a snapshot's stacks
 
+BACKWARD_NODE: Final = re.compile(
+    r"::(\w+Backward\d*|AccumulateGrad|CopyBackwards|CopySlices)(?:::|_apply|$)"
+)
+OP_CALL: Final = re.compile(r"at::_ops::(\w+)::call")
+ALLOCATOR_FRAME: Final = re.compile(
+    r"unwind|CapturedTraceback|gather_with_cpp|Allocator|^\?\?$|empty_"
+)
+# What "file: function" says the memory is for.
+USE_SIGNS: Final = {
+    "OPTIMIZER": re.compile(r"[/\\]optim(?:izers?)?[/\\]|^optim[/\\]|optimizer\.py: step$"),
+    "GRADIENTS": re.compile(
+        r"torch::autograd::Engine|Backward\d*::apply|AccumulateGrad|: _?(?:engine_run_)?backward$"
+    ),
+    "ACTIVATIONS": re.compile(r": (?:forward|_call_impl)$"),
+    "WEIGHTS": re.compile(
+        r"nn[/\\]modules[/\\].*: (?:__init__|_apply)$|: (?:load_state_dict|from_pretrained)$"
+    ),
+}
+
+# Keys
 # The ids in `args` that tie events together, the most telling first.
 ID_KEYS: Final = {
     "correlation": IdKind.CORRELATION,
@@ -267,6 +288,8 @@ LOG_KEYS: Final = ("ERROR", "WARNING")
 SHAPE_KEYS: Final = ("Input Dims", "Input dims")
 TYPE_KEY: Final = "Input type"
 VALUES_KEY: Final = "Concrete Inputs"
+BYTES_KEY: Final = "Bytes"
+ADDRESS_KEY: Final = "Addr"
 SEQUENCE_KEY: Final = "Sequence number"
 # What a collective's `args` say, each under our name for it.
 COLLECTIVE_KEYS: Final = {
@@ -307,4 +330,5 @@ FORMAT_KEYS: Final = {
     *("hip_runtime_version", "hip_driver_version", "roctracer_version"),
     *("traceEvents", "traceName", "tracemend"),
     *("segments", "device_traces", "external_annotations", "allocator_settings"),
+    *("host_segments", "host_traces"),
 }

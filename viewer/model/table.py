@@ -101,6 +101,8 @@ class Table:
     note: str = ""  # what the recording lacks for it, or what a reader must know
     times: Sequence[tuple[int, int]] = ()  # where rows stand for a time rather than for their event
 
+    colours: Sequence[str] = ()  # of each row, where the table is a chart's legend
+
     @classmethod
     def of_rows(
         cls,

@@ -12,7 +12,7 @@ from viewer.model import producers
 from viewer.model.source import ChunkText, Content, File
 from viewer.model.trace import Trace
 from viewer.privacy import redact
-from viewer.reading.snapshot import pickles
+from viewer.reading.snapshot import dump, pickles
 
 # Free text and lines of source code in a snapshot.
 FREE_TEXT_KEYS = {
@@ -126,7 +126,7 @@ def _chunk_strings(
 
 def _snapshot_strings(file: File) -> tuple[dict[str, Any], Counter[str]]:
     with pickles.without_collection():
-        snapshot = pickles.load(file)
+        snapshot, _ = dump.load(file)
         header: dict[str, Any] = {}
         counts: Counter[str] = Counter()
         for key, text in _strings(snapshot):

@@ -11,6 +11,7 @@ from viewer.reading import archives
 from viewer.reading.chrome.assemble import read_trace
 from viewer.reading.containers import decode, is_pickle
 from viewer.reading.snapshot.assemble import read_snapshot
+from viewer.reading.snapshot.dump import is_json_snapshot
 from viewer.reading.spool import MAX_TEXT
 
 __all__ = ["MAX_TEXT", "begins_like_a_trace", "read"]
@@ -24,6 +25,8 @@ def begins_like_a_trace(path: Path) -> bool:
     start = archives.peek(path, 1 << 16)
     if is_pickle(start):
         return bool(_OF_A_SNAPSHOT.search(start))
+    if is_json_snapshot(start):
+        return True
     is_text = not archives.is_archive(path) and path.suffix not in (".py", ".md", ".ipynb")
     return is_text and bool(_OF_A_TRACE.search(start.replace(b"\0", b"")))  # also in UTF-16
 
@@ -35,7 +38,8 @@ def read(path: Path, workers: Workers, max_text: int = MAX_TEXT) -> tuple[Conten
         content = decode(path, workers, max_text)
     try:
         with workers.progress_range(0.2 if content.scratch else 0, 1):
-            if is_pickle(content.plain.read(0, 2)):
+            start = content.plain.read(0, 1 << 16)
+            if is_pickle(start) or is_json_snapshot(start):
                 workers.progress("Reading the snapshot", 0.1)
                 return content, workers.run_in_process(read_snapshot, content.plain)
             return content, read_trace(content, workers)

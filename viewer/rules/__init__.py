@@ -11,8 +11,10 @@ from viewer.rules import (
     late_device_clock,
     malformed_event,
     missing_device_work,
+    missing_history,
     missing_timestamp,
     out_of_order,
+    several_snapshots,
     text_damage,
     unfinished_frame,
     unmatched_begin_end,
@@ -36,5 +38,5 @@ EVENT_RULES = (
     imprecise_timestamps.RULE,
 )
 TRACE_RULES = (*text_damage.RULES, *EVENT_RULES)
-SNAPSHOT_RULES = (duplicate_annotations.RULE,)
+SNAPSHOT_RULES = (duplicate_annotations.RULE, missing_history.RULE, several_snapshots.RULE)
 RULES = {rule.id: rule for rule in (*TRACE_RULES, *SNAPSHOT_RULES)}

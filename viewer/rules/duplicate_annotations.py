@@ -5,7 +5,7 @@ import numpy as np
 
 from viewer.analysis.index import TraceIndex
 from viewer.base.arrays import Mask
-from viewer.model.memory import AnnotationEdge
+from viewer.model.memory import PINNED, AnnotationEdge
 from viewer.model.trace import Trace
 from viewer.rules.naming import named
 from viewer.rules.rule import Applicability, Rule, RuleHits
@@ -24,7 +24,7 @@ def check(index: TraceIndex) -> RuleHits | None:
     holders = _devices_with_copies(edges)
     if not holders:
         return None
-    active = [device.index for device in memory.devices if device.active]
+    active = [device.index for device in memory.active_devices if device.index != PINNED]
     keepers = [device for device in holders if device in active] if active else holders[:1]
     dropped = [edge for device in holders if device not in keepers for edge in edges[device]]
     shared = [edge for device in keepers[1:] for edge in edges[device]]

@@ -25,9 +25,7 @@ class Banner(QWidget):
     def _show(self) -> None:
         view = self._session.current
         badge, text = (
-            findings_line(view.document.checked.groups)
-            if view
-            else (Badge.COMPATIBILITY, "No rank is shown")
+            findings_line(view.document) if view else (Badge.COMPATIBILITY, "No rank is shown")
         )
         self._icon.setPixmap(
             QPixmap.fromImage(badge_image(badge, theme(), self.devicePixelRatioF()))

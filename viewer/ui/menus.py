@@ -92,6 +92,7 @@ class Menus:
         add("Show the Whole Trace", "0", timeline.fit)
         menu.addSeparator()
         add("Original or Repaired", "O", lambda: space.show_repairs(not space.repaired.isChecked()))
+        add("Time or Order of Entries", "T", space.by_order.click)
         add("All Flows On or Off", "X", space.flows.toggle)
         menu.addSeparator()
         add("Filter Rows", "Ctrl+P", space.row_filter.take_focus)

@@ -15,6 +15,7 @@ from viewer.core.run import Run
 from viewer.model.table import Table
 from viewer.rules.findings import RepairOptions
 from viewer.ui.tasks import TaskKey, Tasks
+from viewer.view.scene import Look
 from viewer.view.selection import Area, Highlight, Place
 from viewer.view.trace_view import EventRef, TraceView
 
@@ -42,7 +43,7 @@ class Session(QObject):
         self.views: list[TraceView] = []
         self.current: TraceView | None = None  # the one that the panels describe
         self.shows_repairs = False
-        self.packs_streams = True
+        self.look = Look()
         self.selection: EventRef | None = None
         self.area: Area | None = None
         self.moment: int | None = None  # where a memory row was clicked
@@ -58,6 +59,11 @@ class Session(QObject):
     @property
     def highlight(self) -> Highlight | None:
         return self.matches or self.evidence or self.related
+
+    @property
+    def has_clock(self) -> bool:
+        """Whether the timeline's axis is time."""
+        return all(not view.trace.memory or view.trace.memory.has_clock for view in self.views)
 
     def extent(self) -> tuple[int, int]:
         starts = (view.scene.start + view.offset for view in self.views)
@@ -118,7 +124,7 @@ class Session(QObject):
 
     def start_over(self, run: Run, views: list[TraceView]) -> None:
         self.tasks.drop(TaskKey.REPAIRS)
-        self.shows_repairs, self.packs_streams, self.marks = False, True, []
+        self.shows_repairs, self.look, self.marks = False, views[0].scene.look, []
         self._redaction = self.selection = self.current = self.moment = self.passing_mark = None
         self.steps = self.peak = None
         self.update_run(run)
@@ -140,9 +146,9 @@ class Session(QObject):
         self.area_changed.emit()
         self.select(selection)
         self._find_idle_causes(views)
-        wanted = self.run.repairs, self.shows_repairs, self.packs_streams
+        wanted = self.run.repairs, self.shows_repairs, self.look
         if any(
-            (v.document.checked.repairs, v.shows_repairs, v.scene.packs) != wanted for v in views
+            (v.document.checked.repairs, v.shows_repairs, v.scene.look) != wanted for v in views
         ):
             self.preview(self.run.repairs, self.shows_repairs)
 
@@ -155,18 +161,25 @@ class Session(QObject):
         self.tasks.start(TaskKey.IDLE_CAUSES, find, lambda _: self.overlay_changed.emit())
 
     def pack_or_unfold_streams(self) -> None:
-        self.packs_streams = not self.packs_streams
+        self._change_look(self.look._replace(packs_streams=not self.look.packs_streams))
+
+    def space_by_order(self, by_order: bool) -> None:
+        self.marks, self.passing_mark = [], None
+        self._change_look(self.look._replace(by_order=by_order))
+
+    def _change_look(self, look: Look) -> None:
+        self.look = look
         self.preview(self.run.repairs, self.shows_repairs)
 
     def preview(self, repairs: RepairOptions, shows_repairs: bool) -> None:
         """Choose other repairs, or flip between the original and the repaired trace."""
         self.run, self.shows_repairs = self.run.with_repairs(repairs), shows_repairs
-        views, packs = list(self.views), self.packs_streams
+        views, look = list(self.views), self.look
 
         def rebuild(workers: Workers) -> dict[TraceView, TraceView]:
             return {
                 view: view.showing(
-                    view.document.with_repairs(repairs, workers), shows_repairs, packs
+                    view.document.with_repairs(repairs, workers), shows_repairs, look
                 )
                 for view in views
             }
@@ -175,7 +188,7 @@ class Session(QObject):
             if self.current:
                 self.run = self.run.with_repairs(self.current.document.checked.repairs)
                 self.shows_repairs = self.current.shows_repairs
-                self.packs_streams = self.current.scene.packs
+                self.look = self.current.scene.look
                 self.show(self.views)
 
         def fail(why: str) -> None:

@@ -93,8 +93,9 @@ class ShareDialog(QDialog):
     def options(self) -> ExportOptions:
         area, time = self._session.area, None
         if area and self.selected.isChecked():
-            origin = self._view.scene.start + self._view.offset
-            time = max(0, area.start - origin), area.end - origin
+            scene, origin = self._view.scene, self._view.document.index.extent[0]
+            start, end = (scene.true_time(at - self._view.offset) - origin for at in area[:2])
+            time = max(0, start), end
         words = tuple(filter(None, map(str.strip, self.words.text().split(","))))
         steps = None if time else self.steps.steps()
         return ExportOptions(

@@ -24,6 +24,7 @@ class TaskKey(Enum):
     SUMMARISE_RANKS = auto()
     MATCH_COLLECTIVES = auto()
     REPAIRS = auto()
+    MEMORY_STATE = auto()
     PROFILE = auto()
     STEP_LABELS = auto()
     IDLE_CAUSES = auto()

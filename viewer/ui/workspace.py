@@ -24,6 +24,7 @@ from viewer.ui.session import Session
 from viewer.ui.timeline.timeline import Timeline
 from viewer.ui.widgets.field import Field
 from viewer.ui.widgets.table_view import TableView
+from viewer.view.findings_line import needs_review
 
 
 class Workspace(QWidget):
@@ -40,7 +41,7 @@ class Workspace(QWidget):
         self.summary = SummaryPanel(session, loader)
         self.call_tree = CallTreePanel(session)
         self.critical_path = CriticalPathPanel(session)
-        self.memory = MemoryPanel(session)
+        self.memory = MemoryPanel(session, loader)
         self.collectives = CollectivesPanel(session, loader)
         self.search = SearchPanel(session)
         self.selection = SelectionPanel(session)
@@ -66,6 +67,8 @@ class Workspace(QWidget):
 
         self.row_filter = Field("Filter rows", 130)
         self.original, self.repaired, self.flows = map(_toggle, ("Original", "Repaired", "Flows"))
+        self.by_order = _toggle("In Order")
+        self.by_order.setToolTip("Space the entries evenly, rather than by their time (T)")
         self.original.setToolTip("The trace as it is in the file (O)")
         self.repaired.setToolTip("The trace with the ticked repairs (O)")
         self.flows.setToolTip("Show the arrows of all that is in view (X)")
@@ -74,7 +77,9 @@ class Workspace(QWidget):
         self.share = widgets.button("Share…", self.saving.share)
         switch = widgets.row(self.original, self.repaired, gap=2)
         fields = self.row_filter, self.search.query
-        bar = widgets.row(self.banner, switch, self.flows, *fields, self.share, self.save, margin=6)
+        bar = widgets.row(
+            self.banner, switch, self.flows, self.by_order, *fields, self.share, self.save, margin=6
+        )
         bar.setStretch(0, 1)
         self.search.query.setMinimumWidth(190)
 
@@ -91,6 +96,7 @@ class Workspace(QWidget):
         session, timeline = self._session, self.timeline
         self.original.clicked.connect(lambda: self.show_repairs(False))
         self.repaired.clicked.connect(lambda: self.show_repairs(True))
+        self.by_order.clicked.connect(session.space_by_order)
         self.flows.toggled.connect(timeline.show_all_flows)
         self.row_filter.textChanged.connect(timeline.filter_rows)
         self.row_filter.entered.connect(lambda: timeline.setFocus())
@@ -127,13 +133,15 @@ class Workspace(QWidget):
         self.ranks.setVisible(is_job)
         self.share.setEnabled(bool(view))
         self.scope.setVisible(not is_snapshot)
+        self.by_order.setVisible(is_snapshot)
+        self.by_order.setChecked(self._session.look.by_order)
         self.flows.setVisible(not is_snapshot)
         self.save.setText("Save All Repaired…" if is_job else "Save Repaired As…")
 
     def _arrive(self) -> None:
         """Open the panel that says the most about this file."""
         view = self._session.current
-        if view and any(not group.compatibility_only for group in view.document.checked.groups):
+        if view and needs_review(view.document.checked.groups):
             self.drawer.setCurrentWidget(self.findings)
             self.drawer.show()
         elif view and view.trace.memory:

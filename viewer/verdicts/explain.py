@@ -2,10 +2,9 @@
 
 from viewer.analysis.scope import Scope
 from viewer.verdicts.explanation import Explanation
+from viewer.verdicts.memory_verdict import explain_memory
 from viewer.verdicts.time_verdict import explain_time
 
 
 def explain(scope: Scope) -> Explanation:
-    if scope.trace.memory:
-        return Explanation("snapshot", scope.title, "unknown", "")
-    return explain_time(scope)
+    return explain_memory(scope) if scope.trace.memory else explain_time(scope)

@@ -1,11 +1,13 @@
-"""The row of a snapshot's device: its allocations stacked as bands under the memory curves."""
+"""The row of a snapshot's device: a band for each line of code, under the reserved curve."""
 
+import math
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from viewer.base.arrays import Array
+from viewer.analysis.memory_lines import MemoryLines
+from viewer.base.arrays import Array, sums
 from viewer.model.memory import DeviceMemory
 from viewer.view.curve_row import CurveRow
 from viewer.view.rows import BADGE, LANE, thinned
@@ -13,15 +15,16 @@ from viewer.view.trace_view import Badge, Badges
 from viewer.view.viewport import Viewport
 
 HEADROOM = LANE + 6  # for the tags of the peak and of failures
-_MOST_PIECES = 40_000  # of a band in a column; the smallest allocations beyond are shown as one
+_THINNEST = 3  # pixels; the smaller allocations of a line are shown as one
 _COLUMN = 2  # pixels
 
 
-class _Stacked(NamedTuple):
+class Stacked(NamedTuple):
     """Pieces of bands, column by column from the bottom up."""
 
     column: Array
-    event: Array
+    band: Array
+    event: Array  # -1 for the small ones together
     top: Array  # bytes
 
 
@@ -41,19 +44,33 @@ class AllocationRow(CurveRow):
     def height(self) -> int:
         return 90 if self.folded else self.tall
 
-    @cached_property
-    def _by_size(self) -> tuple[Array, ...]:
-        """Event, first step, step after the last, and size of each allocation, largest first."""
-        device, memory = self.device, self.view.trace.memory
-        assert memory
-        sizes = memory.size[device.allocations]
-        order = np.argsort(-sizes, kind="stable")
-        steps = (column[order].astype(np.int32) for column in (device.born, device.freed))
-        return device.allocations[order], *steps, sizes[order]
+    @property
+    def lines(self) -> MemoryLines:
+        assert self.view.scene.lines
+        return self.view.scene.lines
+
+    @property
+    def bytes_per_pixel(self) -> float:
+        return self.limits[1] / (self.height - HEADROOM)
+
+    def scale(self) -> str:
+        return ""
 
     @cached_property
-    def peak(self) -> int:
-        return int(self.device.allocated.argmax())
+    def _allocations(self) -> tuple[Array, ...]:
+        """The event, first step, step after the last, size and band of each, band by band."""
+        device, trace = self.device, self.view.trace
+        assert trace.memory
+        bands = self.lines.band[trace.name[device.allocations]]
+        order = np.argsort(bands.astype(np.int16), kind="stable")
+        steps = (column[order].astype(np.int32) for column in (device.born, device.freed))
+        events = device.allocations[order]
+        return events, *steps, trace.memory.size[events], bands[order]
+
+    def size_ticks(self) -> range:
+        """Round sizes, at least 30 pixels apart."""
+        step = 1 << max(0, math.ceil(math.log2(max(30 * self.bytes_per_pixel, 1))))
+        return range(step, int(self.limits[1]) + 1, step)
 
     def steps(self, viewport: Viewport) -> Array:
         """The step that each column shows: its fullest, so that no peak hides between columns."""
@@ -65,8 +82,8 @@ class AllocationRow(CurveRow):
             steps[column] = at[column] + device.allocated[at[column] : at[column + 1] + 1].argmax()
         return steps
 
-    def stacked(self, steps: Array) -> _Stacked:
-        events, born, freed, sizes = self._by_size
+    def stacked(self, steps: Array) -> Stacked:
+        events, born, freed, sizes, bands = self._allocations
         # For each step, the first column at or after it.
         column_of = np.repeat(
             np.arange(len(steps) + 1, dtype=np.int16),
@@ -75,17 +92,30 @@ class AllocationRow(CurveRow):
         first = column_of.take(born)
         widths = column_of.take(freed) - first
         shown = np.flatnonzero(widths > 0)
-        shown = shown[: np.cumsum(widths[shown]).searchsorted(_MOST_PIECES) + 1]
-        shown = shown[np.argsort(events[shown])]  # the oldest lies at the bottom
-        counts = widths[shown].astype(np.int64)
-        column = np.arange(counts.sum()) - np.repeat(
-            np.cumsum(counts) - counts - first[shown], counts
+        is_large = sizes[shown] >= _THINNEST * self.bytes_per_pixel
+        large, small = shown[is_large], shown[~is_large]
+
+        width, band_count = len(steps) + 1, len(self.lines.band_uses)
+        cells = bands[small] * width + first[small]
+        changes = sums(cells, sizes[small], band_count * width)
+        changes -= sums(cells + widths[small], sizes[small], band_count * width)
+        merged = changes.reshape(band_count, width).cumsum(axis=1)
+        merged_band, merged_column = np.nonzero(merged)
+
+        counts = widths[large].astype(np.int64)
+        piece = np.repeat(large, counts)
+        column = np.arange(len(piece)) - np.repeat(
+            np.cumsum(counts) - counts - first[large], counts
         )
-        order = np.argsort(column.astype(np.int16), kind="stable")
-        column, piece = column[order], np.repeat(shown, counts)[order]
-        so_far = np.r_[0, np.cumsum(sizes[piece])]
+        # The small ones of a band lie lowest, and then the oldest.
+        column, band = np.r_[merged_column, column], np.r_[merged_band, bands[piece]]
+        order = np.argsort(band.astype(np.int16), kind="stable")
+        order = order[np.argsort(column[order].astype(np.int16), kind="stable")]
+        event = np.r_[np.full(len(merged_band), -1), events[piece]][order]
+        so_far = np.r_[0, np.cumsum(np.r_[merged[merged_band, merged_column], sizes[piece]][order])]
+        column = column[order]
         below = so_far[column.searchsorted(np.arange(len(steps)))]
-        return _Stacked(column, events[piece], so_far[1:] - below[column])
+        return Stacked(column, band[order], event, so_far[1:] - below[column])
 
     def failures(self, viewport: Viewport) -> list[tuple[float, int]]:
         events = self.device.out_of_memory
@@ -109,6 +139,16 @@ class AllocationRow(CurveRow):
             )
         steps = self.steps(viewport)
         stacked = self.stacked(steps)
-        here = stacked.column == int((x - viewport.left) / viewport.width * len(steps))
-        wanted = (self.height - y) / (self.height - HEADROOM) * self.limits[1]
-        return next(iter(stacked.event[here & (stacked.top >= wanted)].tolist()), None)
+        column = int((x - viewport.left) / viewport.width * len(steps))
+        wanted = (self.height - y) * self.bytes_per_pixel
+        hits = np.flatnonzero((stacked.column == column) & (stacked.top >= wanted))
+        if not len(hits):
+            return None
+        if stacked.event[hits[0]] >= 0:
+            return int(stacked.event[hits[0]])
+        events, born, freed, sizes, bands = self._allocations
+        among_them = (
+            (bands == stacked.band[hits[0]]) & (born <= steps[column]) & (freed > steps[column])
+        )
+        among_them &= sizes < _THINNEST * self.bytes_per_pixel
+        return int(events[among_them][sizes[among_them].argmax()])

@@ -3,12 +3,23 @@
 from collections.abc import Sequence
 
 from viewer.base import formatting
+from viewer.core.document import LoadedDocument
 from viewer.rules.findings import FindingGroup
 from viewer.rules.rule import Applicability
 from viewer.view.trace_view import Badge
 
 
-def findings_line(groups: Sequence[FindingGroup]) -> tuple[Badge, str]:
+def needs_review(groups: Sequence[FindingGroup]) -> bool:
+    """Whether there is damage, and something to decide about it."""
+    return any(
+        not g.compatibility_only and g.applicability is not Applicability.NONE for g in groups
+    )
+
+
+def findings_line(document: LoadedDocument) -> tuple[Badge, str]:
+    groups, memory = document.checked.groups, document.checked.original.memory
+    if not groups and memory and any(device.failures for device in memory.devices):
+        return Badge.ERROR, "Memory ran out; the file itself is sound"
     problems = [group for group in groups if not group.compatibility_only]
     if not groups:
         return Badge.REPAIRED, "No problems found"

@@ -20,6 +20,7 @@ from viewer.model.memory import DeviceMemory
 from viewer.model.parts import IDLE_PARTS, Part
 from viewer.model.trace import Id, Series, titled
 from viewer.view.coverage import Coverage
+from viewer.view.event_order import EventOrder
 
 _BAND_NAMES = {
     Band.ANNOTATIONS: "annotations",
@@ -78,23 +79,40 @@ class SectionSpec:
         return self.kind is SectionKind.DEVICE
 
 
+class Look(NamedTuple):
+    """The user's choices that take another scene."""
+
+    packs_streams: bool = True  # the many of a graph replay share a few rows
+    by_order: bool = False  # a snapshot's axis counts entries
+
+
 class Scene:
     """The rows that a trace is drawn in, with its colours and its overview."""
 
-    def __init__(self, index: TraceIndex, extent: tuple[int, int], packs: bool = True) -> None:
-        """With `packs`, the many streams of a graph replay share a few rows."""
+    def __init__(self, index: TraceIndex, extent: tuple[int, int], look: Look) -> None:
+        self.true_index, self.look = index, look
+        self.order = EventOrder(index.trace) if look.by_order and index.trace.memory else None
+        if self.order:
+            index = TraceIndex(self.order.applied_to(index.trace), index.links)
+            extent = index.extent
         self.index = index
         self.trace = trace = index.trace
         self.start, self.end = extent[0], max(extent[1], extent[0] + 1000)
-        self.packs = packs
-        self.lanes = index.lanes if packs else index.unpacked_lanes
+        self.lanes = index.lanes if look.packs_streams else index.unpacked_lanes
         self.launches = index.launch_graph
         self.steps = [step for step in index.steps if step.event >= 0]
         _ = index.call_tree.work_ranges  # here, in the background, rather than at the first click
         self.shade = np.array([shade_of(text) for text in trace.strings], np.uint8)
         self.idle_causes: dict[str, dict[Part, Coverage]] = {}  # by device
+        self.lines = self.true_index.memory_lines if trace.memory else None
         self.sections = self._sections()
         self.activity = self._activity()
+
+    def true_time(self, shown: int) -> int:
+        return int(self.order.true(np.array([shown]))[0]) if self.order else shown
+
+    def shown_time(self, true: int) -> int:
+        return int(self.order.shown(np.array([true]))[0]) if self.order else true
 
     def find_idle_causes(self) -> None:
         """The timeline is shown without waiting for this."""
@@ -141,9 +159,8 @@ class Scene:
                 sections["device"] = SectionSpec(
                     self._unrecorded_device(), SectionKind.DEVICE, 0, rows
                 )
-        for device in trace.memory.devices if trace.memory else ():
-            if device.active:
-                section_of(device.index).rows.append(_allocation_row(device))
+        for device in trace.memory.active_devices if trace.memory else ():
+            section_of(device.index).rows.append(_allocation_row(device))
         memory: dict[str, list[Curve]] = {}
         for series in trace.series:
             if curve := self._curve(series):

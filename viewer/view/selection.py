@@ -10,9 +10,11 @@ import numpy as np
 from viewer.analysis import totals
 from viewer.analysis.lanes import Lane
 from viewer.analysis.launch_chain import launched_with, work_under
+from viewer.analysis.memory_lines import MemoryLines
 from viewer.analysis.totals import Total
-from viewer.base.arrays import Array
+from viewer.base.arrays import Array, Mask
 from viewer.base.intervals import Intervals
+from viewer.model.categories import Role
 from viewer.view.coverage import Coverage
 from viewer.view.trace_view import EventRef, TraceView
 
@@ -45,6 +47,8 @@ class Highlight:
     stretches: Mapping[TraceView, Intervals] = field(default_factory=dict)  # that are tinted too
     _lanes: dict[tuple[TraceView, int, int], Lane] = field(default_factory=dict, init=False)
 
+    _bands: dict[TraceView, Mask] = field(default_factory=dict, init=False)
+
     @classmethod
     def of(
         cls, events: Mapping[TraceView, Array], *, device_only: bool = False, title: str = ""
@@ -65,6 +69,13 @@ class Highlight:
     @cached_property
     def coverage(self) -> dict[TraceView, Coverage]:
         return {view: Coverage(stretches) for view, stretches in self.stretches.items()}
+
+    def bands(self, view: TraceView, lines: MemoryLines) -> Mask:
+        """Which bands of a snapshot have any lit allocation."""
+        if view not in self._bands:
+            lit = view.trace.name[self.masks[view] & (view.trace.role == Role.ALLOCATION)]
+            self._bands[view] = np.bincount(lines.band[lit], minlength=len(lines.band_uses)) > 0
+        return self._bands[view]
 
     def lane(self, view: TraceView, lane_group: int, depth: int) -> Lane:
         """The lit events of a lane, so that they show however many others share their pixel."""

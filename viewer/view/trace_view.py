@@ -16,7 +16,8 @@ from viewer.model.categories import Phase
 from viewer.model.damage import DamageKind
 from viewer.model.trace import Trace
 from viewer.rules.findings import FindingGroup
-from viewer.view.scene import Scene
+from viewer.view.event_order import EventOrder
+from viewer.view.scene import Look, Scene
 
 _ENDS_THE_FILE = {
     DamageKind.CUT_OFF.rule_id,
@@ -63,7 +64,9 @@ class TraceView:
     @classmethod
     def of(cls, run: Run, member: Member, document: LoadedDocument) -> "TraceView":
         checked = document.checked
-        scene = Scene(checked.original_index, document.index.extent)
+        trace = checked.original
+        is_flat = bool(trace.memory and not run.is_job and EventOrder(trace).is_mostly_flat)
+        scene = Scene(checked.original_index, document.index.extent, Look(by_order=is_flat))
         return cls(run.label(member), run.time_offset(member), document, scene)
 
     def placed_in(self, run: Run) -> "TraceView":
@@ -77,15 +80,18 @@ class TraceView:
         )
 
     def showing(
-        self, document: LoadedDocument, shows_repairs: bool, packs: bool = True
+        self, document: LoadedDocument, shows_repairs: bool, look: Look | None = None
     ) -> "TraceView":
         """`document` is the same file, perhaps with other repairs."""
         original, repaired = self.original, self.repaired if document is self.document else None
-        if packs != original.packs:
-            original, repaired = Scene(original.index, (original.start, original.end), packs), None
+        look = look or original.look
+        if look != original.look:
+            original, repaired = Scene(original.true_index, document.index.extent, look), None
         if shows_repairs and not repaired:
             index = document.index
-            repaired = original if index is original.index else Scene(index, index.extent, packs)
+            repaired = (
+                original if index is original.true_index else Scene(index, index.extent, look)
+            )
         return TraceView(self.name, self.offset, document, original, repaired, shows_repairs)
 
     def __post_init__(self) -> None:

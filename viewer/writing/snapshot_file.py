@@ -2,7 +2,10 @@
 
 import heapq
 import pickle
+from itertools import chain
 from typing import Any, NamedTuple
+
+import orjson
 
 from viewer.base.errors import TracemendError
 from viewer.base.workers import Workers
@@ -11,7 +14,8 @@ from viewer.model.memory import AnnotationEdge
 from viewer.model.source import Content, File, Scratch
 from viewer.privacy.redact import Redactor
 from viewer.privacy.scan import FREE_TEXT_KEYS
-from viewer.reading.snapshot import pickles
+from viewer.reading.containers import is_pickle
+from viewer.reading.snapshot import dump, pickles
 from viewer.rules.findings import CheckResult
 from viewer.writing import output, record
 from viewer.writing.options import ExportOptions
@@ -31,6 +35,7 @@ class _RewriteTask(NamedTuple):
     drop_frames: bool
     redactor: Redactor | None
     news: record.Record
+    as_json: bool
 
 
 def save_snapshot(
@@ -50,6 +55,12 @@ def save_snapshot(
         first, last = trace.base + int(intervals[0][0]), trace.base + int(intervals[1][-1])
         time_us = first // 1000, last // 1000
     news = record.new_record(checked, quoting=not redactor) | {"shared": options.described()}
+    # What follows the snapshot was not looked at, so no shared copy may have it.
+    rest_start, rest_size = memory.rest
+    keeps_rest = rest_size and not options.described()
+    if rest_size and not keeps_rest:
+        news["shared"].append("later snapshots left out")
+    was_json = not is_pickle(content.plain.read(0, 2))
     scratch = Scratch()
     try:
         workers.progress("Saving", 0)
@@ -62,11 +73,14 @@ def save_snapshot(
             drop_frames=options.drop_python,
             redactor=redactor,
             news=news,
+            as_json=was_json and not {".pickle", ".pkl"} & set(target.path.suffixes),
         )
         changed = workers.run_in_process(_rewrite, task)
         pieces = output.copied(
             File.at(scratch.path) if changed else content.plain, 0, workers.progress
         )
+        if changed and keeps_rest:
+            pieces = chain(pieces, output.copied(content.plain, rest_start, workers.progress))
         output.write(target, pieces, content.original.ensure_unchanged)
     finally:
         scratch.remove()
@@ -75,10 +89,11 @@ def save_snapshot(
 def _rewrite(task: _RewriteTask) -> bool:
     """Pickle the edited snapshot into the scratch file. False if the input will do as it is."""
     with pickles.without_collection():
-        snapshot = pickles.load(task.file)
+        snapshot, _ = dump.load(task.file)
         parts = snapshot if isinstance(snapshot, dict) else {"segments": snapshot}
         entry = record.extended(parts.get(record.KEY), task.news, quoting=not task.redactor)
-        if entry is None and task.file.read(0, 2) == bytes([0x80, _PROTOCOL]):
+        beginnings = (b"{", b"[") if task.as_json else bytes([0x80, _PROTOCOL])
+        if entry is None and task.file.read(0, 2).startswith(beginnings):
             return False
         _move_annotations(parts, task)
         if task.time_us:
@@ -86,13 +101,17 @@ def _rewrite(task: _RewriteTask) -> bool:
         if task.redactor and task.redactor.paths:
             _keep_allowed(parts)
         if entry is not None:
+            snapshot = parts  # a bare list of segments has no place for it
             parts.pop(record.KEY, None)
             parts[record.KEY] = entry
         if task.redactor or task.drop_frames:
             _scrub(snapshot, task)
         try:
             with open(task.scratch, "r+b") as out:
-                pickle.dump(snapshot, out, _PROTOCOL)
+                if task.as_json:
+                    out.write(orjson.dumps(snapshot))
+                else:
+                    pickle.dump(snapshot, out, _PROTOCOL)
         except (OSError, RecursionError) as error:
             raise TracemendError(f"The copy cannot be made: {error}.") from None
     return True
@@ -131,7 +150,7 @@ def _time(entry: dict[str, Any]) -> int:
 def _trim(snapshot: dict[str, Any], first: int, last: int) -> None:
     """Older entries go as a ring buffer drops them. Of later ones, those stay that lead to the
     final segments, since readers work back from there."""
-    for history in snapshot.get("device_traces", []):
+    for history in (*snapshot.get("device_traces", []), *dump.host_history(snapshot)):
         later: dict[int, Any] = {}
         made: dict[int, list[int]] = {}
         for at, entry in enumerate(history):

@@ -1,13 +1,16 @@
 """Replays one device's allocator history: which allocations lived when."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import repeat
-from typing import Any
+from operator import attrgetter, index
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from viewer.base.arrays import Array, Codes, among
+from viewer.base.arrays import Array, Codes, among, lookup
+from viewer.model.memory import DEFAULT_POOL, Layout, Segment, SegmentChange
 
 OTHER, ALLOC, FREE, FREE_REQUESTED, RESERVE, RELEASE, OUT_OF_MEMORY, ANNOTATION, MARKER = range(9)
 _get: Callable[..., Any] = dict.get
@@ -27,6 +30,9 @@ _ACTIONS: dict[Any, int] = {
 }
 
 
+_SMALL_SEGMENT = 2 << 20
+
+
 @dataclass
 class History:
     """Step 0 is the state before the first entry; entry i makes step i + 1."""
@@ -39,20 +45,20 @@ class History:
     frames: list[Any]
     allocated: Array
     reserved: Array
+    layout: Layout
 
 
 def replay(entries: list[Any], segments: list[Any]) -> History:
-    def column(key: str, of: list[Any]) -> Array:
-        return np.fromiter(map(_get, of, repeat(key), repeat(0)), np.int64, len(of))
-
     count = len(entries)
     names = map(_get, entries, repeat("action"))
     actions = np.fromiter(map(_get, repeat(_ACTIONS), names, repeat(OTHER)), np.uint8, count)
-    size = column("size", entries)
-
+    requests = np.flatnonzero(actions == FREE_REQUESTED)
+    if not (actions == FREE).any():  # it was recorded with skip_actions
+        actions[requests] = FREE
+    size, addresses = _column("size", entries), _column("addr", entries)
     # By address, an allocation is followed by its free.
     changes = np.flatnonzero((actions == ALLOC) | (actions == FREE))
-    address = column("addr", entries)[changes]
+    address = addresses[changes]
     order = np.argsort(address, kind="stable")
     changes, address = changes[order], address[order]
     is_alloc = actions[changes] == ALLOC
@@ -64,29 +70,92 @@ def replay(entries: list[Any], segments: list[Any]) -> History:
     # The history is a ring buffer. What it frees, or leaves alive, without making is older.
     older = np.sort(changes[~is_alloc & ~np.roll(has_next, 1)])[::-1]
     live = list(_live_blocks(segments))
-    explained = among(np.array([block[0] for block in live], np.int64), address)
+    live_addresses = np.array([block.address for block in live], np.int64)
+    live_sizes = np.array([block.size for block in live], np.int64)
+    explained = among(live_addresses, address)
     live = [block for block, known in zip(live, explained.tolist(), strict=True) if not known]
 
     from_entries = np.concatenate([older, allocs])
-    sizes = np.r_[np.array([block[1] for block in live], np.int64), size[from_entries]]
+    sizes = np.r_[np.array([block.requested for block in live], np.int64), size[from_entries]]
     born = np.r_[np.zeros(len(live) + len(older), np.int64), allocs + 1]
     freed = np.r_[np.full(len(live), count + 1), older + 1, allocs_until]
-    frames = [block[2] for block in live]
+    frames = [block.frames for block in live]
     frames += map(_get, map(entries.__getitem__, from_entries.tolist()), repeat("frames"))
     steps = np.zeros(count + 2, np.int64)
     np.add.at(steps, born, sizes)
     np.subtract.at(steps, freed, sizes)
 
     growth = np.cumsum(np.r_[0, size * (actions == RESERVE) - size * (actions == RELEASE)])
-    at_start = max(int(column("total_size", segments).sum() - growth[-1]), -int(growth.min()))
-    times = column("time_us", entries)
-    return History(
-        actions, times, sizes, born, freed, frames, steps[:-1].cumsum(), at_start + growth
+    at_start = max(int(_column("total_size", segments).sum() - growth[-1]), -int(growth.min()))
+    placed = np.r_[live_addresses[~explained], addresses[from_entries]]
+    final = [_final_segment(segment) for segment in segments]
+    layout = Layout(
+        addresses=placed,
+        block_sizes=lookup(live_addresses, live_sizes, placed).clip(min=0) * (freed > count),
+        request_steps=requests + 1,
+        request_addresses=addresses[requests],
+        final_segments=final,
+        changes=list(_segment_changes(entries, actions, final)),
+    )
+    times, allocated = _column("time_us", entries), steps[:-1].cumsum()
+    return History(actions, times, sizes, born, freed, frames, allocated, at_start + growth, layout)
+
+
+def _signed(number: int) -> int:
+    """Intel's addresses begin at 2^63. As they only need to differ and add up, they may wrap."""
+    return (index(number) + (1 << 63)) % (1 << 64) - (1 << 63)
+
+
+def _column(key: str, of: list[Any]) -> Array:
+    try:
+        return np.fromiter(map(_get, of, repeat(key), repeat(0)), np.int64, len(of))
+    except OverflowError:
+        if key != "addr":
+            raise
+        return np.array([_signed(entry.get(key, 0)) for entry in of], np.int64)
+
+
+def _final_segment(written: dict[str, Any]) -> Segment:
+    start = _signed(written.get("address", 0))
+    return Segment(
+        start=start,
+        end=start + index(written.get("total_size", 0)),
+        stream=index(written.get("stream", 0)),
+        pool=tuple(map(index, written.get("segment_pool_id") or DEFAULT_POOL)),
+        is_small=written.get("segment_type") == "small",
+        is_expandable=bool(written.get("is_expandable")),
     )
 
 
-def _live_blocks(segments: list[Any]) -> Iterator[tuple[int, int, Any]]:
-    """Address, requested size and frames of each block in use when the snapshot was taken."""
+def _segment_changes(
+    entries: list[Any], actions: Codes, final: list[Segment]
+) -> Iterator[SegmentChange]:
+    """An entry says less of its segment than the final state does, where that still has it."""
+    final = sorted(final)
+    for at in np.flatnonzero((actions == RESERVE) | (actions == RELEASE)).tolist():
+        entry = entries[at]
+        start, size = _signed(entry.get("addr", 0)), index(entry.get("size", 0))
+        is_mapped = "map" in entry["action"]
+        place = bisect_right(final, start, key=attrgetter("start")) - 1
+        known = final[place] if place >= 0 else None
+        if known and (start < known.end if is_mapped else known[:2] == (start, start + size)):
+            segment = known._replace(start=start, end=start + size)
+        else:
+            pool = tuple(map(index, entry.get("pool_id") or DEFAULT_POOL))
+            stream, is_small = index(entry.get("stream", 0)), size == _SMALL_SEGMENT
+            segment = Segment(start, start + size, stream, pool, is_small, is_mapped)
+        yield SegmentChange(at + 1, bool(actions[at] == RESERVE), segment)
+
+
+class _Block(NamedTuple):
+    address: int
+    size: int
+    requested: int
+    frames: Any
+
+
+def _live_blocks(segments: list[Any]) -> Iterator[_Block]:
+    """Those in use when the snapshot was taken."""
     for segment in segments:
         address = segment.get("address", 0)
         for block in segment.get("blocks", ()):
@@ -94,5 +163,6 @@ def _live_blocks(segments: list[Any]) -> Iterator[tuple[int, int, Any]]:
             if block.get("state", "").startswith("active"):
                 past = (block.get("history") or [{}])[0]
                 size = block.get("requested_size", past.get("real_size", block["size"]))
-                yield address, size, block.get("frames") or past.get("frames")
+                frames = block.get("frames") or past.get("frames")
+                yield _Block(_signed(address), block["size"], size, frames)
             address += block["size"]

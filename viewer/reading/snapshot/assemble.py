@@ -9,13 +9,15 @@ from viewer.base import jsontext
 from viewer.base.arrays import Array, Times
 from viewer.base.errors import NotATrace, TracemendError
 from viewer.model.categories import Phase, Role
-from viewer.model.memory import AnnotationEdge, DeviceMemory, Memory
+from viewer.model.memory import PINNED, AnnotationEdge, DeviceMemory, Failure, Memory
 from viewer.model.source import File
+from viewer.model.stack_names import BEFORE_HISTORY, NO_PYTHON
 from viewer.model.trace import COLUMN_TYPES, MAX_TIME, Process, Trace, Track
-from viewer.reading.snapshot import allocator, pickles
+from viewer.reading.containers import is_pickle
+from viewer.reading.snapshot import allocator, dump, pickles
 from viewer.reading.snapshot.stacks import Stacks, text
 
-_NOT_A_SNAPSHOT = "It is a pickle, but not a memory snapshot"
+_NOT_A_SNAPSHOT = "It is {}, but not a memory snapshot"
 _MOST_DEVICES = 256
 _ENTRIES_SEARCHED_FOR_CYCLES = 2000  # further ones are only read key by key, which cannot loop
 
@@ -23,21 +25,24 @@ _ENTRIES_SEARCHED_FOR_CYCLES = 2000  # further ones are only read key by key, wh
 def read_snapshot(file: File) -> Trace:
     jsontext.allow_deep_nesting()
     with pickles.without_collection():
-        snapshot = pickles.load(file)
+        snapshot, end = dump.load(file)
+        refusal = _NOT_A_SNAPSHOT.format("a pickle" if is_pickle(file.read(0, 2)) else "JSON")
+        is_padding = file.size - end < 4096 and not file.read(end, file.size).strip(b"\0 \r\n")
         try:
-            return _Builder(_as_dict(snapshot, file.size)).trace()
+            rest = end, 0 if is_padding else file.size - end
+            return _Builder(_as_dict(snapshot, file.size, refusal)).trace(rest)
         except (TypeError, AttributeError, LookupError, ValueError, OverflowError):
             pickles.ensure_plain(snapshot, file.size)
-            raise TracemendError(f"{_NOT_A_SNAPSHOT}: its parts have the wrong shape.") from None
+            raise TracemendError(f"{refusal}: its parts have the wrong shape.") from None
         finally:
             del snapshot
 
 
-def _as_dict(snapshot: Any, file_size: int) -> dict[str, Any]:
+def _as_dict(snapshot: Any, file_size: int, refusal: str) -> dict[str, Any]:
     if type(snapshot) is list and snapshot and all("blocks" in dict.keys(s) for s in snapshot):
         snapshot = {"segments": snapshot}
     if type(snapshot) is not dict or not {"segments", "device_traces"} & snapshot.keys():
-        raise NotATrace(f"{_NOT_A_SNAPSHOT}: it has no segments and no history.")
+        raise NotATrace(f"{refusal}: it has no segments and no history.")
     traces = snapshot.get("device_traces", [])
     if any(type(part) is not list for part in (snapshot.get("segments", []), traces, *traces)):
         raise TypeError
@@ -49,12 +54,23 @@ def _as_dict(snapshot: Any, file_size: int) -> dict[str, Any]:
     return snapshot
 
 
+def _failure(step: int, entry: dict[str, Any]) -> Failure:
+    free = entry.get("device_free")
+    return Failure(step, int(entry.get("size", 0)), None if free is None else int(free))
+
+
 class _Builder:
     def __init__(self, snapshot: dict[str, Any]) -> None:
         segments = defaultdict(list)
         for segment in snapshot.get("segments", []):
             segments[int(segment.get("device", 0))].append(segment)
         self._entries = defaultdict(list, enumerate(snapshot.get("device_traces", [])))
+        if host_segments := snapshot.get("host_segments"):
+            segments[PINNED] = list(host_segments)
+        for entries in dump.host_history(snapshot):
+            self._entries[PINNED] += entries
+        settings = snapshot.get("allocator_settings")
+        self._expands = type(settings) is dict and bool(settings.get("expandable_segments"))
         self._external = snapshot.get("external_annotations") or []
         devices = {*segments, *(d for d, entries in self._entries.items() if entries)}
         devices |= {int(annotation.get("device", 0)) for annotation in self._external}
@@ -62,7 +78,8 @@ class _Builder:
             raise ValueError
         self._owning = set(segments)
         self._histories = {
-            d: allocator.replay(self._entries[d], segments[d]) for d in sorted(devices)
+            d: allocator.replay(self._entries[d], segments[d])
+            for d in sorted(devices, key=lambda d: (d == PINNED, d))
         }
 
         known = [history.times_us[history.times_us > 0] for history in self._histories.values()]
@@ -83,7 +100,7 @@ class _Builder:
         self._count = 0
         self._edges: list[AnnotationEdge] = []
 
-    def trace(self) -> Trace:
+    def trace(self, rest: tuple[int, int]) -> Trace:
         self._add(0)
         self._stacks.numbers([None])  # stack 0 is the empty one
         devices = tuple(self._device(index, history) for index, history in self._histories.items())
@@ -94,6 +111,14 @@ class _Builder:
         lines = np.array([self._string(line) for line in self._stacks.user_lines()], np.int32)
         allocations = columns["role"] == Role.ALLOCATION
         columns["name"][allocations] = lines[stack[allocations]]
+        for device in devices:
+            # Where others have a stack, the lack of one says something too.
+            is_bare = stack[device.allocations] == 0
+            if device.index != PINNED and not is_bare[device.born > 0].all():
+                names = np.where(
+                    device.born > 0, self._string(NO_PYTHON), self._string(BEFORE_HISTORY)
+                )
+                columns["name"][device.allocations[is_bare]] = names[is_bare]
         stack_starts, stack_frames, frames = self._stacks.tables()
         memory = Memory(
             devices=devices,
@@ -105,12 +130,16 @@ class _Builder:
             annotation_edges=tuple(self._edges),
             entries=self._entry_count,
             has_clock=self._has_clock,
+            expands_segments=self._expands,
+            rest=rest,
         )
         return Trace(
             **columns,
             strings=list(self._strings),
             tracks=self._tracks,
-            processes={device.index: Process.parsed("", device.name) for device in devices},
+            processes={
+                device.index: Process("", device.name, device=device.name) for device in devices
+            },
             base=self._origin_us * 1000,
             memory=memory,
         )
@@ -155,10 +184,10 @@ class _Builder:
             size=[int(entries[at].get("size", 0)) for at in failures],
             stack=self._stacks.numbers([entries[at].get("frames") for at in failures]),
         )
-        active = index in self._owning or bool((history.actions < allocator.ANNOTATION).any())
+        has_history = bool((history.actions < allocator.ANNOTATION).any())
         return DeviceMemory(
             index=index,
-            active=active,
+            active=index in self._owning or has_history,
             times=times[:-1],
             allocated=history.allocated,
             reserved=history.reserved,
@@ -166,6 +195,9 @@ class _Builder:
             born=history.born,
             freed=history.freed,
             out_of_memory=out_of_memory,
+            failures=[_failure(at + 1, entries[at]) for at in failures.tolist()],
+            layout=history.layout,
+            has_history=has_history,
         )
 
     def _annotations(self, device: int, history: allocator.History, times: Times) -> None:

@@ -32,11 +32,12 @@ class _PlainUnpickler(pickle.Unpickler):
         )
 
 
-def load(file: File) -> Any:
+def load(file: File) -> tuple[Any, int]:
+    """With where it ends."""
     try:
         with open(file.path, "rb") as stream, _resource_limits(file.size):
             _inspect(file)
-            value = _PlainUnpickler(stream).load()
+            value, end = _PlainUnpickler(stream).load(), stream.tell()
     except TracemendError:
         raise
     except OSError as error:
@@ -47,7 +48,7 @@ def load(file: File) -> Any:
         cut_off = isinstance(error, EOFError) or "truncated" in str(error)
         raise TracemendError(_CUT_OFF if cut_off else "The pickle is damaged.") from None
     file.ensure_unchanged()
-    return value
+    return value, end
 
 
 @contextlib.contextmanager

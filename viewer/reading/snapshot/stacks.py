@@ -7,9 +7,7 @@ import numpy as np
 from viewer.base import formatting
 from viewer.base.arrays import Array
 from viewer.model.memory import Frame
-from viewer.model.own_code import is_own_file
-
-NO_STACK = "(no stack recorded)"
+from viewer.model.stack_names import line_of
 
 
 class Stacks:
@@ -52,17 +50,8 @@ class Stacks:
         return starts, flat, list(self._frames)
 
     def user_lines(self) -> list[str]:
-        """For each stack its innermost frame in the user's own code, or the best there is."""
         frames = list(self._frames)
-        rank = [_distance_from_user(frame) for frame in frames]
-        labels = [str(frame) for frame in frames]
-        return [labels[min(s, key=rank.__getitem__)] if s else NO_STACK for s in self._stacks]
-
-
-def _distance_from_user(frame: Frame) -> int:
-    if is_own_file(frame.filename):
-        return 0
-    return 1 if frame.filename.endswith((".py", ">")) else 2  # a library's Python, then C++
+        return [line_of([frames[number] for number in stack]) for stack in self._stacks]
 
 
 def text(value: Any) -> str:

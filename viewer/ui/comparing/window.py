@@ -7,10 +7,11 @@ from pathlib import Path
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QStackedWidget
 
-from viewer.analysis.profile import Stack, events_named, events_under
+from viewer.analysis.profile import events_named, events_under
 from viewer.base import formatting
 from viewer.base.errors import TracemendError
 from viewer.core.export import ExportPlan
+from viewer.model.flame import Stack
 from viewer.ui import widgets
 from viewer.ui.comparing.answer import AnswerView
 from viewer.ui.comparing.pane import Pane

@@ -1,5 +1,6 @@
 """The Details panel: the selected event, what launched it, what it launched, and its args."""
 
+import contextlib
 import json
 from collections.abc import Iterator
 from itertools import islice
@@ -8,6 +9,7 @@ from PySide6.QtCore import QUrl
 from PySide6.QtWidgets import QWidget
 
 from viewer.analysis.launch_chain import LaunchChain, launch_chain, launched_with, work_under
+from viewer.analysis.memory_events import memory_change
 from viewer.base import formatting
 from viewer.base.errors import TracemendError
 from viewer.model import producers
@@ -15,6 +17,7 @@ from viewer.model.categories import ROLE_NAMES, Phase, Role
 from viewer.model.kernel_names import short_name
 from viewer.model.memory import Frame
 from viewer.model.own_code import is_own_file
+from viewer.model.stack_names import is_python
 from viewer.ui import widgets
 from viewer.ui.session import Session
 from viewer.ui.theme import theme, themes
@@ -65,7 +68,7 @@ def _section(title: str) -> str:
 
 def _frame(frame: Frame) -> str:
     if is_own_file(frame.filename):
-        return escaped(frame, 300)
+        return escaped(short_name(str(frame)), 300)
     return widgets.faint(escaped(str(frame).rpartition("-packages")[2].lstrip("/\\"), 300))
 
 
@@ -89,7 +92,8 @@ class _Page:
             yield f"<p style='margin:0 0 6px'>{rule} {message}</p>"
         yield widgets.pairs(self._facts())
         if trace.memory:
-            if stack := trace.memory.stack_of(event):
+            stack = trace.memory.stack_of(event)
+            if stack := list(filter(is_python, stack)) or stack:
                 yield _section("Stack") + "<br>".join(map(_frame, stack[:200]))
             return
         chain = launch_chain(view.index, event)
@@ -102,7 +106,7 @@ class _Page:
             yield _section("Python stack") + self._links(chain.frames, 60)
 
     def _facts(self) -> list[tuple[str, str]]:
-        trace, event, scene = self._trace, self._event, self._view.scene
+        trace, event = self._view.scene.true_index.trace, self._event
         kind, category = ROLE_NAMES[trace.role[event]], trace.strings[trace.category[event]]
         facts = [
             ("Kind", kind if category == kind else f"{kind} {widgets.faint(escaped(category, 80))}")
@@ -110,8 +114,13 @@ class _Page:
         if trace.memory and trace.role[event] != Role.ANNOTATION:
             size = int(trace.memory.size[event])
             facts.append(("Size", f"{formatting.size(size)} {widgets.faint(f'{size:,} bytes')}"))
+        if trace.role[event] == Role.MEMORY:
+            facts += self._memory_change()
         if trace.phase[event] < Phase.METADATA:
-            start, length = int(trace.ts[event]) - scene.start, int(trace.dur[event])
+            start, length = (
+                int(trace.ts[event]) - self._view.document.index.extent[0],
+                int(trace.dur[event]),
+            )
             facts.append(
                 ("Start", f"{formatting.duration(start)} {widgets.faint(f'{start:,} ns')}")
             )
@@ -122,6 +131,13 @@ class _Page:
                 )
             facts.append(("Row", escaped(f"{self._view.name} {trace.row_title(event)}", 120)))
         return facts
+
+    def _memory_change(self) -> Iterator[tuple[str, str]]:
+        with contextlib.suppress(TracemendError):
+            if change := memory_change(self._view.index, self._event):
+                yield "Frees" if change.size < 0 else "Allocates", formatting.size(abs(change.size))
+                if change.op is not None:
+                    yield "Allocated by", self._link(change.op) + self._shapes(change.op)
 
     def _link(self, event: int) -> str:
         return widgets.link(event, escaped(short_name(self._trace.name_of(event)), 58))

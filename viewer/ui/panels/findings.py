@@ -182,6 +182,9 @@ class FindingsPanel(Panel):
         self.texts.setVisible(bool(view and view.document.edit_plan))
         if not view or not view.document.edit_plan or group is None:
             return
+        if group.patches is None and group.event(number) < 0:
+            self.texts.setPlainText("This is about the whole file.")
+            return
         try:
             line, original, repaired = view.document.text_diff(group, number)
         except TracemendError as error:

@@ -1,72 +1,174 @@
-"""The Memory panel of a snapshot: what is alive at the peak, or at a chosen moment."""
+"""The Memory panel of a snapshot: its verdict, and what is alive at the peak or a chosen moment."""
 
-from PySide6.QtWidgets import QComboBox
+from functools import partial
+from pathlib import Path
 
-from viewer.analysis.memory_use import alive_at
+import numpy as np
+from PySide6.QtWidgets import QComboBox, QFrame, QScrollArea, QStackedWidget
+
+from viewer.analysis.allocator_state import AllocatorState, pool_table, state_at
+from viewer.analysis.memory_use import alive_at, stack_flame
 from viewer.base import formatting
+from viewer.base.arrays import among
+from viewer.model.flame import FlamePath
+from viewer.model.kernel_names import short_name
 from viewer.model.memory import DeviceMemory
+from viewer.model.table import Table
 from viewer.ui import widgets
+from viewer.ui.charts.flame_graph import FlameGraph
+from viewer.ui.charts.segment_map import SegmentMap
 from viewer.ui.panels.panel import Panel
+from viewer.ui.panels.verdict import VerdictPanel
+from viewer.ui.run_loader import RunLoader
 from viewer.ui.session import Session
+from viewer.ui.tasks import TaskKey
+from viewer.ui.timeline import ruler
 from viewer.ui.widgets.table_view import TableView
+from viewer.view.selection import Highlight
 from viewer.view.trace_view import EventRef, TraceView
+
+_LINES, _STACKS, _ALLOCATOR = range(3)
 
 
 class MemoryPanel(Panel):
     title = "Memory"
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, loader: RunLoader) -> None:
         super().__init__(session)
-        self._devices: list[DeviceMemory] = []
+        self._shown: tuple[Path, int, int] | None = None  # the file, the device and the step
+        self.verdict = VerdictPanel(session, loader, of_snapshots=True)
+        self.which = widgets.tabs(["By line", "By stack", "Allocator"])
         self.device = QComboBox()
         self.device.setAccessibleName("Device")
-        self.caption = widgets.label(shrinks=True)
+        self.caption, self.waste = widgets.label(shrinks=True), widgets.label(wrap=True)
+        self.waste.setMargin(5)
         self.peak = widgets.button("Back to the Peak", self._show_peak)
-        self.table = TableView("Allocations")
-        top = widgets.row(self.device, self.caption, self.peak, margin=5)
-        top.setStretch(1, 1)
-        self.setLayout(widgets.column(top, self.table))
+        self.table, self.pools = TableView("Allocations"), TableView("Pools")
+        self.flame, self.segments = FlameGraph("Stacks"), SegmentMap()
+        self.flame.spell = lambda node: formatting.size(node.total)
+
+        scrolling = QScrollArea(widgetResizable=True)
+        scrolling.setFrameShape(QFrame.Shape.NoFrame)
+        scrolling.setWidget(self.segments)
+        below = widgets.splitter((scrolling, 3), (self.pools, 1), vertical=True)
+        self.pools.setMinimumHeight(50)
+        self._pages = QStackedWidget()
+        allocator = widgets.sheet(widgets.column(self.waste, below, stretching=below))
+        for page in (self.table, self.flame, allocator):
+            self._pages.addWidget(page)
+        parts = self.which, self.device, self.caption, self.peak
+        top = widgets.row(*parts, margin=2, stretching=self.caption)
+        right = widgets.holding(widgets.column(top, self._pages))
+        self.setLayout(widgets.column(widgets.splitter((self.verdict, 7), (right, 13))))
+
+        self.which.currentChanged.connect(self._show_page)
         self.device.activated.connect(self._show_peak)
-        self.table.chosen.connect(self._select)
+        self.table.chosen.connect(self._light_line)
+        self.flame.chosen.connect(self._light_stacks)
+        self.segments.chosen.connect(self._select)
+        session.opened.connect(self._start_over)
         session.current_changed.connect(self._view_changed)
 
     def applies(self) -> bool:
         return bool(self._session.current and self._session.current.trace.memory)
 
-    def _view_changed(self) -> None:
+    def contents(self) -> Table:
+        return (self.pools if self.which.currentIndex() == _ALLOCATOR else self.table).contents()
+
+    def _devices(self) -> list[DeviceMemory]:
         memory = self._session.current and self._session.current.trace.memory
-        self._devices = [device for device in memory.devices if device.active] if memory else []
+        return memory.active_devices if memory else []
+
+    def _start_over(self) -> None:
+        self._shown = None
+        self._view_changed()
+
+    def _view_changed(self) -> None:
+        view, devices, before = self._session.current, self._devices(), self._shown
         self.device.clear()
-        self.device.addItems([device.name for device in self._devices])
-        self.device.setVisible(len(self._devices) > 1)
-        self.caption.setText("No device allocated anything.")
+        self.device.addItems([device.name for device in devices])
+        self.device.setVisible(len(devices) > 1)
+        self.caption.clear()
+        self.peak.hide()
         self.table.clear()
-        self._show_peak()
+        if view and before and before[0] == view.document.path and before[1] < len(devices):
+            self.show_moment(view, devices[before[1]], before[2])
+        elif view and (failing := [device for device in devices if device.failures]):
+            self.show_moment(view, failing[0], failing[0].failures[-1].step)
+        else:
+            self._show_peak()
 
     def _show_peak(self) -> None:
-        if self._devices and self._session.current:
-            device = self._devices[self.device.currentIndex()]
-            self.show_moment(self._session.current, device, int(device.allocated.argmax()))
+        if self._devices() and self._session.current:
+            device = self._devices()[self.device.currentIndex()]
+            self.show_moment(self._session.current, device, device.peak)
 
     def show_moment(self, view: TraceView, device: DeviceMemory, step: int) -> None:
         self._session.make_current(view)
         self.device.setCurrentText(device.name)
-        at_peak, time = step == device.allocated.argmax(), int(device.times[step])
+        self._shown = view.document.path, self.device.currentIndex(), step
+        at_peak, time = step == device.peak, int(device.times[step])
         self._session.choose_moment(None if at_peak else time + view.offset)
         self.peak.setVisible(not at_peak)
-        when = formatting.duration(time - view.scene.start)
-        allocated, reserved = (
-            formatting.size(curve[step]) for curve in (device.allocated, device.reserved)
-        )
-        state = f"{allocated} allocated, {reserved} reserved."
-        if at_peak:
-            self.caption.setText(
-                f"Alive at the peak, {when}: {state} Click the bands for another moment."
-            )
+        if not device.has_history:
+            when = "At the end"
+        elif any(failure.step == step for failure in device.failures):
+            when = "When memory ran out"
+        elif at_peak:
+            when = "At the peak"
         else:
-            self.caption.setText(f"Alive at {when}: {state}")
-        self.table.show_table(alive_at(view.trace, device, step))
+            when = f"At {ruler.length(time - view.scene.start, self._session.has_clock)}"
+        allocated, reserved = (
+            formatting.size(c[step]) for c in (device.allocated, device.reserved)
+        )
+        hint = " Click the chart for another moment." if at_peak and device.has_history else ""
+        self.caption.setText(f"{when}: {allocated} allocated, {reserved} reserved.{hint}")
+        self.table.show_table(alive_at(view.scene.true_index, device, step))
+        self._show_page()
 
-    def _select(self, row: int) -> None:
+    def _show_page(self) -> None:
+        view, page = self._session.current, self.which.currentIndex()
+        self._pages.setCurrentIndex(page)
+        if not view or not self._shown or not self._devices() or page == _LINES:
+            return
+        memory, device, step = view.trace.memory, self._devices()[self._shown[1]], self._shown[2]
+        assert memory
+        start = partial(self._session.tasks.start, TaskKey.MEMORY_STATE)
+        if page == _STACKS:
+            start(lambda _: stack_flame(memory, device, step), self.flame.show_flame)
+        else:
+            start(lambda _: state_at(memory, device, step), partial(self._show_state, view))
+
+    def _show_state(self, view: TraceView, state: AllocatorState) -> None:
+        lines, names, size = view.scene.true_index.memory_lines, view.trace.name, formatting.size
+        self.segments.show_segments(state.segments, lambda event: lines.colour(names[event]))
+        self.pools.show_table(pool_table({self.device.currentText(): state}, by_stream=True))
+        waste = [
+            f"{size(state.cached)} cached, in blocks of up to {size(state.largest_free)}",
+            f"{size(state.allocated - state.requested)} lost to rounding",
+        ]
+        if state.awaiting_free:
+            waste.append(f"{size(state.awaiting_free)} waiting for another stream")
+        unused = size(state.reserved - state.requested + state.awaiting_free)
+        self.waste.setText(
+            f"{unused} of {size(state.reserved)} holds no tensor: {'; '.join(waste)}."
+        )
+
+    def _select(self, event: int) -> None:
         if view := self._session.current:
-            self._session.go_to(EventRef(view, self.table.event_of(row)))
+            self._session.select(EventRef(view, event))
+
+    def _light_line(self, row: int) -> None:
+        if view := self._session.current:
+            event, trace = self.table.event_of(row), view.trace
+            title = short_name(trace.name_of(event))
+            self._session.show_evidence(
+                Highlight({view: trace.name == trace.name[event]}, title=title)
+            )
+            self._select(event)
+
+    def _light_stacks(self, path: FlamePath) -> None:
+        view = self._session.current
+        if view and view.trace.memory:
+            lit = among(view.trace.memory.stack, np.array(path[-1].sources))
+            self._session.show_evidence(Highlight({view: lit}, title=path[-1].name))

@@ -55,13 +55,13 @@ class ScopedPanel(Panel, Generic[Answer]):
         if self._asked == (index, query, choices):
             return
         self._asked = None
-        session.tasks.drop(self.title)
+        session.tasks.drop(self)
         self._show(None)
         if index and self.isVisible() and self.applies():
             self._asked = index, query, choices
             self.show_note("Working it out…")
             session.tasks.start(
-                self.title,
+                self,
                 lambda workers: self.ask(Scope(index, query, workers), *choices),
                 self._show,
                 failed=self.show_note,

@@ -28,8 +28,10 @@ _CULPRITS_SHOWN = 3
 class VerdictPanel(ScopedPanel[Explanation]):
     title = "Verdict"
 
-    def __init__(self, session: Session, loader: RunLoader) -> None:
+    def __init__(self, session: Session, loader: RunLoader, of_snapshots: bool = False) -> None:
+        """That of a snapshot has no charts, and stands upright within the Memory panel."""
         super().__init__(session)
+        self._of_snapshots = of_snapshots
         self._loader = loader
         self.headline, self.of_rank = widgets.headline(), widgets.label(wrap=True)
         self.straggler = widgets.button("", self._show_straggler)
@@ -48,9 +50,15 @@ class VerdictPanel(ScopedPanel[Explanation]):
             top, self.of_rank, self._charts, stretching=self._charts, gap=5, margin=8
         )
         left.addWidget(self.note)
-        self.setLayout(
-            widgets.column(widgets.splitter((widgets.sheet(left), 1), (self.diagnoses, 1)))
-        )
+        if of_snapshots:
+            self._charts.hide()
+            left.setContentsMargins(8, 8, 8, 0)
+            self.setLayout(
+                widgets.column(widgets.sheet(left), self.diagnoses, stretching=self.diagnoses)
+            )
+        else:
+            both = widgets.splitter((widgets.sheet(left), 1), (self.diagnoses, 1))
+            self.setLayout(widgets.column(both))
 
         self.parts.chosen.connect(self._light_part)
         self.steps.chosen.connect(self._go_to_step)
@@ -60,7 +68,7 @@ class VerdictPanel(ScopedPanel[Explanation]):
         themes().changed.connect(self._show_texts)
 
     def applies(self) -> bool:
-        return True
+        return super().applies() != self._of_snapshots
 
     ask = staticmethod(explain)
 
@@ -143,7 +151,8 @@ class VerdictPanel(ScopedPanel[Explanation]):
 def _paragraphs(explanation: Explanation) -> Iterator[str]:
     for number, diagnosis in enumerate(explanation.diagnoses):
         title = widgets.link(number, f"<b>{escaped(diagnosis.title)}</b>")
-        yield f"<p style='margin:0'>{title}&nbsp; {escaped(diagnosis.message)}</p>"
+        message = "" if diagnosis.message == explanation.headline else escaped(diagnosis.message)
+        yield f"<p style='margin:0'>{title}&nbsp; {message}</p>"
         culprits = (
             (
                 diagnosis.spelled(culprit.cost),

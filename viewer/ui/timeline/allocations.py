@@ -1,19 +1,19 @@
 """Paints a snapshot's allocations as bands."""
 
+import functools
+
 import numpy as np
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor, QPen
 
 from viewer.base import formatting
-from viewer.base.arrays import Array
-from viewer.model.categories import Role
+from viewer.base.arrays import Array, Mask
+from viewer.model.stack_names import Use
+from viewer.ui.theme import Theme
 from viewer.ui.timeline.canvas import Canvas
-from viewer.view.allocation_row import HEADROOM, AllocationRow
+from viewer.view.allocation_row import HEADROOM, AllocationRow, Stacked
 from viewer.view.rows import BADGE, LANE
-from viewer.view.scene import SHADES
 from viewer.view.trace_view import Badge
-
-_LEGEND = "Bands: allocations, the oldest lowest. Line: reserved."
 
 
 def paint_allocations(row: AllocationRow, canvas: Canvas, top: int, selected: int) -> None:
@@ -22,25 +22,18 @@ def paint_allocations(row: AllocationRow, canvas: Canvas, top: int, selected: in
     steps = row.steps(viewport)
     stacked, count = row.stacked(steps), len(steps)
     scale = rows / row.limits[1]
-    fills = Role.ALLOCATION * SHADES + stacked.event % SHADES
-    dim: Array | int = 0
-    if canvas.highlight and row.view in canvas.highlight.masks:
-        dim = 2 * ~canvas.highlight.masks[row.view][stacked.event]
-    colours = theme.fills[dim, fills]
-    colours[stacked.event == selected] = QColor(theme.accent).rgba()
-
-    # Above its bands each column has what is too small to show, the reserve, and nothing.
+    colours = _colours(row, canvas, stacked, selected)
+    # Above its bands each column has the reserve, and then nothing.
     edges = viewport.edges(count, row.view.offset)
     recorded = (edges[1:] >= 0) & (edges[:-1] <= row.view.scene.end)
     used = device.allocated[steps]
     reserved = np.maximum(used, device.reserved[steps])
     layers = [
-        (used * scale, theme.tint(theme.faint, 0.45).rgba()),
         (reserved * scale - 1, theme.tint(theme.accent, 0.1).rgba()),
         (reserved * scale, theme.tint(theme.accent, 0.7).rgba()),
     ]
     columns = np.arange(count)
-    column = np.r_[stacked.column, np.tile(columns, 4)]
+    column = np.r_[stacked.column, np.tile(columns, 3)]
     level = np.concatenate([stacked.top * scale, *(level for level, _ in layers)])
     level = np.r_[
         np.rint(level).clip(0, rows) * recorded[column[: len(level)]], np.full(count, rows)
@@ -50,20 +43,73 @@ def paint_allocations(row: AllocationRow, canvas: Canvas, top: int, selected: in
     ends = np.maximum.accumulate((column * rows + level.astype(np.int64))[order])
     argb = colours[order].astype(np.uint32).repeat(np.diff(ends, prepend=0))
     canvas.pixels(argb.reshape(count, rows).T[::-1], top + HEADROOM, 1)
+    _name_uses(row, canvas, stacked, recorded, top)
     _paint_tags(row, canvas, top, scale)
+
+
+@functools.lru_cache(maxsize=8)
+def _palette(theme: Theme, colours: tuple[str, ...]) -> Array:
+    """By [plain, paler, dimmed][band]."""
+    strengths = (0.9, 0.8, 0.2) if theme.dark else (1, 0.85, 0.2)
+    return np.array([[theme.tint(c, s).rgba() for c in colours] for s in strengths], np.uint32)
+
+
+def _colours(row: AllocationRow, canvas: Canvas, stacked: Stacked, selected: int) -> Array:
+    """Neighbours within a band take turns to be paler."""
+    places = np.arange(len(stacked.band))
+    begins = (np.diff(stacked.band, prepend=-1) != 0) | (np.diff(stacked.column, prepend=-1) != 0)
+    begins[1:] |= stacked.event[:-1] < 0
+    strength = (places - np.maximum.accumulate(places * begins)) % 2
+    if canvas.highlight and row.view in canvas.highlight.masks:
+        is_lit = canvas.highlight.masks[row.view]
+        lit_bands = canvas.highlight.bands(row.view, row.lines)
+        strength[~np.where(stacked.event < 0, lit_bands[stacked.band], is_lit[stacked.event])] = 2
+    colours: Array = _palette(canvas.theme, tuple(row.lines.band_colours))[strength, stacked.band]
+    if selected >= 0:
+        colours[stacked.event == selected] = QColor(canvas.theme.accent).rgba()
+    return colours
+
+
+def _name_uses(
+    row: AllocationRow, canvas: Canvas, stacked: Stacked, recorded: Mask, top: int
+) -> None:
+    """Each in the middle of where it is thickest."""
+    uses, count, viewport = list(Use), len(recorded), canvas.viewport
+    use_of = np.array([uses.index(use) for use in row.lines.band_uses], np.int64)
+    tops = np.zeros((len(uses) + 1, count))
+    tops[use_of[stacked.band] + 1, stacked.column] = stacked.top / row.bytes_per_pixel
+    tops = np.maximum.accumulate(tops) * recorded
+    for use, below, above in zip(uses, tops, tops[1:], strict=False):
+        thickness = above - below
+        if use is Use.OTHER or thickness.max() < LANE - 4 or canvas.highlight:
+            continue
+        thick = np.flatnonzero(thickness >= 0.9 * thickness.max())
+        at, ink = int(thick[len(thick) // 2]), canvas.theme.slice_text
+        text = use.capitalize()
+        width = canvas.text_width(text, ink)
+        x = min(max(at / count * viewport.width - width / 2, 4), viewport.width - width - 4)
+        y = top + row.height - (above[at] + below[at] + LANE) / 2
+        canvas.text(text, viewport.left + x, y, width, ink)
+
+
+def paint_size_axis(row: AllocationRow, canvas: Canvas, top: int) -> None:
+    """At the right edge of the row's title."""
+    right, ink = canvas.viewport.left, canvas.theme.faint
+    for size in row.size_ticks():
+        y, text = round(top + row.height - size / row.bytes_per_pixel), formatting.size(size)
+        canvas.painter.fillRect(right - 5, y, 5, 1, QColor(ink))
+        canvas.text(text, right - 9 - canvas.text_width(text, ink), y - LANE / 2, right, ink)
 
 
 def _paint_tags(row: AllocationRow, canvas: Canvas, top: int, scale: float) -> None:
     viewport, theme, device = canvas.viewport, canvas.theme, row.device
-    peak = int(device.allocated[row.peak])
-    x = viewport.x(int(device.times[row.peak]) + row.view.offset)
+    peak = int(device.allocated[device.peak])
+    x = viewport.x(int(device.times[device.peak]) + row.view.offset)
     failures = row.failures(viewport)
-    room = failures[0][0] - viewport.left - 120 if failures else viewport.width  # up to their tag
-    canvas.text(_LEGEND, viewport.left + 6, top + 3, room, theme.faint)
     for at, colour in [(x, theme.text), *((at, theme.error) for at, _ in failures)]:
         canvas.painter.setPen(QPen(QColor(colour), 1, Qt.PenStyle.DashLine))
         canvas.painter.drawLine(QPointF(at, top + LANE), QPointF(at, top + row.height))
-    if peak and viewport.left <= x <= viewport.left + viewport.width:
+    if peak and device.has_history and viewport.left <= x <= viewport.left + viewport.width:
         y = max(top + HEADROOM, top + row.height - peak * scale - LANE - 3)
         canvas.pill(f"peak {formatting.size(peak)}", x - 4, y, theme.text, 1)
     for at, _ in failures:

@@ -238,7 +238,7 @@ class TimelineChart(pg.GraphicsView):  # type: ignore[misc]
             lines.append(escaped(f"{row.spec.title} {row.spec.detail}", 200))
         elif isinstance(row, Row):
             if ref := self.event_at(position):
-                trace, event = ref.view.trace, ref.event
+                trace, event = ref.view.scene.true_index.trace, ref.event
                 facts = [ROLE_NAMES[trace.role[event]]]
                 facts += (
                     [formatting.size(trace.memory.size[event])]

@@ -13,7 +13,7 @@ from viewer.base import formatting
 from viewer.ui.session import Session
 from viewer.ui.theme import theme, translucent
 from viewer.ui.timeline import arrows, ruler
-from viewer.ui.timeline.allocations import paint_allocations
+from viewer.ui.timeline.allocations import paint_allocations, paint_size_axis
 from viewer.ui.timeline.canvas import Canvas, faded
 from viewer.ui.timeline.curves import paint_curves
 from viewer.ui.timeline.hatching import paint_hatching
@@ -57,7 +57,7 @@ class TimelineItem(pg.GraphicsObject):  # type: ignore[misc]
         right, bottom = viewport.left + viewport.width, rows.top + rows.room
         painter.fillRect(0, 0, viewport.left, bottom, QColor(canvas.theme.window))
         painter.fillRect(viewport.left, 0, viewport.width, bottom, QColor(canvas.theme.base))
-        ticks = ruler.ticks(viewport, session.extent()[0])
+        ticks = ruler.ticks(viewport, session.extent()[0], session.has_clock)
         for time, _ in ticks.labels:
             painter.fillRect(
                 int(viewport.x(time)), rows.top, 1, rows.room, QColor(canvas.theme.grid)
@@ -96,11 +96,7 @@ class TimelineItem(pg.GraphicsObject):  # type: ignore[misc]
             arrows.paint_selected(canvas, rows, session.selection)
             self._badge_on_top(canvas, session.selection)
         painter.setClipRect(0, 0, right, bottom)
-        ruler.paint(
-            canvas,
-            ticks,
-            all(not s.trace.memory or s.trace.memory.has_clock for s in session.views),
-        )
+        ruler.paint(canvas, ticks)
         painter.setClipRect(viewport.left, 0, viewport.width, bottom)
         self._notices(canvas)
         painter.setClipping(False)
@@ -132,6 +128,8 @@ class TimelineItem(pg.GraphicsObject):  # type: ignore[misc]
         canvas.text(row.spec.detail, 32 + used, y, detail, colours.faint)
         if row.height >= LANE + 14:
             canvas.text(row.scale(), 26, y + 13, room, colours.faint)
+        if isinstance(row, AllocationRow):
+            paint_size_axis(row, canvas, top)
         if has_pin:
             _pin(canvas, viewport.left - PIN_WIDTH / 2 - 2, y + LANE / 2, row.pinned)
         selection = self._session.selection
@@ -240,7 +238,7 @@ class TimelineItem(pg.GraphicsObject):  # type: ignore[misc]
             self._line(canvas, right, colour)
             if end >= viewport.start and start <= viewport.end:
                 middle = (max(left, viewport.left) + min(right, viewport.left + viewport.width)) / 2
-                canvas.pill(formatting.duration(end - start), middle, 2, colour, 0.5)
+                canvas.pill(ruler.length(end - start, session.has_clock), middle, 2, colour, 0.5)
 
     def _line(self, canvas: Canvas, x: float, colour: str) -> bool:
         if not 0 <= x - canvas.viewport.left <= canvas.viewport.width:

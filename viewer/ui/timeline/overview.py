@@ -5,7 +5,6 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPixmap
 from PySide6.QtWidgets import QWidget
 
-from viewer.base import formatting
 from viewer.ui.session import Session
 from viewer.ui.theme import theme, themes, translucent
 from viewer.ui.timeline import ruler
@@ -80,7 +79,11 @@ class Overview(QWidget):
             what = "Host activity"
         canvas.text(what, 10, 8, viewport.left, colours.text, bold=True)
         canvas.text(
-            f"{formatting.duration(last - first)} in all", 10, 24, viewport.left, colours.faint
+            f"{ruler.length(last - first, self._session.has_clock)} in all",
+            10,
+            24,
+            viewport.left,
+            colours.faint,
         )
 
         busy = np.zeros(canvas.columns)
@@ -104,7 +107,9 @@ class Overview(QWidget):
                 QRectF(left, 1, max(1, right - left - 2), LANE - 2), QColor(colours.band)
             )
             canvas.text(step.title, left + 4, 0, right - left - 8, colours.text)
-        for time, text in [] if steps else ruler.ticks(viewport, first).labels:
+        for time, text in (
+            [] if steps else ruler.ticks(viewport, first, self._session.has_clock).labels
+        ):
             painter.fillRect(int(viewport.x(time)), 3, 1, LANE - 4, QColor(colours.line))
             canvas.text(text, viewport.x(time) + 4, 0, 100, colours.faint)
         for view in views:

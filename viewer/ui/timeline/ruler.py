@@ -6,7 +6,9 @@ from typing import NamedTuple
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor
 
+from viewer.base import formatting
 from viewer.ui.timeline.canvas import Canvas
+from viewer.view.event_order import ENTRY
 from viewer.view.viewport import Viewport
 
 HEIGHT = 22
@@ -19,11 +21,16 @@ class Ticks(NamedTuple):
     labels: list[tuple[int, str]]
 
 
-def ticks(viewport: Viewport, origin: int) -> Ticks:
+def ticks(viewport: Viewport, origin: int, has_clock: bool = True) -> Ticks:
+    """Without a clock, they count a snapshot's entries."""
     least = max(1, viewport.span * _PIXELS_APART // max(viewport.width, 1))
     power = 10 ** (len(str(least)) - 1)
     step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least)
     first, last = viewport.start - origin, viewport.end - origin
+    if not has_clock:
+        step = max(step, ENTRY)
+        entries = range(max(0, -(-first // step) * step), last + 1, step)
+        return Ticks("entries, in order", [(origin + at, f"{at // ENTRY:,}") for at in entries])
     base = 0
     if last > 1000 * power:
         round_to = 1000 ** ((len(str(viewport.span)) + 2) // 3)
@@ -36,16 +43,22 @@ def ticks(viewport: Viewport, origin: int) -> Ticks:
     return Ticks(f"{_exact(base, exponent)} {unit}" if base else "", labels)
 
 
+def length(nanoseconds: int, has_clock: bool) -> str:
+    if has_clock:
+        return formatting.duration(nanoseconds)
+    return formatting.counted(nanoseconds // ENTRY, "entry", "entries")
+
+
 def _exact(nanoseconds: int, exponent: int) -> str:
     return f"{Decimal(nanoseconds).scaleb(-exponent).normalize():,f}"
 
 
-def paint(canvas: Canvas, found: Ticks, has_clock: bool) -> None:
+def paint(canvas: Canvas, found: Ticks) -> None:
     painter, theme, viewport = canvas.painter, canvas.theme, canvas.viewport
     right = viewport.left + viewport.width
     painter.fillRect(QRectF(0, 0, right, HEIGHT), QColor(theme.window))
     painter.fillRect(QRectF(0, HEIGHT - 1, right, 1), QColor(theme.line))
-    caption = found.base if has_clock else "no clock: 1 µs is one entry"
+    caption = found.base
     canvas.text(
         caption,
         viewport.left - 8 - canvas.text_width(caption, theme.text),

@@ -29,6 +29,7 @@ class Timeline(QWidget):
         self.overview = Overview(session, self.chart)
         self._bar = QScrollBar(Qt.Orientation.Vertical)
         self._bar.setSingleStep(LANE)
+        self._by_order = False
         self._followed: list[int] = []  # the ends among which the last arrow was chosen
         self.setLayout(widgets.column(self.overview, widgets.row(self.chart, self._bar, gap=0)))
         self.setFocusProxy(self.chart)
@@ -44,8 +45,9 @@ class Timeline(QWidget):
     def _show_views(self) -> None:
         time = self.chart.time
         was_whole = time.start <= time.bounds[0] and time.end >= time.bounds[1]
+        by_order, self._by_order = self._by_order, self._session.look.by_order
         time.bounds = self._session.extent()
-        if was_whole:
+        if was_whole or by_order != self._by_order:
             time.fit()
         time.show(time.start, time.end)
         self.chart.rows.show(self._session.views)

@@ -3,8 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
-from PySide6.QtGui import QAction, QKeyEvent, QKeySequence
+from PySide6.QtCore import (
+    QAbstractTableModel,
+    QModelIndex,
+    QPersistentModelIndex,
+    QSize,
+    Qt,
+    Signal,
+)
+from PySide6.QtGui import QAction, QColor, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QHeaderView,
@@ -53,6 +60,8 @@ class _Model(QAbstractTableModel):
     def data(self, index: Index, role: int = _Role.DisplayRole) -> Any:
         if role == _Role.TextAlignmentRole:
             return self._alignment(index.column())
+        if role == _Role.DecorationRole and self.table.colours and index.column() == 0:
+            return QColor(self.table.colours[int(self.order[index.row()])])
         if role in (_Role.DisplayRole, _Role.ToolTipRole):
             value = self.table.value(self.columns[index.column()].key, int(self.order[index.row()]))
             if role == _Role.DisplayRole:
@@ -94,6 +103,7 @@ class TableView(QTableView):
         self.setAccessibleName(name)
         self.setShowGrid(False)
         self.setWordWrap(False)
+        self.setIconSize(QSize(11, 11))
         self.setTabKeyNavigation(False)
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
