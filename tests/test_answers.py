@@ -31,3 +31,8 @@ def test_what_changed(folder, steps, run, tmp_path, monkeypatch):
 @cases_of("answers/memory")
 def test_what_holds_memory(folder, steps, run, tmp_path, monkeypatch):
     follow(folder, steps, run, tmp_path, monkeypatch)
+
+
+@cases_of("answers/sharing")
+def test_what_a_shared_copy_keeps(folder, steps, run, tmp_path, monkeypatch):
+    follow(folder, steps, run, tmp_path, monkeypatch)

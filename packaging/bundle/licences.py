@@ -13,6 +13,7 @@ DISTRIBUTIONS = (
     "colorama",
     "jinja2",
     "markupsafe",
+    "msgspec",
     "numpy",
     "orjson",
     "pycxxfilt",

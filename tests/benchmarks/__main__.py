@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
 
 import psutil
@@ -24,7 +25,10 @@ from tests.benchmarks import inputs
 from tests.support import RECORDED
 
 RANK = RECORDED / "ddp/ddp-rank0.pt.trace.json.gz"
-PARTS = ("load", "save", "explain", "window", "scale", "layouts", "hostile", "snapshot", "ranks")
+PARTS = (
+    *("load", "save", "growth", "explain", "window"),
+    *("scale", "layouts", "hostile", "snapshot", "ranks"),
+)
 SHAPES = (*inputs.LAYOUTS, "19-digit times", "long args", "stacks 300 deep", "thousands of rows")
 
 
@@ -152,13 +156,22 @@ class Benchmark:
             self.fix(self.big),
             self.fix(epoch),
             self.fix(self.big, "--redact"),
+            self.fix(self.big, "--anonymize"),
         )
-        copy, check, fix, rebase, redact = self.times(copying, *jobs)
+        copy, check, fix, rebase, redact, anonymize = self.times(copying, *jobs)
         epoch.unlink()
         less = f"less a flushed copy ({copy:.2f} s), against `check` ({check:.2f} s)"
         row(f"`fix`, {less}", f"{fix:.2f} s", (fix - copy) / check, 1.5)
         row("The same, rebasing 19-digit times", f"{rebase:.2f} s", (rebase - copy) / check, 2.5)
         row("`fix --redact` against `check`", f"{redact:.2f} s", redact / check, 3)
+        row("`fix --anonymize` against `check`", f"{anonymize:.2f} s", anonymize / check, 3)
+
+    def growth(self):
+        """Each input at two sizes. Linear growth is at most their ratio."""
+        for what, option in product(("thread names", "hosts"), ("--redact", "--anonymize")):
+            paths = [inputs.make_named(self.folder / f"{n}.json", what, n * 5000) for n in (1, 5)]
+            few, many = self.times(*(self.fix(path, option) for path in paths))
+            row(f"`{option}`, 5 × the {what}", f"{few:.2f} s, {many:.2f} s", many / few, 5)
 
     def explain(self):
         check, explain = self.times(

@@ -104,6 +104,20 @@ def make_hostile(path, kind, scale):
     return path
 
 
+def make_named(path, what, count):
+    """As many threads with a name of their own, or hosts that ops mention."""
+    events = []
+    for n in range(count):
+        name = f"node{n}x.cluster"
+        if what == "hosts":
+            events.append(op(f"send to {name}", n, 1, hostname=name))
+        else:
+            named = {"ph": "M", "name": "thread_name", "pid": 1, "tid": n, "args": {"name": name}}
+            events += [named, op("aten::mm", n, 1, "cpu_op", 1, n)]
+    path.write_bytes(document(events))
+    return path
+
+
 def make_snapshot(path, entries):
     """Repeats the recorded history. Each entry has its own list of shared frames."""
     snapshot = pickle.loads(SNAPSHOT.read_bytes())

@@ -29,6 +29,7 @@ def _own_settings(tmp_path, qapp):
     yield
     for widget in qapp.topLevelWidgets():
         if isinstance(widget, TopWindow):
+            widget.setWindowModified(False)
             widget.close()
     qapp.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     assert not [widget for widget in qapp.topLevelWidgets() if isinstance(widget, TopWindow)]
@@ -42,13 +43,15 @@ class User:
 
     def __init__(self, qtbot, monkeypatch):
         self.qtbot, self._monkeypatch = qtbot, monkeypatch
-        self.window = Window()
-        self.session, self.space = self.window.session, self.window.workspace
+        self.turn_to(Window())
+
+    def turn_to(self, window):
+        self.window, self.session, self.space = window, window.session, window.workspace
         self.chart = self.space.timeline.chart
         self.window.resize(1280, 720)
         self.window.show()
         self.window.activateWindow()
-        qtbot.waitUntil(self.window.isActiveWindow)
+        self.qtbot.waitUntil(self.window.isActiveWindow)
 
     def open(self, *paths):
         self.window.open(list(paths))
@@ -64,6 +67,7 @@ class User:
 
     def answer_dialogs_with(self, path):
         self._monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(path), ""))
+        self._monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(path), ""))
         self._monkeypatch.setattr(QFileDialog, "getOpenFileNames", lambda *_: ([str(path)], ""))
         self._monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(path))
 

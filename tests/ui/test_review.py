@@ -16,6 +16,7 @@ from viewer.base.errors import TracemendError
 from viewer.core.document import LoadedDocument
 from viewer.ui import crash
 from viewer.ui.theme import theme
+from viewer.ui.top_window import TopWindow
 from viewer.ui.window import Window
 
 BROKEN = document([op("LABEL", 0, 100, "user_annotation"), *launch(1, 60, 20, 10, "early")])
@@ -60,7 +61,7 @@ def test_the_whole_job(user, write, tmp_path):
     user.press("Ctrl+S")
     assert strict(tmp_path / "saved.json")["traceEvents"][3]["ts"] == T0 + 60
     user.press("Ctrl+O")
-    assert user.space.banner.text.text() == "No problems found"
+    assert TopWindow.all[-1].workspace.banner.text.text().startswith("No damage; Record")
 
 
 def test_a_nanosecond_of_damage_shows_in_a_long_trace(user, write):
@@ -99,7 +100,7 @@ def test_every_finding_of_a_case_is_explained_in_both_views(path, user):
         user.press("O")
 
 
-def test_a_drop_opens_and_a_refusal_keeps_what_is_open(user, write):
+def test_a_drop_opens_and_another_gets_its_own_window(user, write):
     def drop(path):
         data = QMimeData()
         data.setUrls([QUrl.fromLocalFile(str(path))])
@@ -115,7 +116,7 @@ def test_a_drop_opens_and_a_refusal_keeps_what_is_open(user, write):
 
     drop(write(BROKEN, "трасса 1.json"))
     drop(write(b"", "empty.json"))
-    assert user.window.message.text.text() == "empty.json: The file is empty."
+    assert TopWindow.all[-1].message.text.text() == "empty.json: The file is empty."
     assert user.window.windowTitle().startswith("трасса 1.json")
 
 

@@ -22,7 +22,7 @@ from tests.support import (
 from viewer.base.workers import Workers
 from viewer.core.export import ExportPlan
 from viewer.core.run import Run
-from viewer.privacy.redact import Redactor, without_folders
+from viewer.privacy.redact import Redactor
 from viewer.writing.options import ExportOptions
 
 SECRETS = ["gpubox17", "alice", "moonshot", "zebrajob", "westcluster", "bob smith", "trainsvc"]
@@ -108,25 +108,56 @@ def test_the_report_is_redacted_and_inert(telling, write, tmp_path):
         (r"\\server\share\a.py", "a.py"),
         ("../../secret/a.py(2): g", "a.py(2): g"),
         ("envs/secret/site-packages/pkg/a.py", "pkg/a.py"),
-        ("copy /a/b.txt to s3://bucket/dir/c.txt", "copy b.txt to c.txt"),
+        ("copy /a/b.txt to s3://bucket/dir/c.txt", "copy b.txt to anon-url"),
         ("/home/root", "~"),
-        ("https://bob:pw@acme.example/a.git", "a.git"),
-        ("get https://acme.example/d/x.tar?signature=abc now", "get x.tar now"),
-        ("tcp://10.1.2.3:29500", "…/"),
-        ("cc -I/data/secret/inc -L/data/secret/lib", "cc -Iinc -Llib"),
+        ("https://bob:pw@acme.example/a.git", "anon-url"),
+        ("get HTTPS://acme.example/d/x.tar?signature=abc now", "get anon-url now"),
+        ("git@acme.example:team/x.git from 10.1.2.3:29500", "anon-email from anon-ip:29500"),
+        ("[2001:db8::7] at 12:30:00", "[anon-ip] at 12:30:00"),
+        ("cc -I/data/secret/inc -L/data/secret/lib", "cc -I…/ -L…/"),
+        ("/odd/a;b|c<d>/secret/a.py(1): f", "a.py(1): f"),
+        ('File "/odd/My Work: 2/a.py", line 3', 'File "a.py", line 3'),
+        ("load /odd/lr=0.1,bs (2)/secret/w.safetensors", "load w.safetensors"),
+        ("read sets/secret/a.bin", "read a.bin"),
+        *((same, same) for same in ("/encoder/layer.0/MatMul", "c10d::add", "step 1/2.5")),
         *((same, same) for same in ("torch/nn/a.py(1): f", "bandwidth (GB/s)", "/device:GPU:0")),
     ],
 )
 def test_paths(text, left):
-    assert without_folders(text) == left
+    assert Redactor(True, {}, {}).name(text) == left
 
 
 def test_ordinary_names_survive_a_host_called_vm_and_a_user_called_root():
     redactor = Redactor(True, {"vm": "H", "root": "U", "user": "V"}, {})
     for name in ("aten::vmap", "nvmlInit", "square_root", "aten::root", "vm.py", "user_annotation"):
-        assert redactor.scrub(name) == name
-    assert redactor.scrub("root on vm, torchinductor_root") == "U on H, torchinductor_U"
-    assert redactor(b'{"root": "root"}') == b'{"root": "U"}'
+        assert redactor.name(name) == name
+    assert redactor.name("root on vm, torchinductor_root") == "U on H, torchinductor_U"
+    assert redactor(b'{"root": "root"}', 1) == b'{"root": "U"}'
+
+
+def test_what_is_no_secret_stays(write, fix):
+    args = {"cluster": [2, 1, 1], "num_tokens": "8", "graph node id": 4, "host_time": "3 ms"}
+    events = [
+        meta("thread_name", 0, 7, name="stream 7 (sync)"),
+        op("aten::_fused_adam_", 0, 1, **args),
+    ]
+    header = {"rocprofiler-sdk_version": "1.0.0.3", "username": "adam"}
+    saved = strict(fix(write(events, **header), "--redact"))
+    assert (saved["traceEvents"], saved["rocprofiler-sdk_version"]) == (events, "1.0.0.3")
+
+
+def test_identity_keys_in_any_spelling_and_text_ids_go(write, fix):
+    args = {
+        "apiKey": "zq1",
+        "env": {"HF_TOKEN": "zq2", "Slurm Job Id": 987654},
+        "user-name": ["zq3"],
+    }
+    request = [
+        op("request", time, 0) | {"ph": ph, "id": "zq4"} for ph, time in (("b", 0), ("e", 9))
+    ]
+    saved = fix(write([op("a", 0, 1, **args), *request]), "--redact")
+    assert (b"zq" in saved.read_bytes(), b"987654" in saved.read_bytes()) == (False, False)
+    assert len(load(saved).index.trace.pairs) == 1
 
 
 def test_own_words_go_wherever_they_occur(write, fix):

@@ -23,9 +23,15 @@ from viewer.analysis.step_table import step_table
 from viewer.analysis.syncs import sync_table
 from viewer.analysis.work_tables import kernel_table, op_table
 from viewer.base.errors import TracemendError
+from viewer.model.notes import note_table, notes_in
 from viewer.model.table import Table
 
 TableMaker = Callable[[Scope], Table]
+
+
+def _note_table(scope: Scope) -> Table:
+    return note_table(notes_in(scope.trace), scope.trace)
+
 
 TRACE_TABLES: dict[str, TableMaker] = {
     "kernels": kernel_table,
@@ -43,11 +49,13 @@ TRACE_TABLES: dict[str, TableMaker] = {
     "critical-path": critical_path_table,
     "collectives": own_collective_table,
     "events": event_table,
+    "notes": _note_table,
 }
 SNAPSHOT_TABLES: dict[str, TableMaker] = {
     "devices": lambda scope: device_table(scope.trace),
     "alive": alive_table,
     "pools": final_pool_table,
+    "notes": _note_table,
 }
 TABLE_NAMES = tuple({**TRACE_TABLES, **SNAPSHOT_TABLES})
 

@@ -50,7 +50,7 @@ def execute(run: Run, given: Namespace, workers: Workers) -> int:
             with workers.progress_range(place / 2, (place + 1) / 2):
                 # One that could not be searched for secrets has failed, and stays out.
                 own = own.knowing(plan.run.members)
-                profile, left_out = profile_run(own, query, plan.redactor, workers)
+                profile, left_out = profile_run(own, query, plan.disguise, workers)
             sides.append(Side(plan.path_shown(paths[place]), profile))
             failed += left_out
         comparison = Comparison(*sides)

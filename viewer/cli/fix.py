@@ -23,7 +23,7 @@ def add_options(parser: ArgumentParser) -> None:
 def execute(run: Run, given: Namespace, workers: Workers) -> int:
     destination = _destination(run, given.output)
     with saving.planned(run, given, destination.file, workers) as plan:
-        return saving.finish(plan, plan.save_copies(destination, given.force, workers))
+        return saving.finish(plan, given, plan.save_copies(destination, given.force, workers))
 
 
 def _destination(run: Run, output: str | None) -> Destination:

@@ -34,7 +34,7 @@ def execute(run: Run, given: Namespace, workers: Workers) -> int:
         saving.planned(run, given, given.output, workers) as plan,
     ):
         outcomes = plan.merge(given.output, given.force, workers)
-    status = saving.finish(plan, outcomes)
+    status = saving.finish(plan, given, outcomes)
     matching = run.matching or run.knowing(own.member for own in outcomes).matched().matching
     assert matching
     if matching.skews:

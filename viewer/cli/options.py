@@ -76,7 +76,7 @@ def planned(
     """Inside, progress fills the rest of the bar."""
     if target:
         ExportPlan(run).ensure_writable(target, force)
-    middle = 0.5 if chosen.redact else 0
+    middle = 0.5 if chosen.redact or chosen.anonymize else 0
     with workers.progress_range(0, middle):
         plan = ExportPlan.prepare(run, chosen, workers)
     with workers.progress_range(middle, 1):

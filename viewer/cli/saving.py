@@ -10,7 +10,7 @@ from viewer.base.formatting import parse_duration
 from viewer.base.workers import Workers
 from viewer.cli import options, terminal
 from viewer.cli.terminal import complain, say
-from viewer.core.export import REDACTION_CAVEAT, ExportOptions, ExportPlan, Saved
+from viewer.core.export import ExportOptions, ExportPlan, Saved
 from viewer.core.run import Outcome, Run
 from viewer.model.table import Column, Table
 from viewer.rules.runner import repair_options
@@ -25,6 +25,15 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     repeatable("--also", "RULE", "make an opt-in repair too")
     repeatable("--skip", "RULE", "leave out a safe repair")
     options.add_redaction(parser)
+    parser.add_argument(
+        "--anonymize", action="store_true", help="hide the model too: names, shapes and values"
+    )
+    parser.add_argument(
+        "--key",
+        type=Path,
+        metavar="FILE",
+        help="with --anonymize: save the real names here, for yourself",
+    )
     parser.add_argument(
         "--time", type=_time, metavar="A-B", help="only this time after the start, as in 10ms-25ms"
     )
@@ -48,6 +57,12 @@ def planned(
     """The plan for the options given."""
     if given.steps and given.time:
         raise TracemendError("Give either --steps or --time.")
+    if given.key and not given.anonymize:
+        raise TracemendError("--key needs --anonymize.")
+    if given.key and target and given.key.resolve() == target.resolve():
+        raise TracemendError("The key must not be saved in the copy's place.")
+    if given.key:
+        ExportPlan(run).ensure_writable(given.key, given.force)
     run = run.with_repairs(repair_options(given.also, given.skip))
     chosen = ExportOptions(
         steps=options.steps(given),
@@ -55,11 +70,13 @@ def planned(
         drop_python=given.drop_python,
         redact=given.redact,
         words=tuple(given.redact_text),
+        anonymize=given.anonymize,
+        keeps_notes=not given.anonymize,  # no one is there to review them
     )
     return options.planned(run, chosen, target, given.force, workers)
 
 
-def finish(plan: ExportPlan, arriving: Iterable[Outcome[Saved]]) -> int:
+def finish(plan: ExportPlan, given: argparse.Namespace, arriving: Iterable[Outcome[Saved]]) -> int:
     outcomes = terminal.reported(arriving)
     saved = [outcome.result for outcome in outcomes if outcome.result]
     if len(outcomes) > 1:
@@ -74,7 +91,10 @@ def finish(plan: ExportPlan, arriving: Iterable[Outcome[Saved]]) -> int:
     for target in dict.fromkeys(result.target for result in saved):
         say(f"Saved {target}")
     if saved and plan.options.scrubs:
-        complain(REDACTION_CAVEAT)
+        complain(plan.caveat)
+    if saved and given.key:
+        plan.save_key(given.key, given.force)
+        say(f"Saved {given.key}, which is for you alone")
     return terminal.FAILED if terminal.failed(outcomes) else 0
 
 

@@ -17,7 +17,7 @@ from viewer.core.document import LoadedDocument
 from viewer.core.members import Member
 from viewer.core.run import Outcome, Run
 from viewer.model.table import EMPTY_TABLE, Table
-from viewer.privacy.redact import Redactor
+from viewer.privacy.disguise import Disguise
 from viewer.verdicts.explain import explain
 from viewer.verdicts.explanation import Explanation
 from viewer.verdicts.job_verdict import JobVerdict
@@ -44,9 +44,9 @@ class ExplainedRun:
 
 
 def explain_run(
-    run: Run, query: Query, redactor: Redactor | None, workers: Workers
+    run: Run, query: Query, disguise: Disguise | None, workers: Workers
 ) -> ExplainedRun:
-    run, outcomes = _with_summaries(run, explain, query, redactor, workers)
+    run, outcomes = _with_summaries(run, explain, query, disguise, workers)
     run = run.matched()
     job = run.job_verdict()
     return ExplainedRun(outcomes, job, run.rank_table()) if job else ExplainedRun(outcomes)
@@ -70,10 +70,10 @@ def tables_of_run(run: Run, name: str, query: Query, workers: Workers) -> Iterab
 
 
 def profile_run(
-    run: Run, query: Query, redactor: Redactor | None, workers: Workers
+    run: Run, query: Query, disguise: Disguise | None, workers: Workers
 ) -> tuple[Profile, list[Member]]:
     """With the files that are missing from it. Beside traces, snapshots do not count."""
-    outcomes = list(run.each(partial(_ask, profile_of, query, redactor), workers))
+    outcomes = list(run.each(partial(_ask, profile_of, query, disguise), workers))
     failed = [own.member for own in outcomes if own.member.error and not own.member.skipped]
     files = [own.result for own in outcomes if own.result]
     if not files:
@@ -89,13 +89,13 @@ def _with_summaries(
     run: Run,
     question: Callable[[Scope], Answer],
     query: Query,
-    redactor: Redactor | None,
+    disguise: Disguise | None,
     workers: Workers,
 ) -> tuple[Run, list[Outcome[Answer]]]:
     """The answers, and the run with what is needed to match its ranks. Each file is read once."""
     both = partial(_and_summary, question, run.is_job)
     outcomes = []
-    for outcome in run.each(partial(_ask, both, query, redactor), workers):
+    for outcome in run.each(partial(_ask, both, query, disguise), workers):
         answer, summary = outcome.result or (None, None)
         run = run.updated(replace(outcome.member, summary=summary))
         outcomes.append(Outcome(outcome.member, answer))
@@ -111,11 +111,11 @@ def _and_summary(
 def _ask(
     question: Callable[[Scope], Answer],
     query: Query,
-    redactor: Redactor | None,
+    disguise: Disguise | None,
     document: LoadedDocument,
     workers: Workers,
 ) -> Answer:
     index = document.index
-    if redactor:  # before anything shortens a name, which could cut a secret in two
-        index = TraceIndex(redactor.names_in(index.trace), index.links)
+    if disguise:  # before anything shortens a name, which could cut a secret in two
+        index = TraceIndex(disguise.names_in(index.trace), index.links)
     return question(Scope(index, query, workers))

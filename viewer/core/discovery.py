@@ -197,7 +197,8 @@ def _unpacked_folder(folder: Member, files: dict[tuple[str, ...], Path]) -> _Fol
 
 
 def _with_copies_skipped(files: list[Member]) -> list[Member]:
-    copies = {output.fixed_name(member.path.name): member.path.name for member in files}
+    names = [member.path.name for member in files]
+    copies = {output.fixed_name(name, tag): name for name in names for tag in ("fixed", "shared")}
     return [
         replace(member, error=f"It is the repaired copy of {original}.", skipped=True)
         if (original := copies.get(member.path.name))

@@ -1,7 +1,7 @@
 """One open file: its bytes, its findings, its repairs and its index."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, Self
@@ -10,7 +10,10 @@ from viewer import reading
 from viewer.analysis.index import TraceIndex
 from viewer.base.errors import TracemendError
 from viewer.base.workers import Workers
+from viewer.model.key import Key
+from viewer.model.notes import Note, notes_in
 from viewer.model.source import Content
+from viewer.reading.chrome.correction import can_be_corrected, corrected, parsed
 from viewer.rules import runner
 from viewer.rules.findings import CheckResult, FindingGroup, RepairOptions
 from viewer.rules.rule import Severity
@@ -40,6 +43,9 @@ class LoadedDocument:
     path: Path
     content: Content
     checked: CheckResult
+    as_read: TraceIndex  # before any correction of the user's
+    key: Key | None = None  # with one, the names are the real ones rather than the file's
+    without_key: "LoadedDocument | None" = None
 
     @classmethod
     def read(
@@ -55,16 +61,51 @@ class LoadedDocument:
             with workers.progress_range(0, 0.85):
                 content, trace = reading.read(file or path, workers, max_text)
             with workers.progress_range(0.85, 1):
-                checked = runner.check(TraceIndex(trace), repairs, workers.progress)
+                as_read = TraceIndex(trace)
+                checked = _checked(as_read, repairs, path, workers)
         except MemoryError:
             raise TracemendError("There is not enough memory to open it.") from None
-        return cls(path, content, checked)
+        return cls(path, content, checked, as_read)
 
     def with_repairs(self, repairs: RepairOptions, workers: Workers) -> "LoadedDocument":
         if repairs == self.checked.repairs:
             return self
-        checked = runner.check(self.checked.original_index, repairs, workers.progress)
-        return LoadedDocument(self.path, self.content, checked)
+        if self.without_key and self.key:
+            return self.without_key.with_repairs(repairs, workers).with_key(self.key)
+        if repairs.corrections_of(self.path) == self.checked.repairs.corrections_of(self.path):
+            checked = runner.check(
+                self.checked.original_index, repairs, self.path, workers.progress
+            )
+        else:
+            checked = _checked(self.as_read, repairs, self.path, workers)
+        return replace(self, checked=checked)
+
+    def with_key(self, key: Key | None) -> "LoadedDocument":
+        """Only for showing. What is saved is made from `plain`."""
+        plain, checked = self.plain, self.plain.checked
+        if key is None or key is self.key:
+            return self if key else plain
+        original, repaired = (
+            TraceIndex(key.names_in(index.trace), index.links)
+            for index in (checked.original_index, checked.repaired_index)
+        )
+        checked = replace(checked, original_index=original, repaired_index=repaired)
+        return replace(plain, checked=checked, key=key, without_key=plain)
+
+    @property
+    def plain(self) -> "LoadedDocument":
+        return self.without_key or self
+
+    @cached_property
+    def notes(self) -> tuple[Note, ...]:
+        """Those that the file came with."""
+        return notes_in(self.checked.repaired)
+
+    def editable_text(self, event: int) -> bytes | None:
+        """None if the event cannot be corrected."""
+        if event < 0 or not self.edit_plan or not can_be_corrected(self.as_read.trace, event):
+            return None
+        return self.edit_plan.editable_text(event)
 
     def close(self) -> None:
         self.content.close()
@@ -117,9 +158,27 @@ class LoadedDocument:
     @cached_property
     def edit_plan(self) -> EditPlan | None:
         """What saving would do to a trace's text. A snapshot has no text."""
-        original = self.checked.original
-        return EditPlan(original, self.checked.repaired) if original.source else None
+        checked = self.plain.checked
+        return EditPlan(checked.original, checked.repaired) if checked.original.source else None
 
     def text_diff(self, group: FindingGroup, number: int) -> TextDiff:
         assert self.edit_plan
         return text_diff(self.checked.original, self.edit_plan, group, number)
+
+
+def _checked(
+    as_read: TraceIndex, repairs: RepairOptions, path: Path, workers: Workers
+) -> CheckResult:
+    index = as_read
+    for event, text in sorted(repairs.corrections_of(path).items()):
+        index = TraceIndex(corrected(index.trace, event, text))
+    return runner.check(index, repairs, path, workers.progress)
+
+
+def fault_in_correction(text: str) -> str:
+    """Why this cannot be an event's text; empty if it can."""
+    try:
+        parsed(text.encode(errors="replace"))
+    except TracemendError as error:
+        return str(error)
+    return ""

@@ -1,5 +1,6 @@
 """The one way that anything gets written: copies, merges, reports, pictures and tables."""
 
+import json
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -17,9 +18,12 @@ from viewer.core.discovery import RANKS_FOLDER, STANDARD_INPUT
 from viewer.core.document import LoadedDocument
 from viewer.core.members import FileFacts, Member
 from viewer.core.run import Outcome, Run
+from viewer.model.notes import Note, note_table, surviving
 from viewer.model.table import Table
+from viewer.model.trace import Trace
+from viewer.privacy.anonymize import Anonymizer, private_names
+from viewer.privacy.disguise import Disguise
 from viewer.privacy.pseudonyms import redactor_for
-from viewer.privacy.redact import REDACTION_CAVEAT, Redactor
 from viewer.privacy.scan import ScanResult, scan
 from viewer.reports import html_report
 from viewer.reports.csv_table import as_csv
@@ -33,7 +37,6 @@ from viewer.writing.snapshot_file import save_snapshot
 from viewer.writing.trace_file import NO_EVENTS_LEFT, trace_pieces
 
 __all__ = [
-    "REDACTION_CAVEAT",
     "Destination",
     "ExportOptions",
     "ExportPlan",
@@ -62,7 +65,7 @@ class Saved:
         repaired: Counter[str] = Counter()
         left: Counter[str] = Counter()
         on_request = []
-        for group in checked.groups:
+        for group in checked.outcomes:
             (repaired if group.repaired else left)[group.rule.id] += len(group)
             if not group.repaired and group.applicability is Applicability.OPT_IN:
                 on_request.append(group.rule.id)
@@ -79,32 +82,38 @@ class ExportPlan:
 
     run: Run
     options: ExportOptions = field(default_factory=ExportOptions)
-    redactor: Redactor | None = None
+    disguise: Disguise | None = None
 
     def __post_init__(self) -> None:
-        assert self.options.scrubs == (self.redactor is not None)
+        assert self.options.scrubs == (self.disguise is not None)
 
     @classmethod
     def prepare(cls, run: Run, options: ExportOptions, workers: Workers) -> "ExportPlan":
-        if not options.redact:
+        if not options.redact and not options.anonymize:
             return cls.from_scan(run, options, ScanResult())
         if not run.is_job and not run.held:  # so that it is read once, not twice
             with workers.progress_range(0, 0.6):
                 run = run.holding_first(workers)
         with workers.progress_range(0 if run.is_job else 0.6, 1):
-            run, found = scan_run(run, [], workers)
+            # Anonymising searches no text, except for what the notes may quote.
+            run, found = scan_run(run, [], workers, options.redact or options.keeps_notes)
         return cls.from_scan(run, options, found)
 
     @classmethod
     def from_scan(cls, run: Run, options: ExportOptions, found: ScanResult) -> "ExportPlan":
         """`run` and `found` are what `scan_run` gave."""
-        redactor = redactor_for(found, options.redact, options.words) if options.scrubs else None
-        return cls(run, options, redactor)
+        if not options.scrubs:
+            return cls(run, options)
+        redactor = redactor_for(found, options.redact or options.anonymize, options.words)
+        return cls(
+            run, options, Anonymizer(found.forms, redactor) if options.anonymize else redactor
+        )
 
     def with_trimming(self, options: ExportOptions) -> "ExportPlan":
-        """With the trimming of `options`. The redaction stays."""
+        """With the trimming and the notes of `options`. The disguise stays."""
         mine = self.options
-        return replace(self, options=replace(options, redact=mine.redact, words=mine.words))
+        chosen = replace(options, redact=mine.redact, words=mine.words, anonymize=mine.anonymize)
+        return replace(self, options=chosen)
 
     def following(self, run: Run) -> "ExportPlan":
         """For the same files, with the repairs that are chosen and the files on show now."""
@@ -113,17 +122,39 @@ class ExportPlan:
             facts = now.member(path).facts
             if now.member(path).error or (facts and facts.as_read != document.content.original):
                 raise TracemendError(f"{path.name} was not searched; use Prepare to Share again.")
-        return replace(self, run=now.with_communication(run.communication))
+        now = replace(now, communication=run.communication, notes=run.notes)
+        return replace(
+            self, run=replace(now, matching=run.matching, aligns_clocks=run.aligns_clocks)
+        )
 
-    def label(self, text: str) -> str:
-        """A name from the trace, as a picture may show it."""
-        return self.redactor.label(text) if self.redactor else text
+    def keeps_all_of(self, run: Run) -> bool:
+        """Whether its copies have the run's repairs and notes, so that closing loses nothing."""
+        has_notes = self.options.keeps_notes and not self.options.trims
+        return (self.run.repairs, self.run.notes) == (run.repairs, run.notes) and (
+            has_notes or not run.notes
+        )
+
+    def names_in(self, trace: Trace) -> Trace:
+        """As a picture may show it."""
+        return self.disguise.names_in(trace) if self.disguise else trace
+
+    def notes_of(self, document: LoadedDocument) -> tuple[Note, ...]:
+        return self.run.notes_of(document) if self.options.keeps_notes else ()
+
+    def notes_shown(self, document: LoadedDocument) -> list[Note]:
+        """As the receiver gets them."""
+        if not (notes := self.notes_of(document)):
+            return []
+        trace = document.index.trace
+        final = trace if trace.memory else trim.trimmed(document.index, self.options)
+        kept = surviving(notes, final, trim.chosen_time(trace, self.options))
+        return [n._replace(text=self.disguise.note(n.text)) if self.disguise else n for n in kept]
 
     def explain(self, query: Query, workers: Workers) -> ExplainedRun:
-        return explain_run(self.run, query, self.redactor, workers)
+        return explain_run(self.run, query, self.disguise, workers)
 
     def path_shown(self, path: Path) -> str:
-        return self._file_name(path.name) if self.redactor else str(path)
+        return self._file_name(path.name) if self.disguise else str(path)
 
     def time_shown(self, document: LoadedDocument) -> tuple[int, int] | None:
         """The part of a file that the plan is trimmed to."""
@@ -132,7 +163,7 @@ class ExportPlan:
 
     # Copies
 
-    def target_of(self, member: Member, destination: Destination) -> Path:
+    def target_of(self, member: Member, destination: Destination, tag: str = "fixed") -> Path:
         if destination.file:
             return destination.file
         is_rank = member.facts is not None and member.facts.stated_rank is not None
@@ -143,7 +174,7 @@ class ExportPlan:
             )
             folder = destination.folder or member.home / RANKS_FOLDER
             return folder.joinpath(*folders, output.copy_name(name))
-        return member.home / output.fixed_name(self._file_name(self._own_name(member)))
+        return member.home / output.fixed_name(self._file_name(self._own_name(member)), tag)
 
     def _own_name(self, member: Member) -> str:
         """The only trace of an archive is called after the archive; piped text has no name."""
@@ -160,7 +191,7 @@ class ExportPlan:
         return member.path.name
 
     def _file_name(self, name: str) -> str:
-        return self.redactor.file_name(name) if self.redactor else name
+        return self.disguise.file_name(name) if self.disguise else name
 
     def conflicts(self, destination: Destination) -> list[Path]:
         """The files that saving the copies would replace."""
@@ -194,9 +225,19 @@ class ExportPlan:
         target.ensure_writable()
         member.ensure_unchanged()
         if document.kind == "snapshot":
-            save_snapshot(content, checked, self.options, self.redactor, target, workers)
+            save_snapshot(
+                content,
+                checked,
+                self.notes_of(document),
+                self.options,
+                self.disguise,
+                target,
+                workers,
+            )
         else:
-            pieces = trace_pieces(checked, self.options, self.redactor, workers)
+            pieces = trace_pieces(
+                checked, self.notes_of(document), self.options, self.disguise, workers
+            )
             output.write(target, pieces, member.ensure_unchanged)
         return Saved.of(checked, target.path)
 
@@ -216,7 +257,9 @@ class ExportPlan:
                     outcomes.append(Outcome(member.failed(TracemendError(NO_EVENTS_LEFT))))
                 else:
                     correction = self.run.clock_correction(member)
-                    yield MergedRank(member.rank_name, document.checked, correction)
+                    yield MergedRank(
+                        member.rank_name, document.checked, self.notes_of(document), correction
+                    )
                     member = replace(member, summary=self.run.summary_of(document, workers))
                     member.ensure_unchanged()
                     outcomes.append(Outcome(member, Saved.of(document.checked, path)))
@@ -224,18 +267,23 @@ class ExportPlan:
                 reasons = " ".join(outcome.member.complaint for outcome in outcomes[:3])
                 raise TracemendError(f"There is no trace to merge. {reasons}".strip())
 
-        pieces = Merger(self.options, self.redactor, workers).pieces(ranks())
+        pieces = Merger(self.options, self.disguise, workers).pieces(ranks())
         output.write(self._guarded(path, overwrite), pieces)
         return outcomes
 
     # What is made from the files on show
 
     def save_picture(self, path: Path, png: bytes, overwrite: bool) -> None:
-        """The picture must have been drawn with `label`."""
+        """The picture must have been drawn from `names_in`."""
         output.write(self._guarded(path, overwrite), [png])
 
+    def save_key(self, path: Path, overwrite: bool) -> None:
+        assert isinstance(self.disguise, Anonymizer)
+        text = json.dumps(self.disguise.key(), indent=1).encode()
+        output.write(replace(self._guarded(path, overwrite), is_private=True), [text])
+
     def table_text(self, table: Table, delimiter: str, for_programs: bool = False) -> str:
-        table = table.with_text(self.redactor.cell) if self.redactor else table
+        table = table.with_text(self.disguise.cell) if self.disguise else table
         return as_csv(table, delimiter, for_programs)
 
     def save_table(self, path: Path, table: Table, overwrite: bool) -> None:
@@ -260,19 +308,24 @@ class ExportPlan:
         output.write(self._guarded(path, overwrite), [page])
 
     def save_comparison(self, path: Path, comparison: Comparison, overwrite: bool) -> None:
-        """Its profiles must have been made with this plan's redactor."""
+        """Its profiles must have been made with this plan's disguise."""
         page = html_report.comparison_page(comparison, self._caveat)
         output.write(self._guarded(path, overwrite), [page])
 
     @property
+    def caveat(self) -> str:
+        """What the disguise leaves."""
+        return self.disguise.caveat if self.disguise else ""
+
+    @property
     def _caveat(self) -> str:
-        return f"Redacted. {REDACTION_CAVEAT}" if self.redactor else ""
+        return self.caveat and f"{self.options.described()[-1].capitalize()}. {self.caveat}"
 
     def _report_on(self, document: LoadedDocument) -> html_report.FileReport:
         whole, name = document.index, document.path.name
         trace = whole.trace if whole.trace.memory else trim.trimmed(whole, self.options)
-        if self.redactor:
-            trace, name = self.redactor.names_in(trace), self.redactor.file_name(name)
+        if self.disguise:
+            trace, name = self.disguise.names_in(trace), self.disguise.file_name(name)
         index = TraceIndex(trace, whole.links)
         summary = summarize(
             Scope(index, Query(communication=self.run.communication)),
@@ -283,7 +336,10 @@ class ExportPlan:
         elif not trace.memory and (trimming := self.options.trimming()):
             summary = replace(summary, scope=", ".join(trimming))
         left_out = trace.phase != whole.trace.phase
-        return html_report.FileReport(name, trace, document.checked.groups, left_out, summary)
+        notes = note_table(self.notes_shown(document), trace)
+        return html_report.FileReport(
+            name, trace, document.checked.outcomes, left_out, summary, notes
+        )
 
     def _guarded(self, path: Path, overwrite: bool, member: Member | None = None) -> output.Target:
         """It is made from `member`, or else from all files."""
@@ -292,15 +348,26 @@ class ExportPlan:
         return output.Target(path, self.run.inputs, overwrite, sources)
 
 
-def scan_run(run: Run, words: list[str], workers: Workers) -> tuple[Run, ScanResult]:
+def scan_run(
+    run: Run, words: list[str], workers: Workers, reads_text: bool = True
+) -> tuple[Run, ScanResult]:
     """What all files give away. One that cannot be searched fails, so it is never written."""
     found = ScanResult()
-    for outcome in run.each(partial(_scan, words), workers):
+    for outcome in run.each(partial(_scan, words, reads_text), workers):
         run = run.updated(outcome.member)
         if outcome.result:
             found.add(outcome.result)
     return run, found
 
 
-def _scan(words: list[str], document: LoadedDocument, workers: Workers) -> ScanResult:
-    return scan(document.content, document.checked.original, document.path.name, workers, words)
+def _scan(
+    words: list[str], reads_text: bool, document: LoadedDocument, workers: Workers
+) -> ScanResult:
+    content, checked = document.content, document.checked
+    found = (
+        scan(content, checked.original, document.path.name, workers, words)
+        if reads_text
+        else ScanResult()
+    )
+    found.forms = private_names(checked.repaired)
+    return found

@@ -9,7 +9,9 @@ from viewer.core.export import ExportOptions, ExportPlan, scan_run
 from viewer.core.members import USUAL_COMPRESSION
 from viewer.core.run import Run
 from viewer.model.table import Table
-from viewer.privacy.pseudonyms import redactor_for, revealed_table
+from viewer.privacy.anonymize import Anonymizer
+from viewer.privacy.pseudonyms import pseudonym_table, redactor_for, revealed_table
+from viewer.privacy.redact import Redactor
 from viewer.privacy.scan import ScanResult
 from viewer.writing import trim
 
@@ -33,11 +35,17 @@ def preview(
         with workers.progress_range(0, 0.5):
             run, found = scan_run(run, [], workers)
     counted = found
-    if words := [*found.names, *options.words]:  # now that they are known, count their uses
+    if not options.anonymize and (
+        words := [*found.names, *options.words]
+    ):  # now that they are known, count their uses
         with workers.progress_range(0 if earlier else 0.5, 1):
             run, counted = scan_run(run, words, workers)
     plan = ExportPlan.from_scan(run, options, found)
-    redactor = plan.redactor or redactor_for(found, False, ())
+    if isinstance(plan.disguise, Anonymizer):
+        return Preview(plan, pseudonym_table(plan.disguise), found)
+    redactor = (
+        plan.disguise if isinstance(plan.disguise, Redactor) else redactor_for(found, False, ())
+    )
     return Preview(plan, revealed_table(counted, redactor), found)
 
 

@@ -17,6 +17,7 @@ from viewer.base.workers import Workers
 from viewer.core.discovery import STANDARD_INPUT, Discovery
 from viewer.core.document import MAX_GIGABYTES, LoadedDocument
 from viewer.core.members import FileFacts, Member
+from viewer.model.notes import Note
 from viewer.model.source import Scratch
 from viewer.model.table import EMPTY_TABLE, Table
 from viewer.rules.findings import RepairOptions
@@ -54,6 +55,9 @@ class Run:
     is_job: bool = False  # whether several files or a folder were asked for
     max_text: int = int(MAX_GIGABYTES * 1e9)
     repairs: RepairOptions = field(default_factory=RepairOptions)
+    notes: Mapping[Path, tuple[Note, ...]] = field(
+        default_factory=dict
+    )  # where the user changed them
     communication: str = ""  # a regular expression for further collective kernels
     held: Mapping[Path, LoadedDocument] = field(default_factory=dict)  # those in memory
     matching: Matching | None = None  # from `matched`
@@ -116,12 +120,15 @@ class Run:
     def with_repairs(self, repairs: RepairOptions) -> "Run":
         return replace(self, repairs=repairs)
 
+    def notes_of(self, document: LoadedDocument) -> tuple[Note, ...]:
+        return self.notes.get(document.path, document.notes)
+
     def with_communication(self, pattern: str) -> "Run":
         return replace(self, communication=pattern)
 
     def holding(self, documents: Iterable[LoadedDocument]) -> "Run":
         """These, and no others, are used as they are rather than read again."""
-        return replace(self, held={document.path: document for document in documents})
+        return replace(self, held={document.path: document.plain for document in documents})
 
     def updated(self, member: Member) -> "Run":
         return self.knowing([member])

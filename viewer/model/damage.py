@@ -30,6 +30,7 @@ class DamageKind(IntEnum):
     UNQUOTED_KEY = 16
     REPEATED_KEY = 17
     DAMAGED_COMPRESSION = 18
+    USER_CORRECTION = 19
 
     @property
     def rule_id(self) -> str:
@@ -84,6 +85,11 @@ class Damage:
             [text for part, _ in parts for text in part.text],
             np.concatenate([part.kind for part, _ in parts]),
             np.concatenate([np.where(p.event < 0, -1, p.event + first) for p, first in parts]),
+        )
+
+    def __getitem__(self, some: slice) -> "Damage":
+        return Damage(
+            self.start[some], self.end[some], self.text[some], self.kind[some], self.event[some]
         )
 
     def __len__(self) -> int:

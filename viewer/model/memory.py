@@ -112,6 +112,7 @@ class Memory:
     has_clock: bool  # without one, the axis counts entries
     expands_segments: bool  # by its settings
     rest: tuple[int, int]  # where in the file anything after the snapshot begins, and its size
+    record: object  # of an earlier save
     # Repairs: the edges to take out, and those of them that move to another device.
     dropped: frozenset[AnnotationEdge] = frozenset()
     adopted: tuple[tuple[AnnotationEdge, int], ...] = ()

@@ -90,9 +90,14 @@ PLAIN_PROCESS: Final = re.compile(
     r"(?:GPU|MTIA|XPU) \d+|/device:\S+|/host:CPU|Spans|"
     r"Python|CANN|NPU(?: \d+)?|Ascend Hardware|Overlap Analysis|Communication|HCCL|Step Trace|)"
 )
+PLAIN_LABEL: Final = re.compile(r"CPU|(?:[GXNT]PU|MTIA|HPU|[Dd]evice) ?\d*|CUPTI Overhead|")
+PLAIN_ID: Final = re.compile(
+    r"(?:Trace )?(?:PyTorch Profiler|MTIA Activity Trace|__cupti_profiler__|__MTIA_CCP_events__)"
+    r"|Spans|Traces|C(?:PU|UDA) functions|(?:[Ss]tream |[Tt]hread |GPU )?-?\d*|0x[0-9a-fA-F]{1,16}"
+)
 PLAIN_THREAD: Final = re.compile(
-    r"(?:(?:stream|thread) -?\d+ ?|Stream #\d+\S*|XLA \w+|Host Threads/\d+|python[\d.]*|)"
-    r"(?: ?\((?:python[\d.]*|pt_\w+|PyTorch Profiler|was tid -?\d+|overlap \d+)\))*"
+    r"(?:(?:[Ss]tream|[Tt]hread) -?\d+ ?|Stream #\d+\S*|XLA \w+|Host Threads/\d+|python[\d.]*|)"
+    r"(?: ?\((?:python[\d.]*|pt_\w+|PyTorch Profiler|sync|was tid -?\d+|overlap \d+)\))*"
 )
 
 # Names of events
@@ -328,7 +333,35 @@ FORMAT_KEYS: Final = {
     *("displayTimeUnit", "record_shapes", "with_stack", "with_flops", "with_modules"),
     *("profile_memory", "cupti_version", "cuda_runtime_version", "cuda_driver_version"),
     *("hip_runtime_version", "hip_driver_version", "roctracer_version"),
+    *("rocprofiler-sdk_version", "xpupti_version", "sycl_compiler_version"),
     *("traceEvents", "traceName", "tracemend"),
     *("segments", "device_traces", "external_annotations", "allocator_settings"),
     *("host_segments", "host_traces"),
+}
+
+# A snapshot's keys that hold numbers, and the words that its other keys and values can be.
+SNAPSHOT_NUMBERS: Final = {
+    *("device", "address", "addr", "size", "total_size", "allocated_size", "active_size"),
+    *("requested_size", "real_size", "stream", "time_us", "device_free", "line", "is_expandable"),
+    *("segment_pool_id", "pool_id", "expandable_segments", "max_split_size"),
+    "garbage_collection_threshold",
+}
+SNAPSHOT_WORDS: Final = {
+    *FORMAT_KEYS,
+    *SNAPSHOT_NUMBERS,
+    *(
+        "action",
+        "state",
+        "stage",
+        "segment_type",
+        "blocks",
+        "frames",
+        "history",
+        "name",
+        "filename",
+    ),
+    *("alloc", "free", "free_requested", "free_completed", "segment_alloc", "segment_free"),
+    *("segment_map", "segment_unmap", "oom", "snapshot", "user_defined", "annotate"),
+    *("active_allocated", "inactive", "active_pending_free", "active_awaiting_free"),
+    *("small", "large", "START", "END"),
 }

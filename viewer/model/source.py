@@ -16,7 +16,7 @@ from viewer.base import jsontext, tempfiles
 from viewer.base.arrays import Array, EventIds, group_by
 from viewer.base.errors import TracemendError, reason
 from viewer.base.workers import Workers
-from viewer.model.damage import Damage, DamageKind
+from viewer.model.damage import Damage, DamageKind, Patch
 
 CHANGED = "The file has changed on disk since it was read; open it again."
 _CHUNKS_A_TASK = 32
@@ -112,11 +112,13 @@ class ChunkText(NamedTuple):
         return jsontext.entry_spans(text, self.events, self.all_objects)
 
     def in_source(self, mended: Array) -> Array:
-        """Offsets in the file for positions in the mended text."""
+        """Offsets in the file for positions in the mended text. The last byte of a patch is that
+        of what it replaced."""
         if not self.patches:
             return mended + self.start
         growth = np.cumsum([0, *(len(text) - (end - start) for start, end, text in self.patches)])
         ends = np.array([end - self.start for _, end, _ in self.patches]) + growth[1:]
+        ends -= np.array([bool(text) and end > start for start, end, text in self.patches])
         offsets: Array = mended + self.start - growth[np.searchsorted(ends, mended, "right")]
         return offsets
 
@@ -182,6 +184,22 @@ class Source:
             chunk["all_objects"],
             patches,
         )
+
+    def with_text(self, event: int, text: bytes) -> "Source":
+        """With one patch for the whole event. Its other kinds of damage stay findings."""
+        start, end = self.spans(np.array([event]))[0].tolist()
+        damage, chunk = self.damage, int(self.chunk_of(np.array(event)))
+        first, stop = damage.start.searchsorted([start, end]).tolist()
+        kinds = [
+            kind for kind in damage.kind[first:stop].tolist() if kind != DamageKind.USER_CORRECTION
+        ]
+        own = [Patch(start, start, b"", DamageKind(kind), event) for kind in kinds]
+        own.append(Patch(start, end, text, DamageKind.USER_CORRECTION, event))
+        chunks, more = self.chunks.copy(), len(own) - (stop - first)
+        chunks["patches"][chunk] += more
+        chunks["first_patch"][chunk + 1 :] += more
+        parts = damage[:first], Damage.of(own), damage[stop:]
+        return Source(self.content, self.envelope, chunks, Damage.joined([(p, 0) for p in parts]))
 
     def _split(self, index: int) -> tuple[bytes, list[tuple[int, int]]]:
         found = self._recent.get(index)

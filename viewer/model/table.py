@@ -32,6 +32,7 @@ class Column(NamedTuple):
     title: str
     unit: Unit = Unit.TEXT
     is_shown: bool = True  # or else only programs get it
+    is_prose: bool = False  # whether its text is no name, and so is not shortened
     is_signed: bool = False  # whether it is a change, with a plus where it rose
 
     @property
@@ -44,6 +45,8 @@ class Column(NamedTuple):
         if self.is_signed:
             return formatting.signed(self._replace(is_signed=False).show(abs(value)), value)
         match self.unit:
+            case Unit.TEXT if self.is_prose:
+                return formatting.printable(value, 2000)
             case Unit.TEXT:
                 return formatting.printable(short_name(str(value)), 300)
             case Unit.COUNT:

@@ -25,6 +25,7 @@ NO_TIME: Final = -(1 << 63)
 # Times saturate here, so that a start plus a duration still fits 64 bits.
 MAX_TIME: Final = (1 << 62) - 1
 EXACT_BELOW: Final = 1 << 43  # microseconds; from here a double cannot tell nanoseconds apart
+RECORD_KEY: Final = "tracemend"
 DAY: Final = 86_400 * 10**9
 BASE_STEP: Final = 7_889_238 * 10**9  # Kineto rounds its time base down to a quarter of a year
 _RANK = re.compile(r"(rank [\d.]+): ")
@@ -114,6 +115,7 @@ class Series(NamedTuple):
     events: EventIds
     values: Array
     memory_of: str | None = None  # the device, where the values are bytes
+    key: str = ""  # of a counter's value in its args
 
 
 COLUMN_TYPES: Final = {
@@ -151,6 +153,8 @@ class _Fields(TypedDict, total=False):
     processes: Mapping[Id, Process]
     base: int
     log: tuple[str, ...]
+    series: tuple[Series, ...]
+    flaws: Array
     pairs: Array
     excluded: EventIds
     source: Source
@@ -255,6 +259,12 @@ class Trace:
 
     def header(self, key: str) -> object:
         return self.source.header.get(key) if self.source else None
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """What an earlier save wrote into the file."""
+        written = self.memory.record if self.memory else self.header(RECORD_KEY)
+        return written if isinstance(written, dict) else {}
 
     @cached_property
     def device_kind(self) -> str:

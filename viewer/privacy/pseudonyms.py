@@ -4,10 +4,12 @@ from collections import Counter
 from collections.abc import Iterable
 
 from viewer.model.table import Column, Table, Unit
-from viewer.privacy.redact import PATH, Redactor
+from viewer.privacy.anonymize import Anonymizer
+from viewer.privacy.paths import ADDRESS, PATH, frame_file, without_addresses
+from viewer.privacy.redact import Redactor
 from viewer.privacy.scan import ScanResult
 
-_KINDS = {"host": "Host name", "user": "User name", "job": "Job or trace id"}
+_KINDS = {"host": "Host name", "user": "User name", "job": "Job or trace id", "secret": "Secret"}
 _COLUMNS = (
     Column("found", "Found"),
     Column("category", "Category"),
@@ -22,12 +24,16 @@ def redactor_for(found: ScanResult, identity: bool, own_words: Iterable[str]) ->
     words = {word: f"anon-w{n}" for n, word in enumerate(filter(str.strip, own_words), 1)}
     if not identity:
         return Redactor(False, {}, words)
-    names: dict[str, str] = {}
+    pseudonyms: dict[str, str] = {}
     counts: Counter[str] = Counter()
-    for name, kind in found.names.items():
-        counts[kind] += 1
-        names[name] = f"anon-{kind[0]}{counts[kind]}"
-    return Redactor(True, names, words, found.labels)
+    for name, kind in (*found.names.items(), *found.values.items()):
+        if name not in pseudonyms and not name.startswith("anon-"):
+            counts[kind] += 1
+            pseudonyms[name] = f"anon-{kind[0]}{counts[kind]}"
+    names, values = (
+        {old: pseudonyms.get(old, old) for old in own} for own in (found.names, found.values)
+    )
+    return Redactor(True, names, words, found.labels, values)
 
 
 def revealed_table(found: ScanResult, redactor: Redactor) -> Table:
@@ -37,11 +43,11 @@ def revealed_table(found: ScanResult, redactor: Redactor) -> Table:
     for text, count in found.strings.items():
         for word in redactor.found_in(text):
             uses[word] += count
-        for path in PATH.findall(text):
-            paths[path] += count
+        for place in (*ADDRESS.finditer(text), *PATH.finditer(without_addresses(text))):
+            paths[place[0]] += count
 
     def fate(new: str) -> str:
-        return new if redactor.paths else "kept"
+        return new if redactor.hides_identity else "kept"
 
     rows = [
         (name, title, uses[name.lower()] or 1, redactor.names.get(name, "kept"))
@@ -49,13 +55,21 @@ def revealed_table(found: ScanResult, redactor: Redactor) -> Table:
         for name, kind in found.names.items()
         if kind == wanted
     ]
+    ids = (old for old in found.values if old not in found.names)
+    rows += [(old, "Id", 1, fate(redactor.values.get(old, old))) for old in ids]
     rows += [(word, "Your word", uses[word.lower()], new) for word, new in redactor.words.items()]
     rows += [(old, "Program or thread", 1, fate(new)) for old, new in found.labels.items()]
     rows += [
         (f"{key}: {value}", "Metadata", 1, fate("removed")) for key, value in found.keys.items()
     ]
     rows += [
-        (path, "Path", count, fate(redactor.scrub(path)))
+        (path, "Path or address", count, fate(new))
         for path, count in paths.most_common(_PATHS_LISTED)
+        if (new := redactor.name(frame_file(path))) != path or not redactor.hides_identity
     ]
     return Table.of_rows("Found", _COLUMNS, rows)
+
+
+def pseudonym_table(anonymizer: Anonymizer) -> Table:
+    rows = ((old, space.capitalize(), new) for (space, old), new in anonymizer.pseudonyms.items())
+    return Table.of_rows("Found", (*_COLUMNS[:2], _COLUMNS[3]), rows)

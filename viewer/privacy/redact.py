@@ -1,33 +1,22 @@
 """Takes identity out of text: paths, and the names of hosts, users and jobs."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
-
-import numpy as np
+from functools import cache, cached_property
+from operator import itemgetter
+from typing import Any
 
 from viewer.base import jsontext
+from viewer.base.words import Words
+from viewer.model import producers
+from viewer.model.memory import Frame
 from viewer.model.producers import ROLES
-from viewer.model.trace import Trace
-
-REDACTION_CAVEAT = (
-    "Labels, op and kernel names, shapes, times, addresses and hardware are kept, "
-    "and still describe your model."
-)
-
-_SEPARATOR = r"[/\\]++"
-_LETTER = r"""[^\s/\\"'<>|;,=()\[\]{}:]"""
-_FOLDER = rf"{_LETTER}++(?: \(x86\)| (?!-\w){_LETTER}++){{0,4}}"
-_ROOT = rf"(?:\b[A-Za-z]:|~\w*|\.\.?)?{_SEPARATOR}"
-_START = r"(?:(?<![\w/\\.)\]>*-])|(?<=-[IL]))"  # also right after a compiler's flag
-_URL = r"""\b[a-z][a-z0-9+]{1,15}://[^\s"'<>()]++"""
-PATH = re.compile(rf"{_URL}|{_START}{_ROOT}(?:{_FOLDER}{_SEPARATOR})++{_LETTER}*+")
-_ABOVE_PACKAGE = re.compile(
-    rf"(?<!{_LETTER})(?<![/\\])(?:{_LETTER}*+{_SEPARATOR})*(?:site|dist)-packages{_SEPARATOR}"
-)
-_PACKAGE_ROOT = re.compile(r".*[/\\](?:(?:site|dist)-packages|[Ll]ib[/\\]python[\d.]+)[/\\]+")
-_HOME = re.compile(r"[/\\](?:home|Users)[/\\]+[^/\\]+[/\\]*$")
+from viewer.model.trace import Id
+from viewer.privacy.disguise import Disguise, with_row_ending
+from viewer.privacy.paths import frame_file, without_addresses, without_folders
+from viewer.privacy.public_names import is_public_name
+from viewer.privacy.telling_text import JsonStrings, private_values
 
 # Names that are also ordinary words. They go only where they stand quite alone.
 _COMMON = {
@@ -41,93 +30,163 @@ _STRUCTURE = {
     *("ph", "cat", "name", "pid", "tid", "ts", "dur", "args", "id", "bp", "labels", "sort_index"),
     *("stream", "device", "correlation", "External id", "[memory]", "fwdbwd", "cpu_instant_event"),
     *("process_name", "process_labels", "process_sort_index", "thread_name", "thread_sort_index"),
-    *("traceEvents", "traceName", "baseTimeNanoseconds", "rank", "CPU"),
+    *producers.FORMAT_KEYS,
+    *("rank", "CPU"),
 }
 _CUT_WORD = re.compile(r"(?<![^\s“])[^\s“]*…")
 _KEPT_WHOLE = re.compile(r"ProfilerStep#\d+|[A-Za-z]|(?:GPU|MTIA|XPU) \d+")
+_PYTORCHS_WORDS = re.compile(
+    r"\b(?:aten|at|c10d?|torch)::[\w:]+|Optimizer\.\w+#\w+\.\w+"
+    r"|(?<![\w/\\])torch[/\\][\w/\\]+\.py(?:\(\d+\): [\w<>]+)?"
+)
+_JOINS_BEFORE = re.compile(r"(?:[\w./\\-]|::)(?<!torchinductor_)\Z")
+_JOINS_AFTER = re.compile(r"[\w/\\-]|::|\.\w")
+# The keys of a snapshot whose text is known. That of any other goes.
+_FORMAT_VALUES = ("action", "state", "stage", "segment_type")
+SNAPSHOT_TEXT_KEYS = {*_FORMAT_VALUES, "name", "filename", "fx_node_op", "fx_node_name", "category"}
+_SNAPSHOT_PARTS = {
+    *producers.FORMAT_KEYS,
+    "blocks",
+    "frames",
+    "history",
+    "roundup_power2_divisions",
+}
 
 
 @dataclass(frozen=True)
-class Redactor:
-    """The replacements for one run, and the ways to apply them."""
+class Redactor(Disguise):
+    """The replacements for one run."""
 
-    paths: bool
+    hides_identity: bool  # or else only `words` go
     names: Mapping[str, str]  # whole words that were found, with what each becomes
     words: Mapping[str, str]  # the user's own, which go wherever they occur
     labels: Mapping[str, str] = field(default_factory=dict)  # whole names of processes and threads
+    values: Mapping[str, str] = field(default_factory=dict)  # of events' keys that name someone
 
-    def __getstate__(self) -> dict[str, object]:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+    caveat = (
+        "Labels, op and kernel names, shapes, times, addresses and hardware are kept, "
+        "and still describe your model."
+    )
 
     @cached_property
-    def _replacements(self) -> dict[str, str]:
-        return {old.lower(): new for old, new in {**self.names, **self.words}.items()}
+    def _names(self) -> Words:
+        return Words(self.names)
 
     @cached_property
-    def _pattern(self) -> re.Pattern[str]:
-        forms = []
-        for word in sorted({*self.names, *self.words}, key=len, reverse=True):
-            text = re.escape(word)
-            if word in self.words:
-                forms.append(text)
-            elif is_common(word):
-                forms.append(rf"(?<![\w./\\-])(?<!::)(?-i:{text})(?![\w/\\-]|::|\.\w)")
-                forms.append(rf"(?<=torchinductor_){text}\b")
-            else:
-                forms.append(rf"(?<![^\W_]){text}(?![^\W_])")
-        return re.compile("|".join(forms) or "(?!)", re.I)
+    def _labels(self) -> Words:
+        return Words(
+            {old: new for old, new in {**self.labels, **self.values}.items() if len(old) > 3}
+        )
+
+    @cached_property
+    def _own_words(self) -> re.Pattern[str]:
+        longest_first = sorted(self.words, key=len, reverse=True)
+        return re.compile("|".join(map(re.escape, longest_first)) or "(?!)", re.I)
 
     @cached_property
     def _cache(self) -> dict[tuple[bytes, bool], bytes]:
         return {}
 
-    def found_in(self, text: str) -> list[str]:
-        return [word.lower() for word in self._pattern.findall(text)]
+    def _names_in(self, text: str) -> Iterator[tuple[int, int]]:
+        """Not inside PyTorch's own words, and a common one only where it stands quite alone."""
+        for start, end in self._names.find(text):
+            word = text[start:end]
+            is_joined = _JOINS_BEFORE.search(text, max(0, start - 2), start) or _JOINS_AFTER.match(
+                text, end
+            )
+            if is_common(word) and (is_joined or word not in self.names):
+                continue
+            around = (
+                own for own in _PYTORCHS_WORDS.finditer(text) if own.start() <= start < own.end()
+            )
+            if not any(_is_pytorchs(own[0]) for own in around):
+                yield start, end
 
-    def scrub(self, text: str, *, is_key: bool = False) -> str:
+    def found_in(self, text: str) -> list[str]:
+        names = (text[start:end] for start, end in self._names_in(text))
+        return [word.lower() for word in (*names, *self._own_words.findall(text))]
+
+    def name(self, text: str, *, is_key: bool = False) -> str:
         if text in _STRUCTURE or _KEPT_WHOLE.fullmatch(text):
             return text
         if is_key and is_common(text) and text not in self.words:
             return text
-        if self.paths:
-            text = without_folders(text)
-        return self._pattern.sub(lambda found: self._replacements.get(found[0].lower(), "x"), text)
+        if self.hides_identity:
+            text = without_folders(without_addresses(text))
+        return self._without_words(text)
 
-    def label(self, text: str) -> str:
-        """For text that may quote the name of a process or thread."""
-        for old, new in self.labels.items():
-            text = text.replace(old, new) if len(old) > 3 or text == old else text
-        return self.scrub(text)
+    def _without_words(self, text: str) -> str:
+        text = self._names.replaced(text, self._names_in(text))
+        if not self.words:
+            return text
+        replacements = {word.lower(): new for word, new in self.words.items()}
+        return self._own_words.sub(lambda found: replacements.get(found[0].lower(), "x"), text)
 
-    def cell(self, text: str) -> str:
-        """For text that may have been shortened, which can cut a secret in two."""
-        return self.label(_CUT_WORD.sub("…", text))
-
-    def names_in(self, trace: Trace) -> Trace:
-        """The trace with its names scrubbed, before anything shortens them."""
-        processes = {
-            pid: process._replace(name=self.label(process.name), label=self.scrub(process.label))
-            for pid, process in trace.processes.items()
-        }
-        log = () if self.paths else tuple(map(self.scrub, trace.log))  # as in the copy
-        return trace.replace(
-            strings=list(map(self.scrub, trace.strings)), processes=processes, log=log
+    def row_name(self, text: str) -> str:
+        return with_row_ending(
+            text, lambda own: self.name(self.labels.get(own) or self.values.get(own, own))
         )
 
-    def file_name(self, name: str) -> str:
-        for word, new in self.names.items():  # TensorBoard's handler writes HOST_PID.TIME.pt…
-            name = re.sub(rf"^{re.escape(word)}(?=_\d)", new, name)
-        return self.scrub(name)
+    def row_id(self, id: Id) -> Id:
+        return self.name(self.values.get(id, id)) if isinstance(id, str) else id
 
-    def __call__(self, text: bytes, _count: int = 0) -> bytes:
-        """Scrub every string of some JSON text."""
-        patches, changed_a_key = [], False
-        for start, end in candidate_strings(text, [*self.names, *self.words]):
+    def cell(self, text: str) -> str:
+        """Shortening can cut a secret in two."""
+        return self.note(_CUT_WORD.sub("…", text))
+
+    def note(self, text: str) -> str:
+        return self.name(self.labels.get(text) or self._labels.replaced(text))
+
+    def log(self, lines: tuple[str, ...]) -> tuple[str, ...]:
+        return () if self.hides_identity else tuple(map(self.name, lines))
+
+    def file_name(self, name: str) -> str:
+        host = re.match(r".+(?=_\d)", name)  # TensorBoard's handler writes HOST_PID.TIME.pt…
+        if host and host[0] in self.names:
+            name = self.names[host[0]] + name[host.end() :]
+        return self.name(name)
+
+    def frame(self, frame: Frame) -> Frame:
+        return Frame(self._file(frame.filename), frame.line, self.name(frame.name))
+
+    def _file(self, path: str) -> str:
+        return self._without_words(frame_file(path) if self.hides_identity else path)
+
+    def header(self, envelope: bytes) -> bytes:
+        if not self.hides_identity:
+            return self._scrubbed(JsonStrings(envelope))
+        members = {m.key: envelope[m.value_start : m.end] for m in jsontext.members(envelope)}
+        changes: dict[str, bytes | None] = dict.fromkeys(members.keys() - producers.FORMAT_KEYS)
+        changes |= {"traceName": b'"trace.json"'} if "traceName" in members else {}
+        # A version can look like an IP address.
+        versions = {
+            k: v
+            for k, v in members.items()
+            if k.endswith("_version") and k not in changes and re.fullmatch(rb'[\d."]+', v)
+        }
+        return jsontext.with_members(self(jsontext.with_members(envelope, changes), 1), versions)
+
+    def __call__(self, text: bytes, count: int) -> bytes:
+        strings = JsonStrings(text)
+        if self.values:
+            patches: list[tuple[int, int, bytes]] = []
+            for key, start, end in sorted(strings.identity_members(), key=itemgetter(1)):
+                value = jsontext.loads(text[start:end])
+                private = next(private_values(key, value), None)
+                if private is not None and start >= (patches[-1][1] if patches else 0):
+                    new = 0 if type(value) is int else self.values.get(private, "anon")
+                    patches.append((start, end, jsontext.dumps(new)))
+            strings = JsonStrings(jsontext.spliced(text, patches)) if patches else strings
+        return self._scrubbed(strings)
+
+    def _scrubbed(self, strings: JsonStrings) -> bytes:
+        text, patches, changed_a_key = strings.text, [], False
+        for start, end in strings.telling(self._needles):
             key = text[start:end], text[end : end + 8].lstrip().startswith(b":")
             new = self._cache.get(key)
             if new is None:
                 old = jsontext.loads(key[0])
-                scrubbed = self.scrub(old, is_key=key[1])
+                scrubbed = self.name(old, is_key=key[1])
                 new = self._cache[key] = key[0] if scrubbed == old else jsontext.dumps(scrubbed)
             if new != key[0]:
                 patches.append((start, end, new))
@@ -136,44 +195,59 @@ class Redactor:
         # Two paths that serve as keys can become one name.
         return jsontext.without(text, jsontext.repeated_members(text)) if changed_a_key else text
 
+    @cached_property
+    def _needles(self) -> list[str]:
+        return [*self.names, *self.words]
+
+    def snapshot(self, parts: dict[str, Any]) -> dict[str, Any]:
+        """In place, and each shared container once."""
+        name, file = cache(self.name), cache(self._file)
+        if self.hides_identity:
+            parts = {key: value for key, value in parts.items() if key in producers.FORMAT_KEYS}
+        seen: dict[int, Any] = {}  # each is held, or its id could be used again
+
+        def cleaned(key: Any, value: Any, is_label: bool) -> Any:
+            if type(value) is str and value in producers.SNAPSHOT_WORDS and key in _FORMAT_VALUES:
+                return value
+            is_known = key in (SNAPSHOT_TEXT_KEYS if type(value) is str else _SNAPSHOT_PARTS)
+            if self.hides_identity and not is_known and _has_text(value):
+                return type(value)()
+            if type(value) is str:
+                return file(value) if key == "filename" and not is_label else name(value)
+            if type(value) is tuple:
+                return tuple(cleaned(key, inner, is_label) for inner in value)
+            if type(value) in (dict, list) and id(value) not in seen:
+                seen[id(value)] = value
+                clean(key, value, is_label)
+            return value
+
+        def clean(outer: Any, container: Any, is_label: bool) -> None:
+            if type(container) is list:
+                container[:] = [
+                    v if id(v) in seen else cleaned(outer, v, is_label) for v in container
+                ]
+                return
+            is_label = is_label or container.get("action") == "user_defined"
+            for key, value in list(container.items()):
+                if type(value) is not int:
+                    container[key] = cleaned(key, value, is_label)
+                if type(key) is str and key not in producers.SNAPSHOT_WORDS and name(key) != key:
+                    container[name(key)] = container.pop(key)
+
+        clean(None, parts, False)
+        return parts
+
+
+def _has_text(value: Any) -> bool:
+    if type(value) in (list, tuple, set, frozenset, dict):
+        return any(map(_has_text, [*value, *value.values()] if type(value) is dict else value))
+    return type(value) in (str, bytes, bytearray)
+
+
+def _is_pytorchs(words: str) -> bool:
+    """A custom op or optimizer can be named like one of its own."""
+    return is_public_name(words) or not words.startswith(("aten::", "Optimizer."))
+
 
 def is_common(word: str) -> bool:
     return len(word) < 4 or word.isdigit() or word.lower() in _COMMON
-
-
-def without_folders(text: str) -> str:
-    if "/" not in text and "\\" not in text:
-        return text
-    text = PATH.sub(_shortened, text)
-    return _ABOVE_PACKAGE.sub("", text) if "-packages" in text else text
-
-
-def _shortened(found: re.Match[str]) -> str:
-    path = found[0]
-    if "://" in path:  # the host can come with a password, and the query with a token
-        path = "/" + re.split(r"[?#]", path)[0].partition("://")[2].partition("/")[2]
-    if package := _PACKAGE_ROOT.match(path):
-        return path[package.end() :]
-    return "~" if _HOME.search(path) else re.split(r"[/\\]", path)[-1] or "…/"
-
-
-def candidate_strings(text: bytes, words: Iterable[str]) -> Iterator[tuple[int, int]]:
-    """The spans of the strings with a slash, an escape, a letter beyond ASCII or one of `words`."""
-    letters = np.frombuffer(text, np.uint8)
-    telling = letters == ord("/")
-    if b"\\" in text:
-        telling |= letters == ord("\\")
-        text = text.replace(b"\\\\", b"__").replace(b'\\"', b"__")  # leaves only the true quotes
-    if not text.isascii():
-        telling |= letters > 127
-    lowered = text.lower() if words else text
-    for needle in {word.lower().encode(errors="replace") for word in words}:
-        at = -1
-        while (at := lowered.find(needle, at + 1)) >= 0:
-            telling[at] = True
-    hits = np.flatnonzero(telling)
-    if len(hits):
-        quotes = np.flatnonzero(np.frombuffer(text, np.uint8) == ord('"'))
-        after = np.unique(quotes.searchsorted(hits, "right"))
-        after = after[after % 2 == 1]
-        yield from zip(quotes[after - 1].tolist(), (quotes[after] + 1).tolist(), strict=True)

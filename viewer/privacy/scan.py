@@ -10,44 +10,36 @@ from viewer.base import formatting, jsontext
 from viewer.base.workers import Workers
 from viewer.model import producers
 from viewer.model.source import ChunkText, Content, File
-from viewer.model.trace import Trace
+from viewer.model.trace import RECORD_KEY, Trace
 from viewer.privacy import redact
+from viewer.privacy.anonymize import Forms
+from viewer.privacy.telling_text import JsonStrings, identity_kind, private_values
 from viewer.reading.snapshot import dump, pickles
 
-# Free text and lines of source code in a snapshot.
-FREE_TEXT_KEYS = {
-    "user_metadata",
-    "compile_context",
-    "fx_original_trace",
-    "PYTORCH_CUDA_ALLOC_CONF",
-}
-
-_IDENTITY_KEYS = {
-    "host": re.compile(r"(?:.*_)?(?:host|host_?name|node_?name|machine|master_addr)", re.I),
-    "user": re.compile(r"(?:.*_)?(?:user|user_?name|login|owner)", re.I),
-    "job": re.compile(r"(?:.*_)?(?:job|job_?name|cluster|trace_id|attribution|task_group)", re.I),
-}
 _USER_IN_PATH = re.compile(
     r"[/\\](?:home\d*|Users|users)[/\\]+([^/\\\"'<>|:;,()\n]{1,40}(?=[/\\])|[\w.-]+)"
     r"|torchinductor_([^\s/\\\"']+)"
 )
-_NAME_IN_ARGS = re.compile(rb'"((?:host|user)(?:_?name)?)"\s*+:\s*+("[^"\\]{1,255}+")')
-_HOST_IN_FILE_NAME = re.compile(r"([A-Za-z][\w.-]*)_\d+\.\d+\.pt\.trace\.json")
+_HOST_IN_FILE_NAME = re.compile(r"([A-Za-z\d][\w.-]*)_\d+\.\d+\.pt\.trace\.json")
 
 
 @dataclass
 class ScanResult:
     """What one or more files give away."""
 
-    names: dict[str, str] = field(default_factory=dict)  # each with its kind: host, user or job
+    names: dict[str, str] = field(default_factory=dict)  # each with its kind, such as host
     labels: dict[str, str] = field(default_factory=dict)
+    values: dict[str, str] = field(default_factory=dict)  # of identity keys, each with its kind
     keys: dict[str, str] = field(default_factory=dict)  # those that will go, with their values
     strings: Counter[str] = field(default_factory=Counter)
+    forms: Forms = field(default_factory=dict)  # for anonymising
 
     def add(self, other: "ScanResult") -> None:
         for name, kind in other.names.items():
             self.names.setdefault(name, kind)
         self.labels |= other.labels
+        self.values |= other.values
+        self.forms |= other.forms
         self.keys |= other.keys
         self.strings.update(other.strings)
 
@@ -65,7 +57,7 @@ def scan(
         found.strings.update(text for _, text in _strings(header))
         chunks = range(len(source.chunks))
         tasks = (
-            ([source.chunk_text(i) for i in chunks[first : first + 32]], [*words, "torchinductor_"])
+            ([source.chunk_text(i) for i in chunks[first : first + 32]], words)
             for first in chunks[::32]
         )
         for done, (counts, named) in enumerate(
@@ -75,17 +67,22 @@ def scan(
             found.strings.update(counts)
             in_args |= named
         _find_labels(trace, found)
+        found.strings.update(text for text in trace.strings if "torchinductor_" in text)
     found.keys = {
         key: formatting.printable(str(value), 200)
         for key, value in header.items()
         if key not in producers.FORMAT_KEYS or key == "traceName"
     }
+    kept = {key: header[key] for key in header.keys() & producers.FORMAT_KEYS - {RECORD_KEY}}
+    for key, value in sorted(in_args | _named_in(JsonStrings(jsontext.dumps(kept)))):
+        found.values[value] = identity_kind(key) or "id"
     for key, value in (*_strings(header), *sorted(in_args)):
-        kind = next((kind for kind, keys in _IDENTITY_KEYS.items() if keys.fullmatch(key)), None)
-        if kind and value.strip() and (kind != "job" or not redact.is_common(value)):
-            found.names[value] = kind
+        kind = identity_kind(key)
+        if kind and kind != "id" and value.strip():
+            if kind in ("host", "user") or not redact.is_common(value):
+                found.names[value.strip()] = kind
             if kind == "host" and not value[0].isdigit():
-                found.names[value.split(".")[0] or value] = kind
+                found.names[value.strip().split(".")[0] or value] = kind
     for text in (name, _name_in_gzip(content.original), *found.strings):
         for match in _USER_IN_PATH.finditer(text):
             found.names.setdefault(match[1] or match[2], "user")
@@ -98,6 +95,9 @@ def _find_labels(trace: Trace, found: ScanResult) -> None:
     for process in trace.processes.values():
         if not producers.PLAIN_PROCESS.fullmatch(process.name):
             found.labels[process.name] = f"{process.rank}: process" if process.rank else "process"
+        if not producers.PLAIN_LABEL.fullmatch(process.label.strip()):
+            plain = re.search(r"\b(?:CPU|GPU \d+)\b", process.label)
+            found.labels[process.label] = plain[0] if plain else "process"
     for track in trace.tracks:
         if not producers.PLAIN_THREAD.fullmatch(track.name):
             number = re.match(r"(?:stream|thread) -?\d+", track.name)
@@ -110,18 +110,23 @@ def _name_in_gzip(file: File) -> str:
 
 
 def _chunk_strings(
-    task: tuple[list[ChunkText], list[str]],
+    task: tuple[list[ChunkText], Sequence[str]],
 ) -> tuple[dict[str, int], set[tuple[str, str]]]:
-    """The telling strings, and the keys and values that name a host or user."""
+    """The telling strings, and the keys and values that name someone."""
     counts: Counter[bytes] = Counter()
     named = set()
     for chunk in task[0]:
-        text = chunk.read()
-        counts.update(text[start:end] for start, end in redact.candidate_strings(text, task[1]))
-        if b'"host' in text or b'"user' in text:
-            named.update(_NAME_IN_ARGS.findall(text))
-    pairs = {(key.decode(), jsontext.loads(value)) for key, value in named}
-    return {jsontext.loads(text): count for text, count in counts.items()}, pairs
+        strings = JsonStrings(chunk.read())
+        counts.update(strings.text[start:end] for start, end in strings.telling(task[1]))
+        named |= _named_in(strings)
+    return {jsontext.loads(text): count for text, count in counts.items()}, named
+
+
+def _named_in(strings: JsonStrings) -> set[tuple[str, str]]:
+    written = {(key, strings.text[start:end]) for key, start, end in strings.identity_members()}
+    return {
+        (key, own) for key, text in written for own in private_values(key, jsontext.loads(text))
+    }
 
 
 def _snapshot_strings(file: File) -> tuple[dict[str, Any], Counter[str]]:
@@ -129,20 +134,15 @@ def _snapshot_strings(file: File) -> tuple[dict[str, Any], Counter[str]]:
         snapshot, _ = dump.load(file)
         header: dict[str, Any] = {}
         counts: Counter[str] = Counter()
-        for key, text in _strings(snapshot):
+        parts = snapshot | {RECORD_KEY: None} if isinstance(snapshot, dict) else snapshot
+        for key, text in _strings(parts):
             counts[text] += 1
-            if text not in ("", "N/A") and (key in FREE_TEXT_KEYS or _is_identity(key)):
+            if text not in ("", "N/A") and key not in redact.SNAPSHOT_TEXT_KEYS:
                 header[key] = text
         for key in snapshot if isinstance(snapshot, dict) else ():
             if key not in producers.FORMAT_KEYS:
                 header.setdefault(str(key), snapshot[key] if type(snapshot[key]) is str else "…")
         return header, counts
-
-
-def _is_identity(key: str) -> bool:
-    return key not in ("action", "name", "filename") and any(
-        keys.fullmatch(key) for keys in _IDENTITY_KEYS.values()
-    )
 
 
 def _strings(root: Any) -> Iterator[tuple[str, str]]:

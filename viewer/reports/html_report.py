@@ -35,6 +35,7 @@ class FileReport:
     groups: Sequence[FindingGroup]
     left_out: Mask  # the events that trimming took, which the page does not name
     summary: Summary
+    notes: Table
 
     def examples(self, group: FindingGroup) -> list[tuple[int | None, str]]:
         """The line and message of its first findings."""

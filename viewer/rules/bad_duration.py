@@ -27,10 +27,11 @@ def check(index: TraceIndex) -> RuleHits | None:
         length = formatting.duration(int(trace.dur[events[number]]))
         return f"{named(named_in, events[number])} has a duration of {length}."
 
-    def repair(_: Mask) -> Trace:
-        to_the_end = (trace.extent(without=runaway)[1] - trace.ts[events]).clip(min=0)
-        mended = trace.with_values(events, dur=np.where(trace.dur[events] < 0, 0, to_the_end))
-        return mended.with_ends_following().with_guess(events, "duration estimated (bad-duration)")
+    def repair(chosen: Mask) -> Trace:
+        some = events[chosen]
+        to_the_end = (trace.extent(without=runaway)[1] - trace.ts[some]).clip(min=0)
+        mended = trace.with_values(some, dur=np.where(trace.dur[some] < 0, 0, to_the_end))
+        return mended.with_ends_following().with_guess(some, "duration estimated (bad-duration)")
 
     return RuleHits(events, describe, repair)
 
@@ -44,5 +45,6 @@ RULE = Rule(
     remedy="A negative duration becomes 0, and an absurd one ends with the last sound event. The "
     "event's args say that the time is an estimate.",
     check=check,
+    one_by_one=True,
     masks_events=True,
 )

@@ -144,5 +144,6 @@ RULE = Rule(
     remedy="The flow events are written anew from the correlation, or where that is 0 from the "
     "kernel's name and order. Arrows between the nodes of a graph stay.",
     check=check,
+    one_by_one=True,
     compatibility_only=True,
 )

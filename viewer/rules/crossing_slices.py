@@ -95,5 +95,6 @@ RULE = Rule(
     "changes. Python frames, sync records and [memory] slices move by default. Other slices move "
     "only on request, because Holistic Trace Analysis ties kernels to annotations by their row.",
     check=check,
+    one_by_one=True,
     compatibility_only=True,
 )

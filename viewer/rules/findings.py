@@ -1,12 +1,14 @@
 """The user's choice of repairs, and the outcome of checking a trace with it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from viewer.analysis.index import TraceIndex
-from viewer.base.arrays import Array, EventIds
+from viewer.base.arrays import Array, EventIds, Mask
 from viewer.model.trace import Trace
 from viewer.rules.rule import Applicability, Describe, Rule, Severity
 
@@ -18,7 +20,8 @@ class FindingGroup:
     rule: Rule
     applicability: Applicability
     is_habit: bool  # see `RuleHits.habits`
-    repaired: bool
+    repaired: bool  # unless it is among the exceptions
+    exceptions: Mask
     events: EventIds
     patches: Array | None  # for text damage, indexes into Source.damage
     describe: Describe
@@ -36,6 +39,27 @@ class FindingGroup:
     def compatibility_only(self) -> bool:
         """Whether the file is fine as it is, and only other viewers would lose something."""
         return self.is_habit or self.rule.compatibility_only
+
+    def is_repaired(self, number: int) -> bool:
+        return self.repaired != bool(self.exceptions[number])
+
+    def by_outcome(self) -> Iterator["FindingGroup"]:
+        """As groups without exceptions."""
+        if not self.exceptions.any():
+            yield self
+            return
+        for repaired, some in (
+            (self.repaired, ~self.exceptions),
+            (not self.repaired, self.exceptions),
+        ):
+            if some.any():
+                yield replace(
+                    self,
+                    repaired=repaired,
+                    exceptions=np.zeros(some.sum(), bool),
+                    events=self.events[some],
+                    hit_numbers=self.hit_numbers[some],
+                )
 
     def event(self, number: int) -> int:
         return int(self.events[number])
@@ -67,12 +91,30 @@ class FindingGroup:
         return zip(numbers.tolist(), offsets.tolist(), lines.tolist(), strict=True)
 
 
+class SingleChoice(NamedTuple):
+    """One finding that goes against what is chosen for its rule."""
+
+    file: Path
+    rule: str
+    event: int
+
+
+class Correction(NamedTuple):
+    """The text that the user gave an event."""
+
+    file: Path
+    event: int
+    text: bytes
+
+
 @dataclass(frozen=True)
 class RepairOptions:
     """Safe repairs are on unless skipped, and opt-in ones off unless named in `also`."""
 
     also: frozenset[str] = frozenset()
     skip: frozenset[str] = frozenset()
+    exceptions: frozenset[SingleChoice] = frozenset()
+    corrections: frozenset[Correction] = frozenset()
 
     def include(self, rule: Rule, applicability: Applicability) -> bool:
         if applicability in (Applicability.SAFE, Applicability.WITH_OTHERS):
@@ -85,8 +127,21 @@ class RepairOptions:
         """A rule is never both asked for and skipped: its opt-in repair builds on its safe one."""
         rule, is_opt_in = {group.rule.id}, group.applicability is Applicability.OPT_IN
         if repaired:
-            return RepairOptions(self.also | rule if is_opt_in else self.also, self.skip - rule)
-        return RepairOptions(self.also - rule, self.skip if is_opt_in else self.skip | rule)
+            also, skip = self.also | rule if is_opt_in else self.also, self.skip - rule
+        else:
+            also, skip = self.also - rule, self.skip if is_opt_in else self.skip | rule
+        exceptions = frozenset(own for own in self.exceptions if own.rule not in rule)
+        return replace(self, also=also, skip=skip, exceptions=exceptions)
+
+    def with_finding_flipped(self, choice: SingleChoice) -> "RepairOptions":
+        return replace(self, exceptions=self.exceptions ^ {choice})
+
+    def with_correction(self, correction: Correction) -> "RepairOptions":
+        others = (own for own in self.corrections if own[:2] != correction[:2])
+        return replace(self, corrections=frozenset([*others, correction]))
+
+    def corrections_of(self, file: Path) -> dict[int, bytes]:
+        return {own.event: own.text for own in self.corrections if own.file == file}
 
 
 @dataclass(frozen=True)
@@ -97,6 +152,11 @@ class CheckResult:
     repaired_index: TraceIndex
     repairs: RepairOptions
     groups: tuple[FindingGroup, ...]
+
+    @property
+    def outcomes(self) -> list[FindingGroup]:
+        """The groups, split where some findings are repaired and some are not."""
+        return [part for group in self.groups for part in group.by_outcome()]
 
     @property
     def original(self) -> Trace:

@@ -28,11 +28,11 @@ def check(index: TraceIndex) -> RuleHits:
     def describe(trace: Trace, number: int) -> str:
         return _MESSAGES[Flaw(flaws[number])].format(named(trace, events[number]))
 
-    def repair(_: Mask) -> Trace:
-        values, emptied = _counter_values(trace, events[flaws == Flaw.COUNTER_VALUE])
-        unusable = events[flaws < Flaw.QUOTED_NUMBER]
+    def repair(chosen: Mask) -> Trace:
+        values, emptied = _counter_values(trace, events[chosen & (flaws == Flaw.COUNTER_VALUE)])
+        unusable = events[chosen & (flaws < Flaw.QUOTED_NUMBER)]
         aside = np.concatenate([unusable, _flows_of(trace, unusable), np.array(emptied, np.int64)])
-        readable = events[flaws >= Flaw.QUOTED_NUMBER]
+        readable = events[chosen & (flaws >= Flaw.QUOTED_NUMBER)]
         return trace.without(aside).with_edits(unquoted=readable, args=values)
 
     return RuleHits(events, describe, repair, habits=_habits(trace, events, flaws))
@@ -88,5 +88,6 @@ RULE = Rule(
     remedy="A number in quotes is read as a number. Anything else is set aside, with its flow "
     "ends, and its text goes into the repair record.",
     check=check,
+    one_by_one=True,
     masks_events=True,
 )

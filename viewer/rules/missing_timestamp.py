@@ -33,7 +33,11 @@ def check(index: TraceIndex) -> RuleHits | None:
         )
         return f"{named(named_in, event)} {fault}."
 
-    return RuleHits(events, describe, lambda _: _placed(index, events, start, end), applicability)
+    def repair(chosen: Mask) -> Trace:
+        return _placed(index, events[chosen], start, end)
+
+    leaders = np.where(applicability == Applicability.WITH_OTHERS, owner, events)
+    return RuleHits(events, describe, repair, applicability, leaders=leaders)
 
 
 def _astray(trace: Trace, events: EventIds) -> EventIds:
@@ -109,5 +113,6 @@ RULE = Rule(
     remedy="The event goes to the end of its launch call, or else to the start of the trace. Its "
     "args say that the time is an estimate.",
     check=check,
+    one_by_one=True,
     masks_events=True,
 )

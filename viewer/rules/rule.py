@@ -34,8 +34,8 @@ class RuleHits:
 
     events: EventIds  # -1 where it belongs to no event
     describe: Describe
-    # Takes a mask of the findings to repair. Those of one applicability are all in it or all
-    # out, so a rule with only one that can be repaired need not look.
+    # Takes a mask of the findings to repair. Unless the rule is `one_by_one`, those of one
+    # applicability are all in it or all out.
     repair: Callable[[Mask], Trace]
     applicability: Array | Applicability = Applicability.SAFE
     patches: Array | None = None  # for text damage, indexes into Source.damage
@@ -43,6 +43,7 @@ class RuleHits:
     habits: Mask | bool = False
     # Whether the repair leaves each flow event on its slice, and all work with its launch.
     keeps_links: bool = False
+    leaders: EventIds | None = None  # for each, the event whose finding it is repaired with
 
 
 @dataclass(frozen=True)
@@ -61,3 +62,4 @@ class Rule:
     # Whether the file is fine as it is, and only other viewers would lose something.
     compatibility_only: bool = False
     can_skip: bool = True
+    one_by_one: bool = False  # whether each finding can be repaired or left by itself

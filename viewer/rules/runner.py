@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 
 from viewer.analysis.index import TraceIndex
+from viewer.base.arrays import Mask, among
 from viewer.base.errors import TracemendError
 from viewer.rules import EVENT_RULES, RULES, SNAPSHOT_RULES, TRACE_RULES
 from viewer.rules.findings import CheckResult, FindingGroup, RepairOptions
@@ -31,6 +33,7 @@ def repair_options(also: Iterable[str], skip: Iterable[str]) -> RepairOptions:
 def check(
     original: TraceIndex,
     repairs: RepairOptions,
+    file: Path,
     progress: Callable[[str, float], None] | None = None,
 ) -> CheckResult:
     index = original
@@ -40,13 +43,17 @@ def check(
             progress("Checking", EVENT_RULES.index(rule) / len(EVENT_RULES))
         hits = rule.check(index)
         if hits is not None and len(hits.events):
-            groups += _groups(rule, hits, repairs)
-            index = _repaired(index, rule, hits, repairs)
+            events = [own.event for own in repairs.exceptions if own[:2] == (file, rule.id)]
+            flipped = among(hits.events if hits.leaders is None else hits.leaders, np.array(events))
+            groups += _groups(rule, hits, repairs, flipped)
+            index = _repaired(index, rule, hits, repairs, flipped)
     groups.sort(key=lambda group: (group.compatibility_only, group.severity != "error"))
     return CheckResult(original, index, repairs, tuple(groups))
 
 
-def _groups(rule: Rule, hits: RuleHits, repairs: RepairOptions) -> Iterator[FindingGroup]:
+def _groups(
+    rule: Rule, hits: RuleHits, repairs: RepairOptions, flipped: Mask
+) -> Iterator[FindingGroup]:
     for kind, is_habit in product(_REPORTED, (False, True)):
         alike = (hits.applicability == kind) & (hits.habits == is_habit)
         numbers = np.flatnonzero(np.broadcast_to(alike, hits.events.shape))
@@ -56,6 +63,7 @@ def _groups(rule: Rule, hits: RuleHits, repairs: RepairOptions) -> Iterator[Find
                 applicability=kind,
                 is_habit=is_habit,
                 repaired=repairs.include(rule, kind),
+                exceptions=flipped[numbers],
                 events=hits.events[numbers],
                 patches=None if hits.patches is None else hits.patches[numbers],
                 describe=hits.describe,
@@ -63,9 +71,11 @@ def _groups(rule: Rule, hits: RuleHits, repairs: RepairOptions) -> Iterator[Find
             )
 
 
-def _repaired(index: TraceIndex, rule: Rule, hits: RuleHits, repairs: RepairOptions) -> TraceIndex:
+def _repaired(
+    index: TraceIndex, rule: Rule, hits: RuleHits, repairs: RepairOptions, flipped: Mask
+) -> TraceIndex:
     included = np.array([repairs.include(rule, kind) for kind in Applicability])
-    chosen = included[np.broadcast_to(hits.applicability, hits.events.shape)]
+    chosen = included[np.broadcast_to(hits.applicability, hits.events.shape)] ^ flipped
     trace = hits.repair(chosen) if chosen.any() else index.trace
     if rule.masks_events and not chosen.all():
         return TraceIndex(trace.excluding(hits.events[~chosen]))

@@ -209,4 +209,13 @@ RULES = (
         "first stays.",
         severity="warning",
     ),
+    _rule(
+        DamageKind.USER_CORRECTION,
+        "Your corrections",
+        "{it} has the text that you gave it.",
+        problem="You edited the event's text in the window. No check reports this.",
+        cause="A repair guessed wrong.",
+        remedy="The copy has your text, and its record has the old one.",
+        severity="warning",
+    ),
 )

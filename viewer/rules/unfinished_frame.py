@@ -31,9 +31,9 @@ def check(index: TraceIndex) -> RuleHits | None:
             f"{named(trace, events[number])} outlasts its caller by {by}, to the end of the trace."
         )
 
-    def repair(_: Mask) -> Trace:
-        mended = trace.with_values(events, dur=lengths).with_ends_following()
-        return mended.with_guess(events, "end estimated (unfinished-frame)")
+    def repair(chosen: Mask) -> Trace:
+        mended = trace.with_values(events[chosen], dur=lengths[chosen]).with_ends_following()
+        return mended.with_guess(events[chosen], "end estimated (unfinished-frame)")
 
     return RuleHits(events, describe, repair)
 
@@ -68,6 +68,7 @@ RULE = Rule(
     cause="The profiler missed the return of a built-in function, as happens under torch.compile.",
     remedy="The frame ends with its caller, and its args say that this is an estimate.",
     check=check,
+    one_by_one=True,
     masks_events=True,
     compatibility_only=True,
 )

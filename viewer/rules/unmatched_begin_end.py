@@ -17,9 +17,9 @@ def check(index: TraceIndex) -> RuleHits:
         fault = "begins but never ends" if begins[number] else "ends but never began"
         return f"{named(trace, events[number])} {fault}."
 
-    def repair(_: Mask) -> Trace:
-        unended = events[begins]
-        mended = trace.without(events[~begins])
+    def repair(chosen: Mask) -> Trace:
+        unended = events[chosen & begins]
+        mended = trace.without(events[chosen & ~begins])
         lengths = (mended.extent()[1] - trace.ts[unended]).clip(min=0)
         mended = mended.with_values(unended, phase=Phase.COMPLETE, dur=lengths)
         return mended.with_guess(unended, "end estimated (unmatched-begin-end)")
@@ -36,5 +36,6 @@ RULE = Rule(
     remedy="A lone begin becomes a slice that ends with the trace, and its args say so. A lone end "
     "is set aside.",
     check=check,
+    one_by_one=True,
     masks_events=True,
 )

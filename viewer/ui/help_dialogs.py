@@ -53,11 +53,11 @@ def show_keys(parent: QWidget, actions: Actions) -> None:
         )
         return f"<p><b>{title}</b></p><table cellpadding='1'>{''.join(rows)}</table>"
 
-    columns = ("View", "Mouse"), ("Go",), ("Select", "File", "Help")
+    columns = ("View", "Mouse"), ("Go",), ("Edit", "Select", "File", "Help")
     cells = "".join(f"<td width='33%'>{''.join(map(section, titles))}</td>" for titles in columns)
     page = widgets.page()
     page.setHtml(f"<table width='100%' cellpadding='6'><tr>{cells}</tr></table>")
-    _show(parent, "Keys", page, 940, 560)
+    _show(parent, "Keys", page, 980, 680)
 
 
 def find_command(parent: QWidget, actions: Actions) -> None:

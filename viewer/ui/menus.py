@@ -21,6 +21,7 @@ class Menus:
         self.actions: dict[str, list[QAction]] = {}  # by menu
         self._needs_file: list[QAction] = []
         self._file()
+        self._edit()
         self._view()
         self._go()
         self._select()
@@ -55,11 +56,16 @@ class Menus:
         add("&Open…", "Ctrl+O", window.browse, always=True)
         add("Open &Folder of Ranks…", "Ctrl+Shift+O", window.browse_folder, always=True)
         self.recent = menu.addMenu("Open &Recent")
-        add("Open Sample Trace", "", partial(window.open, [resources.SAMPLE_TRACE]), always=True)
+        add(
+            "Open Sample Trace",
+            "",
+            partial(window.open_beside, [resources.SAMPLE_TRACE]),
+            always=True,
+        )
         add(
             "Open Sample Snapshot",
             "",
-            partial(window.open, [resources.SAMPLE_SNAPSHOT]),
+            partial(window.open_beside, [resources.SAMPLE_SNAPSHOT]),
             always=True,
         )
         menu.addSeparator()
@@ -70,6 +76,7 @@ class Menus:
         self._save = add("&Save Repaired As…", "Ctrl+S", space.saving.save)
         self._merge = add("&Merge Ranks…", "", space.saving.merge)
         add("&Prepare to Share…", "Ctrl+E", space.saving.share)
+        add("Show Real &Names with a Key…", "", window.browse_key)
         menu.addSeparator()
         add("&Copy Picture", "Ctrl+Shift+C", space.saving.copy_picture)
         add("Save P&icture…", "", space.saving.save_picture)
@@ -80,6 +87,19 @@ class Menus:
         add("Cancel Work in Progress", "Ctrl+.", window.session.tasks.cancel, always=True)
         add("Close Win&dow", "Ctrl+W", window.close, always=True)
         add("&Quit", "Ctrl+Q", QApplication.closeAllWindows, always=True)
+
+    def _edit(self) -> None:
+        space, add = self._window.workspace, self._add
+        history, menu = space.review.history, self._menu("&Edit")
+        for action, keys in (
+            (history.createUndoAction(self._window), ["Ctrl+Z"]),
+            (history.createRedoAction(self._window), ["Ctrl+Shift+Z", "Ctrl+Y"]),
+        ):
+            action.setShortcuts([QKeySequence(key) for key in keys])
+            menu.addAction(action)
+            self._listed.append(action)
+        menu.addSeparator()
+        add("Add a &Note", "Ctrl+N", space.write_note)
 
     def _view(self) -> None:
         space, add = self._window.workspace, self._add
@@ -130,7 +150,11 @@ class Menus:
         menu.addSeparator()
         add("Search", "/ Ctrl+F", space.search.query.take_focus)
         for number, panel in enumerate(space.panels, 1):
-            add(f"{panel.title} Panel", f"Ctrl+{number}", partial(space.go_to_panel, panel))
+            add(
+                f"{panel.title} Panel",
+                f"Ctrl+{number}" if number < 10 else "",
+                partial(space.go_to_panel, panel),
+            )
         add("Details Panel", "Ctrl+D", space.details.page.setFocus)
 
     def _select(self) -> None:

@@ -24,10 +24,14 @@ from viewer.verdicts.comparison import Comparison
 _Write = Callable[[Path, bool, Workers], None]  # the path, and whether it may be replaced
 
 
+_SHARED = "shared"
+
+
 class Saving(QObject):
     """Copies are saved as they are unless a plan is given. All else obeys the last redaction."""
 
     saved = Signal(str)
+    copies_saved = Signal()  # with all that the user chose and wrote
 
     def __init__(
         self, parent: QWidget, session: Session, draw: Callable[[ExportPlan], QImage]
@@ -41,9 +45,15 @@ class Saving(QObject):
     def is_busy(self) -> bool:
         return any(map(self._session.tasks.busy, self._keys))
 
-    def _start(self, work: Callable[[Workers], str]) -> None:
+    def _start(self, work: Callable[[Workers], str], copies: ExportPlan | None = None) -> None:
+        def done(message: str) -> None:
+            self.saved.emit(message)
+            run = self._session.run
+            if copies and copies.keeps_all_of(run):
+                self.copies_saved.emit()
+
         self._keys.append(object())  # a key of its own, so that it cancels no other save
-        self._session.tasks.start(self._keys[-1], work, self.saved.emit, stage="Saving")
+        self._session.tasks.start(self._keys[-1], work, done, stage="Saving")
 
     def _ask(self, title: str, suggestion: Path, *, folder: bool = False) -> Path | None:
         if resources.FOLDER in suggestion.parents:
@@ -71,10 +81,14 @@ class Saving(QObject):
             (outcome,) = plan.save_copies(Destination(file=path), overwrite, workers)
             outcome.unwrap()
 
-        self._write("Save Repaired As", plan.target_of(plan.run.members[0], Destination()), write)
+        tag = _SHARED if plan.options.described() else "fixed"
+        self._write(
+            "Save a Copy", plan.target_of(plan.run.members[0], Destination(), tag), write, plan
+        )
 
     def _save_all(self, plan: ExportPlan) -> None:
-        folder = self._ask("Save All Repaired", plan.run.folder / RANKS_FOLDER, folder=True)
+        name = _SHARED if plan.options.described() else RANKS_FOLDER
+        folder = self._ask("Save Copies", plan.run.folder / name, folder=True)
         if folder is None:
             return
         destination = Destination(folder=folder)
@@ -82,25 +96,35 @@ class Saving(QObject):
         question = f"Replace {formatting.counted(existing, 'file')} in {folder.name}?"
         if not existing or widgets.confirm(self._window, question):
             self._start(
-                lambda workers: _tally(plan.save_copies(destination, existing > 0, workers), folder)
+                lambda workers: _tally(
+                    plan.save_copies(destination, existing > 0, workers), folder
+                ),
+                plan,
             )
 
     def merge(self, plan: ExportPlan | None = None) -> None:
         plan = plan or ExportPlan(self._session.run_on_show())
-        suggestion = plan.run.beside / "merged.pt.trace.json.gz"
+        stem = f"merged.{_SHARED}" if plan.options.described() else "merged"
+        suggestion = plan.run.beside / f"{stem}.pt.trace.json.gz"
         if path := self._ask("Merge Ranks Into", suggestion):
             agreed = path.exists()  # the dialog has asked about it
-            self._start(lambda workers: _tally(plan.merge(path, agreed, workers), path))
+            self._start(lambda workers: _tally(plan.merge(path, agreed, workers), path), plan)
 
     def share(self) -> None:
         if self._session.current:
             dialog = self.dialog = ShareDialog(self._window, self._session)
+            dialog.key_requested.connect(self._save_key)
             dialog.save_requested.connect(self.save)
             dialog.merge_requested.connect(self.merge)
             dialog.picture_requested.connect(self.save_picture)
             dialog.report_requested.connect(self.export_report)
             self.serve(dialog.table, redacted=False)  # its whole point is the real names
             dialog.open()
+
+    def _save_key(self, plan: ExportPlan) -> None:
+        self._export(
+            "Save the Key", "key.json", lambda path, overwrite, _: plan.save_key(path, overwrite)
+        )
 
     def serve(self, view: TableView, redacted: bool = True) -> None:
         """Do the copying and exporting that a table's menu asks for."""
@@ -135,7 +159,7 @@ class Saving(QObject):
         with self._complaining():
             plan = self._session.redacting_plan()
             QApplication.clipboard().setImage(self._draw(plan))
-            what = "redacted picture" if plan.redactor else "picture"
+            what = f"{plan.options.described()[-1]} picture" if plan.disguise else "picture"
             self.saved.emit(f"The {what} is on the clipboard.")
 
     def save_picture(self, plan: ExportPlan | None = None) -> None:
@@ -173,7 +197,9 @@ class Saving(QObject):
     def _export(self, title: str, name: str, write: _Write) -> None:
         self._write(title, self._session.run.folder / name, write)
 
-    def _write(self, title: str, suggestion: Path, write: _Write) -> None:
+    def _write(
+        self, title: str, suggestion: Path, write: _Write, copies: ExportPlan | None = None
+    ) -> None:
         if path := self._ask(title, suggestion):
             agreed = path.exists()  # the dialog has asked about it
 
@@ -181,7 +207,7 @@ class Saving(QObject):
                 write(path, agreed, workers)
                 return f"Saved {path} ({formatting.size(path.stat().st_size)})."
 
-            self._start(work)
+            self._start(work, copies)
 
 
 def _tally(arriving: Iterable[Outcome[Saved]], where: Path) -> str:

@@ -1,6 +1,8 @@
 """What one window shows, and what is selected in it. Widgets talk to each other through this."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import QObject, Signal
@@ -8,10 +10,13 @@ from PySide6.QtCore import QObject, Signal
 from viewer.analysis.collectives import Collective
 from viewer.analysis.scope import Query
 from viewer.analysis.steps import StepRange
+from viewer.base.errors import TracemendError
 from viewer.base.intervals import Intervals
 from viewer.base.workers import Workers
 from viewer.core.export import ExportOptions, ExportPlan
 from viewer.core.run import Run
+from viewer.model.key import Key
+from viewer.model.notes import Note
 from viewer.model.table import Table
 from viewer.rules.findings import RepairOptions
 from viewer.ui.tasks import TaskKey, Tasks
@@ -29,6 +34,8 @@ class Session(QObject):
     current_changed = Signal()
     selection_changed = Signal()
     area_changed = Signal()
+    notes_changed = Signal()
+    preview_refused = Signal()
     query_changed = Signal()  # the steps that the panels describe, or how they reckon
     overlay_changed = Signal()  # what is drawn over the rows: highlights, marks and the moment
     revealed = Signal(Place)
@@ -36,7 +43,7 @@ class Session(QObject):
 
     sought = Signal(tuple)  # stretches of time
 
-    def __init__(self, parent: QObject) -> None:
+    def __init__(self, parent: QObject | None) -> None:
         super().__init__(parent)
         self.tasks = Tasks(self)
         self.run = Run()
@@ -55,6 +62,7 @@ class Session(QObject):
         self.marks: list[tuple[int, int]] = []  # times that the user marked to keep
         self.passing_mark: tuple[int, int] | None = None
         self._redaction: ExportPlan | None = None
+        self._key: Key | None = None
 
     @property
     def highlight(self) -> Highlight | None:
@@ -107,10 +115,62 @@ class Session(QObject):
     def redacted_words(self) -> tuple[str, ...]:
         return self._redaction.options.words if self._redaction else ()
 
+    @property
+    def hides_model(self) -> bool:
+        return bool(self._redaction and self._redaction.options.anonymize)
+
     def keep_redaction(self, plan: ExportPlan) -> None:
         # Without its files, or one that is no longer on show would stay in memory.
         kept = plan.with_trimming(ExportOptions()).following(self.run)
-        self._redaction = kept if kept.redactor else None
+        self._redaction = kept if kept.disguise else None
+
+    def disguised(self, plan: ExportPlan) -> "Session":
+        """For a timeline that shows what the receiver of a copy will see."""
+        shadow = Session(None)
+        views = {view: view.disguised(plan) for view in self.views}
+        notes = {view.document.path: tuple(plan.notes_shown(view.document.plain)) for view in views}
+        shadow.run, shadow.views = replace(self.run, notes=notes), list(views.values())
+        shadow.current = self.current and views[self.current]
+        shadow.marks, shadow.passing_mark, shadow.moment = (
+            self.marks,
+            self.passing_mark,
+            self.moment,
+        )
+        if self.selection:
+            shadow.selection = EventRef(views[self.selection.view], self.selection.event)
+        if area := self.area:
+            shadow.area = area._replace(
+                lane_groups=tuple((views[v], n) for v, n in area.lane_groups)
+            )
+        if lit := self.highlight:
+            masks = {views[view]: mask for view, mask in lit.masks.items()}
+            stretches = {views[view]: own for view, own in lit.stretches.items()}
+            shadow.related = Highlight(masks, lit.device_only, stretches=stretches)
+        return shadow
+
+    def mirror(self, other: "Session") -> None:
+        """Draw what another session draws."""
+        self.run, self.views, self.current = other.run, other.views, other.current
+        self.selection = self.area = self.related = None
+        self.views_changed.emit()
+
+    def show_real_names(self, key_file: Path) -> None:
+        try:
+            self._key = Key.read(key_file)
+        except TracemendError as error:
+            self.tasks.complain(str(error))
+        else:
+            self.preview(self.run.repairs, self.shows_repairs)
+
+    def set_notes(self, notes: Mapping[Path, tuple[Note, ...]]) -> None:
+        self.run = replace(self.run, notes=notes)
+        self.notes_changed.emit()
+        self.overlay_changed.emit()
+
+    def notes_of(self, view: TraceView) -> list[Note]:
+        """As they are shown."""
+        notes, key = self.run.notes_of(view.document), view.document.key
+        return [note._replace(text=key.revealed(note.text)) if key else note for note in notes]
 
     def close(self) -> None:
         self.tasks.shut_down()
@@ -126,7 +186,7 @@ class Session(QObject):
         self.tasks.drop(TaskKey.REPAIRS)
         self.shows_repairs, self.look, self.marks = False, views[0].scene.look, []
         self._redaction = self.selection = self.current = self.moment = self.passing_mark = None
-        self.steps = self.peak = None
+        self.steps = self.peak = self._key = None
         self.update_run(run)
         self.show(views)
         self.opened.emit()
@@ -146,9 +206,10 @@ class Session(QObject):
         self.area_changed.emit()
         self.select(selection)
         self._find_idle_causes(views)
-        wanted = self.run.repairs, self.shows_repairs, self.look
+        wanted = self.run.repairs, self.shows_repairs, self.look, self._key
         if any(
-            (v.document.checked.repairs, v.shows_repairs, v.scene.look) != wanted for v in views
+            (v.document.checked.repairs, v.shows_repairs, v.scene.look, v.document.key) != wanted
+            for v in views
         ):
             self.preview(self.run.repairs, self.shows_repairs)
 
@@ -174,18 +235,21 @@ class Session(QObject):
     def preview(self, repairs: RepairOptions, shows_repairs: bool) -> None:
         """Choose other repairs, or flip between the original and the repaired trace."""
         self.run, self.shows_repairs = self.run.with_repairs(repairs), shows_repairs
-        views, look = list(self.views), self.look
+        views, look, key = list(self.views), self.look, self._key
 
         def rebuild(workers: Workers) -> dict[TraceView, TraceView]:
             return {
                 view: view.showing(
-                    view.document.with_repairs(repairs, workers), shows_repairs, look
+                    view.document.with_repairs(repairs, workers).with_key(key), shows_repairs, look
                 )
                 for view in views
             }
 
         def go_back() -> None:
             if self.current:
+                if self.run.repairs != self.current.document.checked.repairs:
+                    self.preview_refused.emit()
+                self._key = self.current.document.key
                 self.run = self.run.with_repairs(self.current.document.checked.repairs)
                 self.shows_repairs = self.current.shows_repairs
                 self.look = self.current.scene.look

@@ -1,15 +1,18 @@
 """Prepare to Share: what a file reveals, and how much of it the copy keeps."""
 
-from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtWidgets import QCheckBox, QDialog, QLabel, QLineEdit, QWidget
+from PySide6.QtCore import QSize, Qt, QTimer, Signal
+from PySide6.QtWidgets import QCheckBox, QDialog, QLabel, QLineEdit, QRadioButton, QWidget
 
 from viewer.analysis.steps import markers_of
 from viewer.base import formatting
-from viewer.core.export import REDACTION_CAVEAT, ExportOptions, ExportPlan
+from viewer.base.errors import TracemendError
+from viewer.core.export import ExportOptions, ExportPlan
 from viewer.core.export_preview import Preview, preview, size_estimate
+from viewer.model.table import Column, Table
 from viewer.ui import widgets
 from viewer.ui.session import Session
 from viewer.ui.tasks import TaskKey
+from viewer.ui.timeline.timeline import Timeline
 from viewer.ui.widgets import STRETCH
 from viewer.ui.widgets.step_chooser import StepChooser
 from viewer.ui.widgets.table_view import TableView
@@ -21,6 +24,7 @@ class ShareDialog(QDialog):
     save_requested = Signal(ExportPlan)
     merge_requested = Signal(ExportPlan)
     picture_requested = Signal(ExportPlan)
+    key_requested = Signal(ExportPlan)
     report_requested = Signal(ExportPlan)
 
     def __init__(self, parent: QWidget, session: Session) -> None:
@@ -31,10 +35,27 @@ class ShareDialog(QDialog):
         index = self._view.document.index
         self.setWindowTitle("Prepare to Share")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.resize(900, 600)
-
-        self.redact = QCheckBox("&Remove host, user and job names, paths and private metadata")
-        self.redact.setChecked(True)
+        self.resize(QSize(1120, 700).boundedTo(self.screen().availableSize() - QSize(40, 60)))
+        self.as_it_is = QRadioButton("As it &is: only repaired")
+        self.redact = QRadioButton(
+            "Without i&dentity: no host, user or job names, paths or addresses"
+        )
+        self.anonymize = QRadioButton(
+            "Without the &model: also no names of yours, shapes or values"
+        )
+        (self.anonymize if session.hides_model else self.redact).setChecked(True)
+        self._caveat = widgets.label(faint=True, wrap=True)
+        self.notes = TableView("Notes")
+        self.keep_notes = QCheckBox(
+            "Keep the &notes. They are your own words, so read them as they will be:"
+        )
+        self.keep_notes.setChecked(True)
+        self._note_box = widgets.holding(widgets.column(self.keep_notes, self.notes, gap=4))
+        self._note_box.setMaximumHeight(130)
+        self._note_box.setVisible(any(map(session.notes_of, session.views)))
+        self._shadow = Session(None)
+        self.timeline = Timeline(self._shadow)
+        self.timeline.overview.hide()
         self.words = QLineEdit(placeholderText="Further words to remove, separated by commas")
         self.words.setAccessibleName("Further words to remove")
         self.words.setText(", ".join(session.redacted_words))
@@ -56,30 +77,41 @@ class ShareDialog(QDialog):
         self.picture = widgets.button(
             "Save Picture…", lambda: self.picture_requested.emit(self.plan())
         )
-        self._outputs = [self.picture, self.report]
+        self.key = widgets.button("Save the Key…", lambda: self.key_requested.emit(self.plan()))
+        self.key.setToolTip("The real names, for you alone. File > Show Real Names opens it.")
+        self._outputs = [self.key, self.picture, self.report]
         if self._is_job:
             self._outputs.append(widgets.button("Merge Into One…", self._merge))
         self._outputs.append(self.save)
         self._title = _heading("")
+        found = widgets.holding(widgets.column(self._title, self.table, gap=6))
+        shown = _heading("As the receiver will see it"), self.timeline
+        seen = widgets.holding(widgets.column(*shown, gap=6, stretching=self.timeline))
+        both = widgets.splitter((found, 2), (seen, 3))
+        both.setHandleWidth(8)
+        both.setStyleSheet("QSplitter::handle { background: transparent }")
         self.setLayout(
             widgets.column(
-                self._title,
-                self.table,
-                self.redact,
+                widgets.column(self.as_it_is, self.redact, self.anonymize, gap=3),
+                self._caveat,
+                both,
                 self.words,
-                widgets.label(REDACTION_CAVEAT, faint=True, wrap=True),
+                self._note_box,
                 _heading("Trim"),
                 widgets.row(self.steps, self.selected, self.drop_python, STRETCH, gap=18),
                 self.estimate,
                 widgets.row(widgets.button("Close", self.reject), STRETCH, *self._outputs),
                 margin=14,
                 gap=9,
+                stretching=both,
             )
         )
         self._typing = QTimer(self, singleShot=True, interval=300)
         self._typing.timeout.connect(self._scan)
         self.words.textChanged.connect(self._words_changed)
-        self.redact.toggled.connect(self._scan)
+        for level in (self.as_it_is, self.redact, self.anonymize):
+            level.toggled.connect(self._level_toggled)
+        self.keep_notes.toggled.connect(self._show_preview)
         for box in (self.steps.marker, self.steps.first, self.steps.last):
             box.currentIndexChanged.connect(self._estimate)
         self.selected.toggled.connect(self._estimate)
@@ -99,7 +131,13 @@ class ShareDialog(QDialog):
         words = tuple(filter(None, map(str.strip, self.words.text().split(","))))
         steps = None if time else self.steps.steps()
         return ExportOptions(
-            steps, time, self.drop_python.isChecked(), self.redact.isChecked(), words
+            steps=steps,
+            time=time,
+            drop_python=self.drop_python.isChecked(),
+            redact=self.redact.isChecked(),
+            words=words,
+            anonymize=self.anonymize.isChecked(),
+            keeps_notes=self.keep_notes.isChecked(),
         )
 
     def plan(self) -> ExportPlan:
@@ -112,8 +150,13 @@ class ShareDialog(QDialog):
         """Nothing may be written until the redaction matches what the dialog says."""
         subject = "these files reveal" if self._is_job else "this file reveals"
         self._title.setText(f"What {subject}" if allowed else f"Looking for what {subject}…")
+        self.key.setVisible(self.anonymize.isChecked())
         for button in self._outputs:
             button.setEnabled(allowed)
+
+    def _level_toggled(self, is_chosen: bool) -> None:
+        if is_chosen:
+            self._scan()
 
     def _words_changed(self) -> None:
         self._session.tasks.drop(TaskKey.EXPORT_PREVIEW)
@@ -127,7 +170,9 @@ class ShareDialog(QDialog):
             self._preview = result
             self._session.keep_redaction(result.plan)
             self.table.show_table(result.revealed)
+            self._caveat.setText(result.plan.caveat or "The copy has all that the original has.")
             self._allow_output(True)
+            self._show_preview()
 
         self._allow_output(False)
         self._session.tasks.start(
@@ -138,7 +183,28 @@ class ShareDialog(QDialog):
             failed=self._title.setText,
         )
 
+    def _show_preview(self) -> None:
+        if not self.save.isEnabled():
+            return
+        try:
+            plan = self.plan()
+            shadow, time = self._session.disguised(plan), plan.time_shown(self._view.document)
+        except TracemendError as error:
+            self.estimate.setText(str(error))
+            return
+        self._shadow.mirror(shadow)
+        chart, view = self.timeline.chart, shadow.current
+        chart.rows.hides_python = plan.options.drop_python
+        self.timeline.arrive()
+        if time and view:
+            start, end = (view.scene.shown_time(at) + view.offset for at in time)
+            chart.zoom_to(start, end, margin=0)
+        texts = [(note.text,) for own in shadow.views for note in shadow.run.notes_of(own.document)]
+        self.notes.show_table(Table.of_rows("", [Column("text", "Note", is_prose=True)], texts))
+        self.notes.horizontalHeader().hide()
+
     def _estimate(self) -> None:
+        self._show_preview()
         options, document = self.options(), self._view.document
         self.steps.setEnabled(not self.selected.isChecked())
         self._session.tasks.start(

@@ -42,6 +42,7 @@ class Theme:
     warning: str
     good: str
     arrow: str
+    note: str
     slice_text: str = "#14181F"
 
     def tint(self, colour: str, amount: float) -> QColor:
@@ -83,6 +84,7 @@ LIGHT = Theme(
     warning="#C85A00",
     good="#0B7A66",
     arrow="#33415A",
+    note="#8A3FB5",
 )
 DARK = Theme(
     dark=True,
@@ -98,6 +100,7 @@ DARK = Theme(
     warning="#FFA23E",
     good="#45C7AC",
     arrow="#D5DEEC",
+    note="#D7A5F5",
 )
 
 _STYLE = """

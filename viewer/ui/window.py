@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray
+from PySide6.QtCore import QByteArray, QPoint
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QFileDialog, QStackedWidget
 
@@ -54,6 +54,8 @@ class Window(TopWindow):
         self.setAcceptDrops(True)
         if isinstance(geometry := settings.stored("layout/window"), QByteArray):
             self.restoreGeometry(geometry)
+        if len(TopWindow.all) > 1:  # or it would hide the other exactly
+            self.move(TopWindow.all[-2].pos() + QPoint(28, 28))
         self._show_recent()
         self.workspace.grab()  # loads fonts and styles now, rather than at the end of a load
 
@@ -65,6 +67,7 @@ class Window(TopWindow):
         self.loader.rank_arrived.connect(self._offer_comparison)
         self.menus.recent.aboutToShow.connect(self._show_recent)
         self.workspace.saving.saved.connect(self.message.inform)
+        self.workspace.review.history.cleanChanged.connect(self._show_modified)
         session.tasks.failed.connect(self.message.complain)
         session.current_changed.connect(self._show_facts)
 
@@ -78,16 +81,23 @@ class Window(TopWindow):
         self.message.hide()
         self.loader.open([path if path == STANDARD_INPUT else path.absolute() for path in paths])
 
+    def open_beside(self, paths: list[Path]) -> None:
+        """In a window of its own, unless this one is empty."""
+        window = self if self.is_empty else Window(self.max_gigabytes)
+        window.open(paths)
+        window.show()
+        window.activateWindow()
+
     def browse(self) -> None:
         names, _ = QFileDialog.getOpenFileNames(self, "Open", self._last_folder(), FILE_FILTERS)
         if names:
-            self.open([Path(name) for name in names])
+            self.open_beside([Path(name) for name in names])
 
     def browse_folder(self) -> None:
         if name := QFileDialog.getExistingDirectory(
             self, "Open Folder of Ranks", self._last_folder()
         ):
-            self.open([Path(name)])
+            self.open_beside([Path(name)])
 
     def compare_with_files(self) -> None:
         names, _ = QFileDialog.getOpenFileNames(
@@ -114,13 +124,23 @@ class Window(TopWindow):
             text = "These two files look like two runs, rather than ranks of one job."
             self.message.offer(text, "Compare Them", lambda: self._compare(a, b))
 
+    def browse_key(self) -> None:
+        name, _ = QFileDialog.getOpenFileName(self, "Open a Key File", self._last_folder())
+        if name:
+            self.session.show_real_names(Path(name))
+
+    def _show_modified(self, is_clean: bool) -> None:
+        self.setWindowModified(not is_clean)
+
     def _last_folder(self) -> str:
         return next((str(path.parent) for path in _recent()), "")
 
     def _opened(self, paths: list[Path]) -> None:
         self._paths = paths
         title = paths[0].name if len(paths) == 1 else formatting.counted(len(paths), "file")
-        self.setWindowTitle(f"{formatting.printable(title)} – Tracemend")
+        self.setWindowTitle(
+            f"{formatting.printable(title).replace('[*]', '[*][*]')}[*] – Tracemend"
+        )
         self.statusBar().show()
         self._pages.setCurrentWidget(self.workspace)
         self.workspace.timeline.setFocus()
@@ -138,7 +158,7 @@ class Window(TopWindow):
         menu.clear()
         for path in paths:
             text = formatting.printable(str(path)).replace("&", "&&")
-            menu.addAction(text, partial(self.open, [path]))
+            menu.addAction(text, partial(self.open_beside, [path]))
         menu.addAction("Clear", lambda: settings.store("recent", [])).setEnabled(bool(paths))
         self.welcome.show_recent(paths)
 
@@ -161,16 +181,21 @@ class Window(TopWindow):
             Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()
         ]:
             event.acceptProposedAction()
-            self.open(paths)
+            self.open_beside(paths)
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        question = "A copy is still being saved. Stop that and close?"
-        if self.workspace.saving.is_busy and not widgets.confirm(self, question):
+        question = ""
+        if self.workspace.saving.is_busy:
+            question = "A copy is still being saved. Stop that and close?"
+        elif self.isWindowModified():
+            question = "Your choices of repairs and your notes are not saved. Close all the same?"
+        if question and not widgets.confirm(self, question):
             event.ignore()
             return
         settings.store("layout/window", self.saveGeometry())
         if self._pages.currentWidget() is self.workspace:
             self.workspace.remember()
+        self.workspace.review.history.blockSignals(True)  # it clears itself as it goes
         self.shut_down()
         settings.flush()
 

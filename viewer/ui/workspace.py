@@ -11,13 +11,16 @@ from viewer.ui.panels.critical_path import CriticalPathPanel
 from viewer.ui.panels.details import DetailsPanel
 from viewer.ui.panels.findings import FindingsPanel
 from viewer.ui.panels.memory import MemoryPanel
+from viewer.ui.panels.notes import NotesPanel
 from viewer.ui.panels.panel import Panel
 from viewer.ui.panels.ranks import RanksPanel
+from viewer.ui.panels.record import RecordPanel
 from viewer.ui.panels.scope_chooser import ScopeChooser
 from viewer.ui.panels.search import SearchPanel
 from viewer.ui.panels.selection import SelectionPanel
 from viewer.ui.panels.summary import SummaryPanel
 from viewer.ui.panels.verdict import VerdictPanel
+from viewer.ui.review import Review
 from viewer.ui.run_loader import RunLoader
 from viewer.ui.saving import Saving
 from viewer.ui.session import Session
@@ -31,13 +34,16 @@ class Workspace(QWidget):
     def __init__(self, session: Session, loader: RunLoader) -> None:
         super().__init__()
         self._session, self._loader = session, loader
+        self.review = Review(session)
         self.timeline = Timeline(session)
         self.saving = Saving(self, session, self.timeline.chart.image)
         self.banner = Banner(session)
         self.ranks = RanksPanel(session, loader)
         self.details = DetailsPanel(session)
         self.verdict = VerdictPanel(session, loader)
-        self.findings = FindingsPanel(session)
+        self.findings = FindingsPanel(session, self.review)
+        self.record = RecordPanel(session)
+        self.notes = NotesPanel(session, self.review)
         self.summary = SummaryPanel(session, loader)
         self.call_tree = CallTreePanel(session)
         self.critical_path = CriticalPathPanel(session)
@@ -59,6 +65,8 @@ class Workspace(QWidget):
             self.collectives,
             self.search,
             self.selection,
+            self.notes,
+            self.record,
         ]
         for panel in self.panels:
             self.drawer.addTab(panel, panel.title)
@@ -106,6 +114,8 @@ class Workspace(QWidget):
         self.selection.area_added_up.connect(self._area_added_up)
         self.drawer.currentChanged.connect(self._panel_changed)
         session.current_changed.connect(self._offer_panels)
+        session.notes_changed.connect(self._offer_panels)
+        self.saving.copies_saved.connect(self.review.history.setClean)
         session.views_changed.connect(self._show_switch)
         session.opened.connect(self._arrive)
         self._loader.rank_arrived.connect(self._arrive)
@@ -141,7 +151,9 @@ class Workspace(QWidget):
     def _arrive(self) -> None:
         """Open the panel that says the most about this file."""
         view = self._session.current
-        if view and needs_review(view.document.checked.groups):
+        if self.notes.table.count:
+            self.bring_up(self.notes)
+        elif view and needs_review(view.document.checked.groups):
             self.drawer.setCurrentWidget(self.findings)
             self.drawer.show()
         elif view and view.trace.memory:
@@ -149,8 +161,19 @@ class Workspace(QWidget):
         else:
             self.drawer.setCurrentWidget(self.verdict)
         self.timeline.setFocus()
+        self._settle()
+        QTimer.singleShot(0, self, self._settle)  # again, once sizes have settled
+
+    def _settle(self) -> None:
         self.timeline.arrive()
-        QTimer.singleShot(0, self.timeline, self.timeline.arrive)  # again, once sizes have settled
+        if self.notes.table.count:
+            self.notes.table.choose(0)
+
+    def write_note(self) -> None:
+        self.notes.begin()
+        self._offer_panels()
+        self.bring_up(self.notes)
+        self.notes.text.setFocus()
 
     def _show_switch(self) -> None:
         self.original.setChecked(not self._session.shows_repairs)

@@ -20,6 +20,8 @@ def findings_line(document: LoadedDocument) -> tuple[Badge, str]:
     groups, memory = document.checked.groups, document.checked.original.memory
     if not groups and memory and any(device.failures for device in memory.devices):
         return Badge.ERROR, "Memory ran out; the file itself is sound"
+    if document.checked.original.record and all(g.compatibility_only for g in groups):
+        return Badge.REPAIRED, "No damage; Record says what was changed in this copy"
     problems = [group for group in groups if not group.compatibility_only]
     if not groups:
         return Badge.REPAIRED, "No problems found"

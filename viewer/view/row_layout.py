@@ -40,6 +40,7 @@ class RowLayout:
         self._sections: list[tuple[Heading, list[Row]]] = []
         self._devices_first = False
         self._peeked: Row | None = None
+        self._filtered_out: set[Row] | None = None  # by another layout
         self._by_lane_group: dict[tuple[TraceView, int], SliceRow] = {}
         self._geometry: dict[TraceView, Array] = {}
 
@@ -73,6 +74,24 @@ class RowLayout:
                 self._sections.append((heading, rows))
         self.rows = [row for _, rows in self._sections for row in rows]
         self._by_lane_group = {(r.view, r.index): r for r in self.rows if isinstance(r, SliceRow)}
+        self.arrange()
+
+    def follow(self, other: "RowLayout") -> None:
+        """Take the state of a layout of the same rows under other names."""
+        self.top, self.room, self.scroll = other.top, other.room, other.scroll
+        self._devices_first = other._devices_first
+        for row, model in zip(self.rows, other.rows, strict=False):
+            row.folded, row.pinned, row.section.folded = (
+                model.folded,
+                model.pinned,
+                model.section.folded,
+            )
+        self._filtered_out = {
+            row
+            for row, model in zip(self.rows, other.rows, strict=False)
+            if not other._passes(model)
+        }
+        self.filter = other.filter
         self.arrange()
 
     def fit(self) -> None:
@@ -150,6 +169,8 @@ class RowLayout:
         )
 
     def _passes(self, row: Row) -> bool:
+        if self._filtered_out is not None:
+            return row not in self._filtered_out
         text = f"{row.section.title} {row.spec.title} {row.spec.detail}".lower()
         # A number belongs to the word before it, as in "rank 1" or "stream 7".
         terms = re.findall(r"\S+(?: \d+\b)?", self.filter.lower())

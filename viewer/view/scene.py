@@ -1,5 +1,6 @@
 """A trace made ready for drawing. It is built in the background."""
 
+import copy
 import re
 import zlib
 from dataclasses import dataclass, field
@@ -12,13 +13,13 @@ from viewer.analysis.device_names import by_device, device_name
 from viewer.analysis.index import TraceIndex
 from viewer.analysis.lanes import Band
 from viewer.analysis.scope import Scope
-from viewer.base.arrays import Array, EventIds, Times, group_by
+from viewer.base.arrays import Array, Codes, EventIds, Times, group_by
 from viewer.base.intervals import Intervals, union
 from viewer.model import producers
 from viewer.model.categories import Role, has_role, is_device, is_host
 from viewer.model.memory import DeviceMemory
 from viewer.model.parts import IDLE_PARTS, Part
-from viewer.model.trace import Id, Series, titled
+from viewer.model.trace import Id, Series, Trace, titled
 from viewer.view.coverage import Coverage
 from viewer.view.event_order import EventOrder
 
@@ -102,11 +103,18 @@ class Scene:
         self.launches = index.launch_graph
         self.steps = [step for step in index.steps if step.event >= 0]
         _ = index.call_tree.work_ranges  # here, in the background, rather than at the first click
-        self.shade = np.array([shade_of(text) for text in trace.strings], np.uint8)
+        self.shade = _shades(trace)
         self.idle_causes: dict[str, dict[Part, Coverage]] = {}  # by device
         self.lines = self.true_index.memory_lines if trace.memory else None
         self.sections = self._sections()
         self.activity = self._activity()
+
+    def renamed(self, trace: Trace) -> "Scene":
+        """For the same events under other names."""
+        scene = copy.copy(self)
+        scene.trace, scene.shade = trace, _shades(trace)
+        scene.sections = scene._sections()
+        return scene
 
     def true_time(self, shown: int) -> int:
         return int(self.order.true(np.array([shown]))[0]) if self.order else shown
@@ -263,6 +271,10 @@ class Scene:
         )
         share: Array = np.diff(busy) / np.diff(edges).clip(min=1)
         return share
+
+
+def _shades(trace: Trace) -> Codes:
+    return np.array([shade_of(text) for text in trace.strings], np.uint8)
 
 
 def shade_of(name: str) -> int:

@@ -1,19 +1,26 @@
 """One file on the timeline: its scene, and where its findings have their badges."""
 
+import contextlib
+import copy
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from pathlib import PurePath
 from typing import NamedTuple
 
 import numpy as np
 
 from viewer.analysis.index import TraceIndex
 from viewer.analysis.lanes import Band
+from viewer.base import formatting
 from viewer.base.arrays import Array, EventIds, Times, group_by
+from viewer.base.errors import TracemendError
 from viewer.core.document import LoadedDocument
+from viewer.core.export import ExportPlan
 from viewer.core.members import Member
 from viewer.core.run import Run
 from viewer.model.categories import Phase
 from viewer.model.damage import DamageKind
+from viewer.model.notes import Note
 from viewer.model.trace import Trace
 from viewer.rules.findings import FindingGroup
 from viewer.view.event_order import EventOrder
@@ -69,6 +76,14 @@ class TraceView:
         scene = Scene(checked.original_index, document.index.extent, Look(by_order=is_flat))
         return cls(run.label(member), run.time_offset(member), document, scene)
 
+    def disguised(self, plan: ExportPlan) -> "TraceView":
+        """Only for drawing: its document still has the real names."""
+        view = copy.copy(self)
+        view.scene = self.scene.renamed(plan.names_in(self.trace)) if plan.disguise else self.scene
+        if plan.run.is_two_runs:
+            view.name = PurePath(plan.path_shown(self.document.path)).name
+        return view
+
     def placed_in(self, run: Run) -> "TraceView":
         """Its name and its offset depend on what is known of the other files."""
         member = run.member(self.document.path)
@@ -85,8 +100,11 @@ class TraceView:
         """`document` is the same file, perhaps with other repairs."""
         original, repaired = self.original, self.repaired if document is self.document else None
         look = look or original.look
-        if look != original.look:
-            original, repaired = Scene(original.true_index, document.index.extent, look), None
+        if look != original.look or original.true_index is not document.checked.original_index:
+            original, repaired = (
+                Scene(document.checked.original_index, document.index.extent, look),
+                None,
+            )
         if shows_repairs and not repaired:
             index = document.index
             repaired = (
@@ -95,7 +113,10 @@ class TraceView:
         return TraceView(self.name, self.offset, document, original, repaired, shows_repairs)
 
     def __post_init__(self) -> None:
-        _ = self.document.edit_plan  # here, in the background, rather than at the first click
+        _ = (
+            self.document.edit_plan,
+            self.document.notes,
+        )  # here, in the background, rather than at the first click
         self.scene = self.repaired if self.shows_repairs and self.repaired else self.original
         self.all_badges: list[Badges] = []
         self.badges: dict[int, list[Badges]] = {}  # by lane group
@@ -103,7 +124,7 @@ class TraceView:
             group.rule.id in _ENDS_THE_FILE for group in self.document.checked.groups
         )
         by_badge: dict[Badge, list[Array]] = {}
-        for group in self.document.checked.groups:
+        for group in self.document.checked.outcomes:
             badge = Badge.REPAIRED if self.shows_repairs and group.repaired else Badge.of(group)
             if not (badge is Badge.REPAIRED and group.compatibility_only):
                 by_badge.setdefault(badge, []).append(group.events[group.events >= 0])
@@ -157,6 +178,24 @@ class TraceView:
         start = int(self.places(np.array([event]))[0][0])
         length = max(0, min(int(self.trace.dur[event]), self.scene.end - start))
         return start + self.offset, start + length + self.offset
+
+    def span_of_note(self, note: Note) -> tuple[int, int]:
+        if note.event >= 0:
+            return self.span(note.event)
+        start, end = (self.scene.shown_time(time) + self.offset for time in (note.start, note.end))
+        return start, end
+
+    def place_of_finding(self, group: FindingGroup, number: int) -> str:
+        """Its time, or its line if it is damaged text or has no proper time."""
+        trace, event = self.document.checked.original, group.event(number)
+        start, end = self.document.index.extent
+        if group.patches is None and event >= 0 and start <= trace.ts[event] <= end:
+            return formatting.duration(int(trace.ts[event]) - start)
+        if trace.memory or (group.patches is None and event < 0):
+            return ""
+        with contextlib.suppress(TracemendError):
+            return f"line {next(group.places_of(trace, np.array([number])))[2]:,}"
+        return ""
 
     def findings_on(self, event: int) -> list[tuple[FindingGroup, int]]:
         hits = ((g, np.flatnonzero(g.events == event)) for g in self.document.checked.groups)

@@ -73,6 +73,16 @@ class EditPlan:
         edit = self._edits(event, event + 1).get(event, EventEdit())
         return b",\n  ".join([*edit.leaders, edit.applied_to(text), *edit.followers])
 
+    def editable_text(self, event: int) -> bytes:
+        """As repaired, but on its own row and in its own file's time, where a correction goes."""
+        edit = self._edits(event, event + 1).get(event, EventEdit())
+        edit.members.pop("tid", None)
+        if "ts" in edit.members:
+            shift = int(self._source.chunks["shift"][self._source.chunk_of(np.array(event))])
+            edit.members["ts"] = _time_text(int(self._final.ts[event]) - shift)
+        edit.estimates.clear()
+        return edit.applied_to(self._source.text(event))
+
     def row_names(self) -> list[bytes]:
         """Metadata events for the rows that repairs added."""
         final, known = self._final, len(self._original.tracks)

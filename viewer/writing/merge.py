@@ -1,7 +1,7 @@
 """Writes several ranks as one trace, holding one of them in memory at a time."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -14,13 +14,15 @@ from viewer.base.errors import TracemendError
 from viewer.base.workers import Workers
 from viewer.model import producers
 from viewer.model.categories import IdKind, Phase, Role
-from viewer.model.trace import BASE_STEP, DAY, EXACT_BELOW, Id, Trace, Track, titled
-from viewer.privacy.redact import Redactor
+from viewer.model.notes import Note
+from viewer.model.trace import BASE_STEP, DAY, EXACT_BELOW, RECORD_KEY, Id, Trace, Track, titled
+from viewer.privacy.disguise import Disguise
 from viewer.rules.findings import CheckResult
 from viewer.writing import record, trace_file
 from viewer.writing.edit_plan import EditPlan, metadata
 from viewer.writing.options import ExportOptions
 from viewer.writing.splice import Transform
+from viewer.writing.trim import chosen_time
 
 _VALUE = b"(" + jsontext.STRING + rb"|[-\w.+]++)"
 _PID = re.compile(rb'("pid"\s*+:\s*+)' + _VALUE)
@@ -95,32 +97,39 @@ class _Renumber:
 class MergedRank(NamedTuple):
     name: str  # such as "rank 3"
     checked: CheckResult
+    notes: Sequence[Note]
     clock_ahead: int  # taken from all its times
 
 
 class Merger:
     """Gives the text of one trace that holds all ranks."""
 
-    def __init__(self, options: ExportOptions, redactor: Redactor | None, workers: Workers) -> None:
-        self._sharing, self._redactor, self._workers = options, redactor, workers
+    def __init__(self, options: ExportOptions, disguise: Disguise | None, workers: Workers) -> None:
+        self._sharing, self._disguise, self._workers = options, disguise, workers
         self._base = self._offset = 0
         self._next_pid = _FIRST_PID
         self._envelope = b""
         self._record: record.Record = {"version": record.VERSION, "repairs": [], "warnings": []}
         self._merged: list[Any] = []
+        self._notes: list[record.Record] = []
 
     def pieces(self, ranks: Iterable[MergedRank]) -> Iterator[bytes]:
         yield from trace_file.without_last_comma(self._head_and_events(ranks))
         entry = record.extended(
             self._record,
-            {"warnings": [], "merged": self._merged, "shared": self._sharing.described()},
+            {
+                "warnings": [],
+                "merged": self._merged,
+                "shared": self._sharing.described(),
+                "notes": self._notes,
+            },
         )
         assert entry
-        yield trace_file.envelope_around(self._envelope, self._base, entry, self._redactor)[1]
+        yield trace_file.envelope_around(self._envelope, self._base, entry, self._disguise)[1]
 
     def _head_and_events(self, ranks: Iterable[MergedRank]) -> Iterator[bytes]:
-        for name, checked, clock_ahead in ranks:
-            trace = trace_file.final_trace(checked, self._sharing, self._redactor)
+        for name, checked, notes, clock_ahead in ranks:
+            trace = trace_file.final_trace(checked, self._sharing, self._disguise)
             if clock_ahead:
                 trace = trace.replace(base=trace.base - clock_ahead)
                 self._record.setdefault("clocks_moved_ns", {})[name] = -clock_ahead
@@ -128,7 +137,7 @@ class Merger:
             if not self._merged:
                 self._base = max(start - DAY, 0) // BASE_STEP * BASE_STEP
                 self._envelope = _shared_envelope(trace)
-                head = trace_file.envelope_around(self._envelope, self._base, {}, self._redactor)[0]
+                head = trace_file.envelope_around(self._envelope, self._base, {}, self._disguise)[0]
                 yield head + b"\n  "
             if end > start and not (
                 start - self._base >= 0 and end - self._base < EXACT_BELOW * 1000
@@ -137,13 +146,15 @@ class Merger:
                     f"{name} was recorded days before or months after the first file."
                 )
             self._add_to_record(name, checked)
+            kept_time = chosen_time(checked.repaired, self._sharing)
+            self._notes += record.stored_notes(notes, trace, kept_time, self._disguise)
             yield from self._events(name, checked.original, trace)
 
     def _add_to_record(self, name: str, checked: CheckResult) -> None:
-        earlier = checked.original.json_source.header.get(record.KEY)
-        news = record.new_record(checked, quoting=not (self._redactor or self._sharing.trims))
+        earlier = checked.original.json_source.header.get(RECORD_KEY)
+        news = record.new_record(checked, quoting=not (self._disguise or self._sharing.trims))
         own = record.extended(
-            earlier, news, quoting=not self._redactor
+            earlier, news, quoting=not self._disguise
         ) or record.without_quotations(earlier)
         for kind in ("repairs", "warnings"):
             entries = (own or {}).get(kind, [])
@@ -187,7 +198,7 @@ class Merger:
         is_call = (trace.role == Role.LAUNCH) & (trace.id_kind >= IdKind.CORRELATION)
         zero_is_an_id = bool((trace.link_id[is_call] == 0).any())
         transforms: list[Transform] = [_Renumber(pids, self._offset, zero_is_an_id)]
-        transforms += [self._redactor] if self._redactor else []
+        transforms += [self._disguise] if self._disguise else []
         yield from trace_file.event_pieces(
             EditPlan(original, trace), trace, transforms, self._workers, names
         )

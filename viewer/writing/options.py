@@ -15,6 +15,8 @@ class ExportOptions:
     drop_python: bool = False
     redact: bool = False
     words: tuple[str, ...] = ()
+    anonymize: bool = False
+    keeps_notes: bool = True
 
     @property
     def trims(self) -> bool:
@@ -22,7 +24,7 @@ class ExportOptions:
 
     @property
     def scrubs(self) -> bool:
-        return self.redact or bool(self.words)
+        return self.redact or self.anonymize or bool(self.words)
 
     def trimming(self) -> list[str]:
         """In words, without the step's label, which may be private."""
@@ -37,4 +39,5 @@ class ExportOptions:
 
     def described(self) -> list[str]:
         """For the repair record, so that the receiver knows the file is not the whole recording."""
-        return [*self.trimming(), "redacted"] if self.scrubs else self.trimming()
+        hidden = "anonymised" if self.anonymize else "redacted"
+        return [*self.trimming(), hidden] if self.scrubs else self.trimming()

@@ -32,10 +32,10 @@ def split_ending(name: str) -> tuple[str, str]:
     return (name[: ending.start()], ending[1]) if ending else (name, "")
 
 
-def fixed_name(name: str) -> str:
+def fixed_name(name: str, tag: str = "fixed") -> str:
     """run.pt.trace.json.gz becomes run.fixed.pt.trace.json.gz."""
     stem, ending = split_ending(copy_name(name))
-    return f"{stem}.fixed{ending}"
+    return f"{stem}.{tag}{ending}"
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,7 @@ class Target:
     inputs: Sequence[Path]
     overwrite: bool
     made_from: Sequence[Path] = ()  # the inputs whose permissions it must not exceed
+    is_private: bool = False  # whether only its owner may read it
 
     def ensure_writable(self) -> None:
         path = self.path
@@ -69,7 +70,8 @@ def write(
     path, temporary = target.path, None
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        temporary = tempfiles.create(path.parent, ".tracemend-", 0o600 | _allowed(target.made_from))
+        for_others = 0 if target.is_private else _allowed(target.made_from)
+        temporary = tempfiles.create(path.parent, ".tracemend-", 0o600 | for_others)
         with open(temporary, "r+b") as out:
             _keep_from_other_group(temporary, target.made_from)
             kind = compression.by_name(path.name)

@@ -1,19 +1,30 @@
 """The repair record: the top-level key "tracemend". docs/saving.md has its format."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
+from viewer.base.intervals import Intervals
+from viewer.model.notes import Note, stored, surviving
 from viewer.model.trace import Trace
+from viewer.privacy.disguise import Disguise
+from viewer.rules import RULES
 from viewer.rules.findings import CheckResult, FindingGroup
 
-KEY = "tracemend"
 VERSION = 1
 
 Record = dict[str, Any]
 
+_OUR_WORDS = {
+    "merged": re.compile(r"rank [\d.]+"),
+    "shared": re.compile(
+        r"redacted|anonymised|Python frames dropped|later snapshots left out"
+        r"|trimmed to (?:steps? [\d-]+|[\d.,]+ (?:[nµm]?s|days) to [\d.,]+ (?:[nµm]?s|days))"
+    ),
+}
 _EXAMPLES = 100
 _OLD_TEXT_BYTES = 1 << 14
 
@@ -21,7 +32,7 @@ _OLD_TEXT_BYTES = 1 << 14
 def new_record(checked: CheckResult, quoting: bool) -> Record:
     """What this save has to report. Without `quoting` it repeats nothing of the file's text."""
     lists: dict[str, dict[str, Record]] = {"repairs": {}, "warnings": {}}
-    for group in checked.groups:
+    for group in checked.outcomes:
         entries = lists["repairs" if group.repaired else "warnings"]
         entry = entries.setdefault(
             group.rule.id, {"rule": group.rule.id, "count": 0, "examples": []}
@@ -47,6 +58,14 @@ def _examples(trace: Trace, group: FindingGroup, limit: int) -> Iterable[Record]
         yield example
 
 
+def stored_notes(
+    notes: Sequence[Note], trace: Trace, kept_time: Intervals | None, disguise: Disguise | None
+) -> list[Record]:
+    """`trace` is what will be saved."""
+    kept = surviving(notes, trace, kept_time)
+    return [stored(n._replace(text=disguise.note(n.text)) if disguise else n, trace) for n in kept]
+
+
 def extended(earlier: Any, new: Record, quoting: bool = True) -> Record | None:
     """The record that a file had, with the new one's entries; None if there is no news."""
     earlier = earlier if quoting else without_quotations(earlier)
@@ -58,25 +77,36 @@ def extended(earlier: Any, new: Record, quoting: bool = True) -> Record | None:
     elif earlier is not None:
         record["earlier"] = earlier
     warned = [entry.get("rule") for entry in record["warnings"] if isinstance(entry, dict)]
-    news = new | {"warnings": [entry for entry in new["warnings"] if entry["rule"] not in warned]}
-    if not any(news.values()):
+    # Notes are no log: the copy has those given, and no others.
+    notes, earlier_notes = new.get("notes", []), record.pop("notes", [])
+    not_warned_yet = [entry for entry in new["warnings"] if entry["rule"] not in warned]
+    news: Record = {**new, "notes": [], "warnings": not_warned_yet}
+    if not any(news.values()) and notes == earlier_notes:
         return None
     for name, entries in filter(itemgetter(1), news.items()):
         before = record[name] if isinstance(record.get(name), list) else []
         record[name] = before + [e for e in entries if name != "shared" or e not in before]
-    return record
+    return record | {"notes": notes} if notes else record
 
 
 def without_quotations(record: Any) -> Record | None:
-    """Of an earlier record, only what cannot repeat the file's text: rules and counts."""
+    """Of an earlier record, only what cannot repeat the file's text: rules and counts.
+    Its notes are only compared, and never copied."""
     if not isinstance(record, dict):
         return None
     kept: Record = {"version": VERSION}
     for name in ("repairs", "warnings"):
         entries = record.get(name)
         kept[name] = [
-            {"rule": entry.get("rule"), "count": entry.get("count"), "examples": []}
+            {"rule": entry["rule"], "count": entry["count"], "examples": []}
             for entry in (entries if isinstance(entries, list) else [])
             if isinstance(entry, dict)
+            and str(entry.get("rule")) in RULES
+            and type(entry.get("count")) is int
         ]
-    return kept | {name: record[name] for name in ("merged", "shared") if name in record}
+    for name, pattern in _OUR_WORDS.items():
+        if isinstance(texts := record.get(name), list):
+            kept[name] = [
+                text for text in texts if isinstance(text, str) and pattern.fullmatch(text)
+            ]
+    return kept | {"notes": record["notes"]} if "notes" in record else kept

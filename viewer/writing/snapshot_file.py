@@ -2,6 +2,7 @@
 
 import heapq
 import pickle
+from collections.abc import Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -9,11 +10,11 @@ import orjson
 
 from viewer.base.errors import TracemendError
 from viewer.base.workers import Workers
-from viewer.model import producers
 from viewer.model.memory import AnnotationEdge
+from viewer.model.notes import Note
 from viewer.model.source import Content, File, Scratch
-from viewer.privacy.redact import Redactor
-from viewer.privacy.scan import FREE_TEXT_KEYS
+from viewer.model.trace import RECORD_KEY
+from viewer.privacy.disguise import Disguise
 from viewer.reading.containers import is_pickle
 from viewer.reading.snapshot import dump, pickles
 from viewer.rules.findings import CheckResult
@@ -23,7 +24,6 @@ from viewer.writing.trim import chosen_time
 
 _PROTOCOL = 4  # the newest that PyTorch's viewer reads
 _ANNOTATION_KEYS = ("stage", "name", "device", "time_us")
-_FORMAT_VALUES = ("action", "state", "stage", "segment_type")
 
 
 class _RewriteTask(NamedTuple):
@@ -33,7 +33,7 @@ class _RewriteTask(NamedTuple):
     adopted: tuple[tuple[AnnotationEdge, int], ...]
     time_us: tuple[int, int] | None
     drop_frames: bool
-    redactor: Redactor | None
+    disguise: Disguise | None
     news: record.Record
     as_json: bool
 
@@ -41,8 +41,9 @@ class _RewriteTask(NamedTuple):
 def save_snapshot(
     content: Content,
     checked: CheckResult,
+    notes: Sequence[Note],
     options: ExportOptions,
-    redactor: Redactor | None,
+    disguise: Disguise | None,
     target: output.Target,
     workers: Workers,
 ) -> None:
@@ -54,7 +55,8 @@ def save_snapshot(
             raise TracemendError("This snapshot records no times to trim by.")
         first, last = trace.base + int(intervals[0][0]), trace.base + int(intervals[1][-1])
         time_us = first // 1000, last // 1000
-    news = record.new_record(checked, quoting=not redactor) | {"shared": options.described()}
+    news = record.new_record(checked, quoting=not disguise) | {"shared": options.described()}
+    news["notes"] = record.stored_notes(notes, trace, intervals, disguise)
     # What follows the snapshot was not looked at, so no shared copy may have it.
     rest_start, rest_size = memory.rest
     keeps_rest = rest_size and not options.described()
@@ -71,7 +73,7 @@ def save_snapshot(
             adopted=memory.adopted,
             time_us=time_us,
             drop_frames=options.drop_python,
-            redactor=redactor,
+            disguise=disguise,
             news=news,
             as_json=was_json and not {".pickle", ".pkl"} & set(target.path.suffixes),
         )
@@ -91,21 +93,20 @@ def _rewrite(task: _RewriteTask) -> bool:
     with pickles.without_collection():
         snapshot, _ = dump.load(task.file)
         parts = snapshot if isinstance(snapshot, dict) else {"segments": snapshot}
-        entry = record.extended(parts.get(record.KEY), task.news, quoting=not task.redactor)
+        entry = record.extended(parts.get(RECORD_KEY), task.news, quoting=not task.disguise)
         beginnings = (b"{", b"[") if task.as_json else bytes([0x80, _PROTOCOL])
         if entry is None and task.file.read(0, 2).startswith(beginnings):
             return False
         _move_annotations(parts, task)
         if task.time_us:
             _trim(parts, *task.time_us)
-        if task.redactor and task.redactor.paths:
-            _keep_allowed(parts)
+        if task.drop_frames:
+            _drop_frames(parts)
         if entry is not None:
-            snapshot = parts  # a bare list of segments has no place for it
-            parts.pop(record.KEY, None)
-            parts[record.KEY] = entry
-        if task.redactor or task.drop_frames:
-            _scrub(snapshot, task)
+            parts.pop(RECORD_KEY, None)
+            snapshot = (task.disguise.snapshot(parts) if task.disguise else parts) | {
+                RECORD_KEY: entry
+            }
         try:
             with open(task.scratch, "r+b") as out:
                 if task.as_json:
@@ -170,42 +171,13 @@ def _trim(snapshot: dict[str, Any], first: int, last: int) -> None:
         annotations[:] = [entry for entry in annotations if first <= _time(entry) <= last]
 
 
-def _keep_allowed(snapshot: dict[str, Any]) -> None:
-    for key in snapshot.keys() - producers.FORMAT_KEYS:
-        del snapshot[key]
-    for entry in snapshot.get("external_annotations") or ():
-        for key in entry.keys() - set(_ANNOTATION_KEYS):
-            del entry[key]
-
-
-def _scrub(root: Any, task: _RewriteTask) -> None:
-    """In place, and each shared container once."""
-    redactor = task.redactor or Redactor(False, {}, {})
-    texts: dict[str, str] = {}
-    tuples: dict[int, tuple[Any, Any]] = {}  # the old one is held, or its id could be used again
-    pending, seen = [root], {id(root)}
-
-    def clean(value: Any) -> Any:
-        if type(value) is str:
-            return texts.get(value) or texts.setdefault(value, redactor.scrub(value))
-        if type(value) is tuple:
-            if id(value) not in tuples:
-                tuples[id(value)] = value, tuple(map(clean, value))
-            return tuples[id(value)][1]
-        if type(value) in (dict, list) and id(value) not in seen:
-            seen.add(id(value))
-            pending.append(value)
-        return value
-
-    while pending:
-        container = pending.pop()
-        if type(container) is list:
-            container[:] = map(clean, container)
-            continue
-        for key, value in container.items():
-            if redactor.paths and key in FREE_TEXT_KEYS:
-                container[key] = ""
-            elif task.drop_frames and key == "frames" and container.get("action") != "user_defined":
-                container[key] = []
-            elif type(value) is not int and key not in _FORMAT_VALUES:
-                container[key] = clean(value)
+def _drop_frames(snapshot: dict[str, Any]) -> None:
+    """An annotation in the history is written as a frame, and stays."""
+    segments = [*snapshot.get("segments", []), *(snapshot.get("host_segments") or [])]
+    blocks = [block for segment in segments for block in segment.get("blocks", ())]
+    pasts = (past for block in blocks for past in block.get("history") or ())
+    histories = *snapshot.get("device_traces", []), *dump.host_history(snapshot)
+    for part in chain(segments, blocks, pasts, *histories):
+        for key in part.keys() & {"frames", "forward_frames"}:
+            if part.get("action") != "user_defined":
+                part[key] = []

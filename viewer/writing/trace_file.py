@@ -9,16 +9,17 @@ from viewer.base import jsontext
 from viewer.base.errors import TracemendError
 from viewer.base.jsontext import SPACE
 from viewer.base.workers import Workers
-from viewer.model import producers
 from viewer.model.categories import Phase
-from viewer.model.trace import Trace
+from viewer.model.notes import Note
+from viewer.model.trace import RECORD_KEY, Trace
+from viewer.privacy.disguise import Disguise
 from viewer.privacy.redact import Redactor
 from viewer.rules.findings import CheckResult
 from viewer.writing import output, record
 from viewer.writing.edit_plan import EditPlan
 from viewer.writing.options import ExportOptions
 from viewer.writing.splice import Transform, splice
-from viewer.writing.trim import trimmed
+from viewer.writing.trim import chosen_time, trimmed
 
 BASE_KEY = "baseTimeNanoseconds"
 EVENTS_KEY = "traceEvents"
@@ -26,30 +27,42 @@ NO_EVENTS_LEFT = "No whole event is left of it, so there is nothing to save."
 
 
 def trace_pieces(
-    checked: CheckResult, options: ExportOptions, redactor: Redactor | None, workers: Workers
+    checked: CheckResult,
+    notes: Sequence[Note],
+    options: ExportOptions,
+    disguise: Disguise | None,
+    workers: Workers,
 ) -> Iterator[bytes]:
     source = checked.original.json_source
-    final = final_trace(checked, options, redactor)
-    news = record.new_record(checked, quoting=not (redactor or options.trims))
+    final = final_trace(checked, options, disguise)
+    news = record.new_record(checked, quoting=not (disguise or options.trims))
     news["shared"] = options.described()
-    entry = record.extended(source.header.get(record.KEY), news, quoting=not redactor)
+    news["notes"] = record.stored_notes(
+        notes, final, chosen_time(checked.repaired, options), disguise
+    )
+    entry = record.extended(source.header.get(RECORD_KEY), news, quoting=not disguise)
     if entry is None and source.is_sound_json:
         return output.copied(source.content.plain, source.content.start, workers.progress)
     if not final.has_events:
         raise TracemendError(NO_EVENTS_LEFT)
     base = final.base + final.edits.rebase if final.edits.rebase else None
-    head, tail = envelope_around(source.envelope, base, entry, redactor)
-    transforms = [redactor] if redactor else []
+    head, tail = envelope_around(source.envelope, base, entry, disguise)
+    transforms = [disguise] if disguise else []
     events = event_pieces(EditPlan(checked.original, final), final, transforms, workers)
     return chain([head], without_last_comma(events), [tail])
 
 
-def final_trace(checked: CheckResult, options: ExportOptions, redactor: Redactor | None) -> Trace:
+def final_trace(checked: CheckResult, options: ExportOptions, disguise: Disguise | None) -> Trace:
     trace = trimmed(checked.repaired_index, options)
-    if not redactor or not redactor.labels:
+    if not isinstance(disguise, Redactor) or not disguise.hides_identity:
         return trace
-    tracks = [track._replace(name=redactor.label(track.name)) for track in trace.tracks]
-    processes = {pid: p._replace(name=redactor.label(p.name)) for pid, p in trace.processes.items()}
+    # A name is no longer known for a row's once it is in the text, where a redactor works.
+    name = disguise.row_name
+    tracks = [track._replace(name=name(track.name)) for track in trace.tracks]
+    processes = {
+        pid: p._replace(name=name(p.name), label=name(p.label))
+        for pid, p in trace.processes.items()
+    }
     return renamed(trace.replace(tracks=tracks, processes=processes))
 
 
@@ -62,9 +75,14 @@ def renamed(trace: Trace) -> Trace:
     for event, key in zip(events.tolist(), keys, strict=True):
         if key not in texts:
             track = trace.tracks[key[1]]
-            names = {"process_name": trace.processes[track.pid].name, "thread_name": track.name}
-            name = names.get(trace.strings[key[0]])
-            texts[key] = {"name": jsontext.dumps(name)} if name else None
+            process = trace.processes[track.pid]
+            names = {
+                "process_name": ("name", process.name),
+                "process_labels": ("labels", process.label),
+                "thread_name": ("name", track.name),
+            }
+            member, name = names.get(trace.strings[key[0]], ("", ""))
+            texts[key] = {member: jsontext.dumps(name)} if member else None
         if change := texts[key]:
             args[event] = change
     return trace.with_edits(args=args)
@@ -105,24 +123,22 @@ def without_last_comma(pieces: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def envelope_around(
-    envelope: bytes, base: int | None, entry: record.Record | None, redactor: Redactor | None
+    envelope: bytes, base: int | None, entry: record.Record | None, disguise: Disguise | None
 ) -> tuple[bytes, bytes]:
     """The text before and after the events. Keys keep their order and spelling, as HTA needs."""
     if envelope.lstrip().startswith(b"["):
         envelope = b'{"traceEvents": %b}\n' % envelope.strip()
     keys = [member.key for member in jsontext.members(envelope)]
-    changes: dict[str, bytes | None] = {record.KEY: None} if entry else {}
-    if redactor and redactor.paths:
-        changes |= {key: None for key in keys if key not in producers.FORMAT_KEYS}
-        changes |= {"traceName": b'"trace.json"'} if "traceName" in keys else {}
+    changes: dict[str, bytes | None] = {RECORD_KEY: None} if entry else {}
+    if disguise:
+        envelope = disguise.header(jsontext.with_members(envelope, {RECORD_KEY: None}))
+        keys = [member.key for member in jsontext.members(envelope)]
     base_in_place = BASE_KEY in keys[: keys.index(EVENTS_KEY)]
     if base is not None:
         changes[BASE_KEY] = b"%d" % base if base_in_place else None
     envelope = jsontext.with_members(envelope, changes)
     if entry:
-        envelope = jsontext.with_members(envelope, {record.KEY: jsontext.dumps(entry)})
-    if redactor:
-        envelope = redactor(envelope)
+        envelope = jsontext.with_members(envelope, {RECORD_KEY: jsontext.dumps(entry)})
     events = next(
         member
         for member in jsontext.members(envelope)

@@ -46,6 +46,7 @@ class SeriesKey(NamedTuple):
     pid: Id
     name: str
     memory_of: str | None
+    key: str = ""
 
 
 @dataclass
@@ -155,7 +156,7 @@ class ColumnBuilder:
                 if (own_id := events[index].get("id")) is not None:
                     name = f"{name} {as_text(own_id)}"
                 values = {
-                    SeriesKey(pid, _series_name(name, k, args), None): v for k, v in args.items()
+                    SeriesKey(pid, _series_name(name, k, args), None, k): v for k, v in args.items()
                 }
                 if any(type(value) not in (int, float) for value in values.values()):
                     flaws[index] = Flaw.COUNTER_VALUE

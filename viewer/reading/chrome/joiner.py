@@ -103,7 +103,7 @@ class Joiner:
 
 def _series(key: SeriesKey, samples: Array) -> Series:
     values = np.nan_to_num(samples[:, 1]).clip(-1e300, 1e300)
-    return Series(key.pid, key.name, samples[:, 0].astype(np.int64), values, key.memory_of)
+    return Series(key.pid, key.name, samples[:, 0].astype(np.int64), values, key.memory_of, key.key)
 
 
 def _name(value: Any) -> str:

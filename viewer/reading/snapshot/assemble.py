@@ -12,7 +12,7 @@ from viewer.model.categories import Phase, Role
 from viewer.model.memory import PINNED, AnnotationEdge, DeviceMemory, Failure, Memory
 from viewer.model.source import File
 from viewer.model.stack_names import BEFORE_HISTORY, NO_PYTHON
-from viewer.model.trace import COLUMN_TYPES, MAX_TIME, Process, Trace, Track
+from viewer.model.trace import COLUMN_TYPES, MAX_TIME, RECORD_KEY, Process, Trace, Track
 from viewer.reading.containers import is_pickle
 from viewer.reading.snapshot import allocator, dump, pickles
 from viewer.reading.snapshot.stacks import Stacks, text
@@ -69,6 +69,7 @@ class _Builder:
             segments[PINNED] = list(host_segments)
         for entries in dump.host_history(snapshot):
             self._entries[PINNED] += entries
+        self._record = snapshot.get(RECORD_KEY)
         settings = snapshot.get("allocator_settings")
         self._expands = type(settings) is dict and bool(settings.get("expandable_segments"))
         self._external = snapshot.get("external_annotations") or []
@@ -132,6 +133,7 @@ class _Builder:
             has_clock=self._has_clock,
             expands_segments=self._expands,
             rest=rest,
+            record=self._record,
         )
         return Trace(
             **columns,

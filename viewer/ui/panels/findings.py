@@ -10,17 +10,20 @@ from PySide6.QtWidgets import QHeaderView, QStackedLayout, QTreeWidget, QTreeWid
 from viewer.base import formatting
 from viewer.base.errors import TracemendError
 from viewer.model.table import Column, Computed, Table
-from viewer.rules.findings import FindingGroup
+from viewer.rules.findings import Correction, FindingGroup, SingleChoice
 from viewer.rules.rule import Applicability
 from viewer.ui import widgets
+from viewer.ui.correction_dialog import CorrectionDialog
 from viewer.ui.panels.panel import Panel
+from viewer.ui.review import Review
 from viewer.ui.session import Session
 from viewer.ui.theme import theme, themes
 from viewer.ui.timeline.canvas import badge_image
-from viewer.ui.widgets.table_view import TableView
+from viewer.ui.widgets.table_view import TableView, TickBoxes
 from viewer.view.selection import Place
-from viewer.view.trace_view import Badge, EventRef
+from viewer.view.trace_view import Badge, EventRef, TraceView
 
+_INVISIBLE = {"\t": "tab", "\n": "newline", "\r": "return", "\0": "NUL"}
 _GROUP = Qt.ItemDataRole.UserRole
 _HEADINGS = {False: " Problems", True: " Notes: other viewers would lose these"}
 
@@ -28,8 +31,10 @@ _HEADINGS = {False: " Problems", True: " Notes: other viewers would lose these"}
 class FindingsPanel(Panel):
     title = "Findings"
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, review: Review) -> None:
         super().__init__(session)
+        self._review = review
+        self.dialog: CorrectionDialog | None = None
         self._groups: tuple[FindingGroup, ...] = ()
         self._items: list[QTreeWidgetItem] = []
         self._group: FindingGroup | None = None
@@ -45,12 +50,16 @@ class FindingsPanel(Panel):
         self.table.horizontalHeader().hide()
         self.explanation = widgets.page()
         self.texts = widgets.page()
+        self.correct = widgets.button("Correct the Text…", self._correct)
+        self.correct.setToolTip("If the repair guessed wrong, write what the event should be")
+        below = widgets.row(widgets.STRETCH, self.correct, margin=4)
+        self._comparison = widgets.sheet(widgets.column(self.texts, below))
         self._empty = widgets.label("Nothing is wrong with this file.", faint=True)
         self._empty.setAlignment(Qt.AlignmentFlag.AlignCenter)
         left = widgets.splitter((self.rules, 6), (self.table, 5), vertical=True)
         self._pages = QStackedLayout(self)
         self._pages.addWidget(
-            widgets.splitter((left, 32), (self.explanation, 24), (self.texts, 44))
+            widgets.splitter((left, 38), (self.explanation, 22), (self._comparison, 40))
         )
         self._pages.addWidget(self._empty)
 
@@ -115,17 +124,20 @@ class FindingsPanel(Panel):
             ),
         )
         item.setTextAlignment(1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        item.setCheckState(0, Qt.CheckState.Checked if group.repaired else Qt.CheckState.Unchecked)
-        if not group.rule.can_skip or group.applicability is Applicability.NONE:
-            item.setFlags(item.flags() & ~Qt.ItemFlag.ItemIsUserCheckable)
         if not group.rule.can_skip:
             item.setToolTip(0, "Always repaired: the copy would not load otherwise.")
+        elif group.applicability is not Applicability.NONE:
+            state = Qt.CheckState.Checked if group.repaired else Qt.CheckState.Unchecked
+            item.setCheckState(
+                0, Qt.CheckState.PartiallyChecked if group.exceptions.any() else state
+            )
         return item
 
     def _ticked(self, item: QTreeWidgetItem) -> None:
         group, session = self._groups[item.data(0, _GROUP)], self._session
         on = item.checkState(0) == Qt.CheckState.Checked
-        session.preview(session.run.repairs.with_group(group, on), session.shows_repairs)
+        text = f"{'Repair' if on else 'Leave'} {group.rule.title}"
+        self._review.choose_repairs(text, session.run.repairs.with_group(group, on))
         self.rules.setCurrentItem(item)
 
     def _rule_chosen(self, item: QTreeWidgetItem | None) -> None:
@@ -134,10 +146,16 @@ class FindingsPanel(Panel):
             return
         group = self._group = self._groups[item.data(0, _GROUP)]
         self._number, trace, rule = -1, view.document.checked.original, group.rule
-        messages = Computed(len(group), partial(group.message, trace))
-        self.table.show_table(
-            Table("Findings", (Column("message", "Finding"),), {"message": messages})
+        data = {
+            "message": Computed(len(group), partial(group.message, trace)),
+            "where": Computed(len(group), partial(view.place_of_finding, group)),
+        }
+        columns = Column("message", "Finding", is_prose=True), Column("where", "Where")
+        has_ticks = rule.one_by_one and group.applicability is not Applicability.NONE
+        ticks = (
+            TickBoxes(group.is_repaired, partial(self._flip, view, group)) if has_ticks else None
         )
+        self.table.show_table(Table("Findings", columns, data), ticks)
         parts = ("What is wrong", rule.problem), ("Why", rule.cause), ("The repair", rule.remedy)
         self.explanation.setHtml(
             "".join(
@@ -147,6 +165,25 @@ class FindingsPanel(Panel):
             + f"<p style='margin:0; color:{theme().faint}'>Rule: {rule.id}</p>"
         )
         self._compare(0)
+
+    def _flip(self, view: TraceView, group: FindingGroup, number: int) -> None:
+        choice = SingleChoice(view.document.path, group.rule.id, group.event(number))
+        text = "Leave a Finding" if group.is_repaired(number) else "Repair a Finding"
+        self._review.choose_repairs(text, self._session.run.repairs.with_finding_flipped(choice))
+
+    def _correct(self) -> None:
+        view, group = self._session.current, self._group
+        if not view or group is None:
+            return
+        path, event = view.document.path, group.event(max(self._number, 0))
+
+        def apply(text: bytes) -> None:
+            repairs = self._session.run.repairs.with_correction(Correction(path, event, text))
+            self._review.choose_repairs("Correct an Event", repairs)
+
+        if written := view.document.editable_text(event):
+            self.dialog = CorrectionDialog(self, written.decode(), apply)
+            self.dialog.open()
 
     def step(self, direction: int) -> None:
         """To the next finding, going on into the next rule."""
@@ -179,7 +216,8 @@ class FindingsPanel(Panel):
 
     def _compare(self, number: int) -> None:
         view, group, colours = self._session.current, self._group, theme()
-        self.texts.setVisible(bool(view and view.document.edit_plan))
+        self.correct.hide()
+        self._comparison.setVisible(bool(view and view.document.edit_plan))
         if not view or not view.document.edit_plan or group is None:
             return
         if group.patches is None and group.event(number) < 0:
@@ -187,11 +225,12 @@ class FindingsPanel(Panel):
             return
         try:
             line, original, repaired = view.document.text_diff(group, number)
+            self.correct.setVisible(bool(view.document.editable_text(group.event(number))))
         except TracemendError as error:
             self.texts.setPlainText(str(error))
             return
         right = _code(repaired, colours.tint(colours.good, 0.3))
-        if not group.repaired:
+        if not group.is_repaired(number):
             right = "Left as it is."
             if group.applicability is not Applicability.NONE:
                 right += " Tick the box to repair it."
@@ -205,9 +244,23 @@ class FindingsPanel(Panel):
         )
 
 
+def _with_visible_characters(text: str) -> str:
+    """A raw tab must not look like the escape that mends it."""
+
+    def visible(letter: str) -> str:
+        if letter == " ":
+            return "·" if text.isspace() else letter
+        if letter.isprintable() and not letter.isspace():
+            return letter
+        return f"‹{_INVISIBLE.get(letter) or f'U+{ord(letter):04X}'}›"
+
+    return "".join(map(visible, text))
+
+
 def _code(pieces: list[tuple[str, bool]], background: QColor) -> str:
     parts = []
     for text, differs in pieces:
+        text = _with_visible_characters(text) if differs else text
         shown = html.escape(
             "\n".join(map(formatting.printable, text.replace("\r\n", "\n").split("\n")))
         )

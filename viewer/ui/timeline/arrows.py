@@ -102,7 +102,7 @@ def _say_where(
         "↓": y > bottom,
     }
     if side := next((sign for sign, beyond in sides.items() if beyond), None):
-        name = short_name(canvas.redact(other.view.trace.name_of(other.event)))
+        name = short_name(other.view.trace.name_of(other.event))
         when = f"{formatting.duration(abs(distance))} {'later' if distance >= 0 else 'earlier'}"
         text = f"{side} {formatting.printable(name, 40)}, {when}"
         canvas.pill(text, x, max(rows.top + 2, min(y - LANE / 2, bottom - LANE - 2)), colour, 0.5)

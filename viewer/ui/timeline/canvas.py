@@ -29,7 +29,6 @@ class Canvas:
     viewport: Viewport
     ratio: float  # device pixels for each logical one
     highlight: Highlight | None = None
-    redact: Callable[[str], str] = str
     _edges: dict[int, Array] = field(default_factory=dict)
 
     @property

@@ -1,7 +1,5 @@
 """The timeline's widget: turns the mouse, the wheel and held keys into moves and selections."""
 
-import copy
-import functools
 import math
 import time
 from dataclasses import replace
@@ -79,20 +77,20 @@ class TimelineChart(pg.GraphicsView):  # type: ignore[misc]
         self.moved.emit()
 
     def image(self, plan: ExportPlan) -> QImage:
-        """The view, redacted as the plan says, zoomed to its time and without what it drops."""
-        time, rows = replace(self.time), copy.copy(self.rows)
-        if (view := self._session.current) and (shown := plan.time_shown(view.document)):
-            time.show(shown[0] + view.offset, shown[1] + view.offset)
+        """The view, disguised as the plan says, zoomed to its time and without what it drops."""
+        shadow, time, rows = self._session.disguised(plan), replace(self.time), RowLayout()
+        if (view := shadow.current) and (shown := plan.time_shown(view.document)):
+            time.show(*(view.scene.shown_time(at) + view.offset for at in shown))
         rows.hides_python = plan.options.drop_python
-        rows.arrange()
-        item = TimelineItem(self._session, time, rows)
+        rows.show(shadow.views)
+        rows.follow(self.rows)
+        item = TimelineItem(shadow, time, rows)
         item.all_flows = self.item.all_flows
         ratio = max(2.0, self.devicePixelRatioF())
         image = QImage(self.size() * ratio, QImage.Format.Format_RGB32)
         image.setDevicePixelRatio(ratio)
         with QPainter(image) as painter:
-            item.draw(painter, functools.cache(plan.label))
-        self.rows.arrange()  # the two layouts share their rows
+            item.paint(painter)
         return image
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:

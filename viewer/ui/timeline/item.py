@@ -1,7 +1,6 @@
 """The pyqtgraph item that paints the timeline."""
 
 import re
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -31,6 +30,7 @@ from viewer.view.viewport import Viewport
 
 TITLE_WIDTH = 210
 PIN_WIDTH = 22
+_NOTE_LEVELS = 3
 _THREAD = re.compile(r"^thread (\S+) \(([^()]+)\)")  # its name says more than its number
 
 
@@ -47,13 +47,10 @@ class TimelineItem(pg.GraphicsObject):  # type: ignore[misc]
     def boundingRect(self) -> QRectF:
         return QRectF(0, 0, 1 << 15, 1 << 15)
 
-    def paint(self, painter: QPainter, *_: Any) -> None:
-        self.draw(painter, str)
-
-    def draw(self, painter: QPainter, redact: Callable[[str], str]) -> None:
+    def paint(self, painter: QPainter, *_options: Any) -> None:
         session, viewport, rows = self._session, self._viewport, self._rows
         ratio = painter.device().devicePixelRatioF()
-        canvas = Canvas(painter, theme(), viewport, ratio, session.highlight, redact)
+        canvas = Canvas(painter, theme(), viewport, ratio, session.highlight)
         right, bottom = viewport.left + viewport.width, rows.top + rows.room
         painter.fillRect(0, 0, viewport.left, bottom, QColor(canvas.theme.window))
         painter.fillRect(viewport.left, 0, viewport.width, bottom, QColor(canvas.theme.base))
@@ -99,15 +96,14 @@ class TimelineItem(pg.GraphicsObject):  # type: ignore[misc]
         ruler.paint(canvas, ticks)
         painter.setClipRect(viewport.left, 0, viewport.width, bottom)
         self._notices(canvas)
+        self._notes(canvas)
         painter.setClipping(False)
 
     def _heading(self, canvas: Canvas, heading: Heading) -> None:
         top, width = self._rows.screen_top(heading), canvas.viewport.left + canvas.viewport.width
         canvas.painter.fillRect(0, top, width, heading.height, QColor(canvas.theme.band))
         _chevron(canvas, 11, top + heading.height / 2, heading.folded)
-        canvas.text(
-            canvas.redact(heading.title), 22, top + 2, width / 2, canvas.theme.text, bold=True
-        )
+        canvas.text(heading.title, 22, top + 2, width / 2, canvas.theme.text, bold=True)
 
     def _row(self, canvas: Canvas, row: Row, visible: range) -> None:
         painter, colours, viewport = canvas.painter, canvas.theme, canvas.viewport
@@ -121,10 +117,10 @@ class TimelineItem(pg.GraphicsObject):  # type: ignore[misc]
             _chevron(canvas, 15, y + LANE / 2, row.folded)
         has_pin = row.pinned or row is self.hovered
         room = viewport.left - 30 - PIN_WIDTH * has_pin
-        title = _THREAD.sub(r"\2 \1", canvas.redact(row.spec.title))
+        title = _THREAD.sub(r"\2 \1", row.spec.title)
         title = f"{row.section.title} · {title}" if row.pinned else title
         detail = canvas.text_width(row.spec.detail, colours.faint) + 6 if row.spec.detail else 0
-        used = canvas.text(canvas.redact(title), 26, y, room - detail, colours.text)
+        used = canvas.text(title, 26, y, room - detail, colours.text)
         canvas.text(row.spec.detail, 32 + used, y, detail, colours.faint)
         if row.height >= LANE + 14:
             canvas.text(row.scale(), 26, y + 13, room, colours.faint)
@@ -216,7 +212,7 @@ class TimelineItem(pg.GraphicsObject):  # type: ignore[misc]
                     f"{view.name} file cut off".strip(), x - 3, ruler.HEIGHT + 2, colours.error, 1
                 )
         if canvas.highlight and canvas.highlight.title:
-            text = f"Lit: {formatting.printable(canvas.redact(canvas.highlight.title), 60)} (Esc)"
+            text = f"Lit: {formatting.printable(canvas.highlight.title, 60)} (Esc)"
             bottom = self._rows.top + self._rows.room
             canvas.pill(text, viewport.left + viewport.width, bottom - LANE - 4, colours.faint, 1)
         spans = [(mark, colours.good) for mark in session.marks]
@@ -239,6 +235,23 @@ class TimelineItem(pg.GraphicsObject):  # type: ignore[misc]
             if end >= viewport.start and start <= viewport.end:
                 middle = (max(left, viewport.left) + min(right, viewport.left + viewport.width)) / 2
                 canvas.pill(ruler.length(end - start, session.has_clock), middle, 2, colour, 0.5)
+
+    def _notes(self, canvas: Canvas) -> None:
+        """Each has a tag under the ruler, and steps down where another is in the way."""
+        viewport, colour, taken_until = canvas.viewport, canvas.theme.note, [0.0] * _NOTE_LEVELS
+        for view in self._session.views:
+            for note in self._session.notes_of(view):
+                start, end = view.span_of_note(note)
+                if end < viewport.start or start > viewport.end:
+                    continue
+                left, right = viewport.x(start), viewport.x(end)
+                self._line(canvas, left, colour)
+                self._line(canvas, right, colour)
+                text, x = formatting.printable(note.text, 60), max(left, viewport.left)
+                level = next((n for n, until in enumerate(taken_until) if until <= x), None)
+                if level is not None:
+                    taken_until[level] = x + canvas.text_width(text, canvas.theme.base) + 16
+                    canvas.pill(text, x, ruler.HEIGHT + 2 + level * (LANE + 2), colour)
 
     def _line(self, canvas: Canvas, x: float, colour: str) -> bool:
         if not 0 <= x - canvas.viewport.left <= canvas.viewport.width:

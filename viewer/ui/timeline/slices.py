@@ -91,7 +91,7 @@ def _paint_lanes(
     for event, name, x, y, room, faint in zip(
         *(p.tolist() for p in parts), rooms, dim[wide].tolist(), strict=True
     ):
-        text = short_name(canvas.redact(trace.strings[name]))
+        text = short_name(trace.strings[name])
         indent = 5 * (event in indented)  # clear of its badge
         canvas.text(text, x + 4 + indent, y, room - indent, inks[faint])
 

@@ -1,7 +1,7 @@
 """The one table widget: sortable, copyable, exportable, with its numbers always on screen."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 from PySide6.QtCore import (
     QAbstractTableModel,
@@ -33,6 +33,13 @@ _WIDEST = {
 }
 
 
+class TickBoxes(NamedTuple):
+    """A tick box in each row."""
+
+    is_ticked: Callable[[int], bool]
+    flip: Callable[[int], object]
+
+
 class _Model(QAbstractTableModel):
     """Rows are asked for when they come into view, so there can be any number."""
 
@@ -40,6 +47,7 @@ class _Model(QAbstractTableModel):
         super().__init__(parent)
         self.table = EMPTY_TABLE
         self.order: Order = ()
+        self.ticks: TickBoxes | None = None
         self.sorted_by, self.sign = -1, ""
 
     @property
@@ -60,6 +68,9 @@ class _Model(QAbstractTableModel):
     def data(self, index: Index, role: int = _Role.DisplayRole) -> Any:
         if role == _Role.TextAlignmentRole:
             return self._alignment(index.column())
+        if role == _Role.CheckStateRole and self.ticks and index.column() == 0:
+            is_ticked = self.ticks.is_ticked(int(self.order[index.row()]))
+            return Qt.CheckState.Checked if is_ticked else Qt.CheckState.Unchecked
         if role == _Role.DecorationRole and self.table.colours and index.column() == 0:
             return QColor(self.table.colours[int(self.order[index.row()])])
         if role in (_Role.DisplayRole, _Role.ToolTipRole):
@@ -70,6 +81,15 @@ class _Model(QAbstractTableModel):
                 value = self.table.value("name", int(self.order[index.row()]))
             return widgets.tooltip(value) if isinstance(value, str) else None
         return None
+
+    def flags(self, index: Index) -> Qt.ItemFlag:
+        flags = super().flags(index)
+        return flags | Qt.ItemFlag.ItemIsUserCheckable if self.ticks else flags
+
+    def setData(self, index: Index, value: Any, role: int = _Role.EditRole) -> bool:
+        if self.ticks and role == _Role.CheckStateRole:
+            self.ticks.flip(int(self.order[index.row()]))
+        return False  # the table is shown anew, once the choice has been applied
 
     def headerData(
         self, section: int, orientation: Qt.Orientation, role: int = _Role.DisplayRole
@@ -118,11 +138,12 @@ class TableView(QTableView):
             entry.triggered.connect(action)
             self.addAction(entry)
 
-    def show_table(self, table: Table) -> None:
+    def show_table(self, table: Table, ticks: TickBoxes | None = None) -> None:
         model, header = self._model, self.horizontalHeader()
         header.setSortIndicator(-1, Qt.SortOrder.DescendingOrder)
         model.beginResetModel()
         model.table, model.order, model.sorted_by = table, range(table.row_count), -1
+        model.ticks = ticks
         model.endResetModel()
         self.setSortingEnabled(all(map(table.can_sort, table.shown_columns)))
         header.setSortIndicatorShown(False)  # it would cover a right-aligned title

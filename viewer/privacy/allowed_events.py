@@ -1,0 +1,215 @@
+"""The allow-list for a trace: its header, its events' keys, and the args that link events."""
+
+import contextlib
+import json
+import math
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from functools import cache
+from typing import Any, Literal, cast
+
+import msgspec
+from msgspec import UNSET, Raw, UnsetType
+
+from viewer.base import jsontext
+from viewer.model import producers
+from viewer.model.edits import ESTIMATE_KEY
+from viewer.privacy.disguise import Disguise
+from viewer.privacy.public_names import is_public_card, is_public_collective
+from viewer.reading.chrome.interning import as_text
+
+_LINKS = (
+    *producers.ID_KEYS,
+    *producers.WAIT_KEYS.values(),
+    *(producers.PARENT_FRAME_KEY, producers.SEQUENCE_KEY, "Fwd thread id", "Record function id"),
+    *("device", "context", "Seq", "Group size", "sort_index"),
+    *("Total Allocated", "Total Reserved", "Device Type", "Device Id"),
+)
+_TEXTS = (
+    "name",
+    "labels",
+    "Collective name",
+    "Process Group Name",
+    "Process Group Ranks",
+    ESTIMATE_KEY,
+)
+_CARD_NUMBERS = ("id", "totalGlobalMem", "computeMajor", "computeMinor", "numSms", "warpSize")
+_NUMBER = re.compile(r"-?\d{1,20}(?:\.\d{1,12})?")
+_ID = re.compile(r"\d{1,20}|0x[0-9a-fA-F]{1,16}")
+_RANKS = re.compile(r"[][\d, .]{0,400}")
+_LETTERS = {*"XBEiICbenstfMPSTpFNODvVRc(),g"}
+
+_ABSENT = Raw()
+_FIELDS = {f"link{place}": key for place, key in enumerate(dict.fromkeys(_LINKS))}
+_Links = msgspec.defstruct(
+    "_Links",
+    [(field, int | UnsetType, UNSET) for field in _FIELDS],
+    rename=_FIELDS,
+    gc=False,
+)
+_HAS_TEXT = re.compile(rb'"(?:Collective name|%b)"' % ESTIMATE_KEY.encode())
+
+
+class _Event(msgspec.Struct, gc=False, omit_defaults=True):
+    """Times keep their digits. What is not a field is skipped."""
+
+    ph: str
+    cat: str | UnsetType = UNSET
+    name: str | UnsetType = UNSET
+    pid: int | str | UnsetType = UNSET
+    tid: int | str | UnsetType = UNSET
+    ts: Raw = _ABSENT
+    dur: Raw = _ABSENT
+    id: int | str | UnsetType = UNSET
+    id2: dict[Literal["local", "global"], int | str] | UnsetType = UNSET
+    bind_id: int | str | UnsetType = UNSET
+    flow_in: bool | UnsetType = UNSET
+    flow_out: bool | UnsetType = UNSET
+    bp: Literal["e"] | UnsetType = UNSET
+    s: Literal["t", "p", "g"] | UnsetType = UNSET
+    args: Raw = _ABSENT
+
+
+class AllowedEvents:
+    def __init__(self, disguise: Disguise, digest: Callable[[str], str]) -> None:
+        self._disguise, self._digest = disguise, digest
+        self._name, self._row_id = cache(disguise.name), cache(disguise.row_id)
+        self._decode = msgspec.json.Decoder(list[_Event]).decode
+        self._decode_links = msgspec.json.Decoder(_Links).decode
+
+    def rewritten(self, text: bytes, count: int) -> bytes:
+        if not count:
+            return b""
+        array = b"[%b]" % text.rstrip(jsontext.SPACE).removesuffix(b",")
+        try:
+            events = self._decode(array)
+        except ValueError:
+            events = list(map(self._from_any, jsontext.loads_slowly(array, Decimal)))
+        if b"".join([time for event in events for time in (event.ts, event.dur)]).translate(
+            None, b"0123456789.-+eE"
+        ):
+            for event in events:
+                event.ts, event.dur = (
+                    _time(jsontext.loads_slowly(bytes(t), Decimal)) if t else t
+                    for t in (event.ts, event.dur)
+                )
+        may_have_text = bool(_HAS_TEXT.search(text))
+        name, row_id, encode = self._name, self._row_id, msgspec.json.encode
+        for event in events:
+            if event.ph not in _LETTERS:
+                event.ph = "?"
+            if type(event.name) is str:
+                event.name = name(event.name)
+            if type(event.cat) is str:
+                event.cat = name(event.cat)
+            if type(event.pid) is str:
+                event.pid = cast(str, row_id(event.pid))
+            if type(event.tid) is str:
+                event.tid = cast(str, row_id(event.tid))
+            if type(event.id) is str or event.id2 or event.bind_id:
+                self._hide_ids(event)
+            if event.args:
+                event.args = Raw(encode(self._args(event, may_have_text)))
+        return b"\n" + encode(events)[1:-1].replace(b'},{"ph":', b'},\n{"ph":') + b","
+
+    def _id(self, id: Any) -> Any:
+        return self._digest(id) if type(id) is str and not _ID.fullmatch(id) else id
+
+    def _hide_ids(self, event: _Event) -> None:
+        event.id, event.bind_id = self._id(event.id), self._id(event.bind_id)
+        if event.id2:
+            event.id2 = {scope: self._id(id) for scope, id in event.id2.items()}
+
+    def _args(self, event: _Event, may_have_text: bool) -> object:
+        if event.ph not in "MC" and not (may_have_text and _HAS_TEXT.search(event.args)):
+            try:
+                return self._decode_links(event.args)
+            except ValueError:
+                pass
+        args = jsontext.loads(bytes(event.args))
+        if not isinstance(args, dict):
+            return {}
+        if event.ph == "C":
+            return {self._name(key): value for key, value in args.items() if _is_number(value)}
+        links = {key: value for key, value in args.items() if key in _LINKS and _is_id(value)}
+        texts = {key: self._text(event, key, args[key]) for key in _TEXTS if key in args}
+        return links | {key: text for key, text in texts.items() if text is not None}
+
+    def _text(self, event: _Event, key: str, value: object) -> str | None:
+        text = as_text(value)
+        match key:
+            case "name" | "labels":
+                return self._disguise.row_name(text) if event.ph == "M" else None
+            case "Collective name":
+                return text if is_public_collective(text) else f"collective-{self._digest(text)}"
+            case "Process Group Name":
+                return text if _ID.fullmatch(text) else f"group-{self._digest(text)}"
+            case "Process Group Ranks":
+                return text if _RANKS.fullmatch(text) else None
+        return "a time was estimated or moved"
+
+    def _from_any(self, entry: object) -> _Event:
+        """For the entries around one that has a value of an odd type."""
+        if not isinstance(entry, dict):
+            return _Event("")
+        event = _Event(entry["ph"] if isinstance(entry.get("ph"), str) else "")
+        for key in entry.keys() & {"name", "cat", "pid", "tid", "id", "bind_id"}:
+            value = entry[key]
+            if isinstance(value, Decimal) and abs(value) < 1 << 53 and value == int(value):
+                value = int(value)
+            is_id = type(value) is int and key not in ("name", "cat")
+            if value is not None:
+                setattr(event, key, value if is_id else as_text(_with_floats(value)))
+        event.ts, event.dur = _time(entry.get("ts")), _time(entry.get("dur"))
+        if "args" in entry:
+            event.args = Raw(jsontext.dumps(_with_floats(entry["args"])))
+        for key in entry.keys() & {"id2", "flow_in", "flow_out", "bp", "s"}:
+            with contextlib.suppress(msgspec.ValidationError):
+                known = msgspec.convert({"ph": "", key: entry[key]}, _Event)
+                setattr(event, key, getattr(known, key))
+        return event
+
+
+def _with_floats(value: object) -> Any:
+    return json.loads(json.dumps(value, default=float))
+
+
+def _time(value: object) -> Raw:
+    return Raw(text) if (text := jsontext.number_text(value)) else _ABSENT
+
+
+def _is_number(value: object) -> bool:
+    return type(value) is int or (type(value) is float and math.isfinite(value))
+
+
+def _is_id(value: object) -> bool:
+    return _is_number(value) or (type(value) is str and bool(_NUMBER.fullmatch(value)))
+
+
+def allowed_header(header: dict[str, Any]) -> bytes:
+    kept: dict[str, Any] = {}
+    for key, value in header.items():
+        is_version = (
+            key.endswith("_version")
+            and isinstance(value, str)
+            and re.fullmatch(r"[\d.]{1,20}", value)
+        )
+        if key == "traceEvents":
+            kept[key] = []
+        elif key == "deviceProperties" and isinstance(value, list):
+            kept[key] = [_card(card) for card in value if isinstance(card, dict)]
+        elif key == "distributedInfo" and isinstance(value, dict):
+            kept[key] = {
+                own: value[own] for own in ("rank", "world_size") if type(value.get(own)) is int
+            }
+        elif key in producers.FORMAT_KEYS - {"record_shapes"} and (
+            _is_id(value) or is_version or value in ("ms", "ns")
+        ):
+            kept[key] = value
+    return jsontext.dumps(kept) + b"\n"
+
+
+def _card(card: dict[str, Any]) -> dict[str, Any]:
+    numbers = {key: card[key] for key in _CARD_NUMBERS if type(card.get(key)) is int}
+    return numbers | ({"name": card["name"]} if is_public_card(str(card.get("name"))) else {})

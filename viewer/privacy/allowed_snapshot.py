@@ -1,0 +1,76 @@
+"""The allow-list for a snapshot. Its shared frames and stacks stay shared."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, cast
+
+from viewer.model import producers
+from viewer.model.memory import Frame
+from viewer.privacy.disguise import Disguise
+
+_LISTS = (
+    "segments",
+    "host_segments",
+    "device_traces",
+    "host_traces",
+    "external_annotations",
+    "blocks",
+    "history",
+)
+_WORDS = ("action", "state", "stage", "segment_type")
+
+
+def allowed_snapshot(parts: dict[str, Any], disguise: Disguise) -> dict[str, Any]:
+    made: dict[int, Any] = {}  # by the id of what it was made from, which `parts` keeps alive
+    name = cache(disguise.name)
+
+    def frame(written: Any) -> dict[str, Any]:
+        if id(written) not in made:
+            file, function = (str(written.get(key) or "") for key in ("filename", "name"))
+            line = written.get("line")
+            made[id(written)] = disguise.frame(
+                Frame(file, line if type(line) is int else 0, function)
+            )._asdict()
+        return cast(dict[str, Any], made[id(written)])
+
+    def label(written: Any) -> dict[str, Any]:
+        """An annotation in the history is a frame, with the label for its file."""
+        stage = written.get("name") if written.get("name") in ("START", "END") else ""
+        return {"filename": name(str(written.get("filename") or "")), "line": 0, "name": stage}
+
+    def stack(frames: Any, each: Callable[[Any], dict[str, Any]]) -> Any:
+        if id(frames) not in made:
+            made[id(frames)] = [each(own) for own in frames if type(own) is dict]
+        return made[id(frames)]
+
+    def part(written: Any) -> Any:
+        if type(written) in (list, tuple):
+            return [part(own) for own in written if type(own) in (dict, list, tuple)]
+        kept: dict[str, Any] = {}
+        for key, value in written.items():
+            if key in producers.SNAPSHOT_NUMBERS:
+                if _is_numeric(value):
+                    kept[key] = value
+            elif key in _WORDS:
+                kept[key] = (
+                    value if type(value) is str and value in producers.SNAPSHOT_WORDS else "other"
+                )
+            elif key == "name":
+                kept[key] = name(str(value or ""))
+            elif type(value) not in (list, tuple, dict):
+                continue
+            elif key == "frames":
+                kept[key] = stack(
+                    value, label if written.get("action") == "user_defined" else frame
+                )
+            elif key in _LISTS or key == "allocator_settings":
+                kept[key] = part(value)
+        return kept
+
+    return cast(dict[str, Any], part(parts))
+
+
+def _is_numeric(value: object) -> bool:
+    if isinstance(value, list | tuple):
+        return all(type(own) is int for own in value)
+    return type(value) in (int, float, bool)

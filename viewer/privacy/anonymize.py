@@ -1,0 +1,205 @@
+"""Hides the model too. Nothing is copied: what is on an allow-list is written anew."""
+
+import hashlib
+import re
+import string
+from collections import Counter, defaultdict
+from enum import StrEnum, auto
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from viewer.base import formatting, jsontext
+from viewer.base.words import Words
+from viewer.model import producers
+from viewer.model.categories import ROLE_COUNT, ROLE_NAMES, Role
+from viewer.model.kernel_names import short_name
+from viewer.model.memory import Frame
+from viewer.model.parts import Part
+from viewer.model.stack_names import BEFORE_HISTORY, NO_PYTHON, NO_STACK, Use
+from viewer.model.trace import Id, Trace
+from viewer.privacy.allowed_events import AllowedEvents, allowed_header
+from viewer.privacy.allowed_snapshot import allowed_snapshot
+from viewer.privacy.disguise import ROW_ENDING, Disguise, with_row_ending
+from viewer.privacy.name_classes import category_form, event_form, file_form, row_form
+from viewer.privacy.public_names import is_public_name, is_public_row
+from viewer.privacy.redact import Redactor
+
+# After a to z, none that can spell a word by which kernels are classed.
+_LETTERS = "bdfghjkmnpqrstvwxz"
+_NUMBERS = re.compile(r"\d+")
+_RANK = re.compile(r"rank [\d.]+: ")
+_PUBLIC_FUNCTIONS = {
+    *("forward", "backward", "step", "_call_impl", "_apply", "_engine_run_backward", "__init__"),
+    *("<module>", "load_state_dict", "from_pretrained", ""),
+}
+_OUR_WORDS = {
+    *ROLE_NAMES,
+    *Part,
+    *Use,
+    *producers.KERNEL_CLASSES,
+    "other",
+    "communication",
+    NO_STACK,
+    NO_PYTHON,
+    BEFORE_HISTORY,
+}
+_KNOWN_ENDING = re.compile(r"(?:\.(?:pt|trace|json|jsonl|ndjson|pickle|pkl|gz|zst|xz|bz2|tmp))*$")
+
+
+class Space(StrEnum):
+    """One text can have a pseudonym in each."""
+
+    EVENT = auto()
+    ROW = auto()
+    FILE = auto()
+    FUNCTION = auto()
+
+
+Forms = dict[tuple[Space, str], str]  # see name_classes.py
+
+
+def private_names(trace: Trace) -> Forms:
+    """All that needs a pseudonym."""
+    forms: Forms = {}
+    for category in np.flatnonzero(np.bincount(trace.category)).tolist():
+        forms[Space.EVENT, trace.strings[category]] = category_form(trace.strings[category])
+    used = np.flatnonzero(np.bincount(trace.name * np.int64(ROLE_COUNT) + trace.role))
+    # A name that an op shares with its kernel must keep the kernel's class.
+    for code in sorted(used.tolist(), key=lambda code: code % ROLE_COUNT == Role.KERNEL):
+        name, role = trace.strings[code // ROLE_COUNT], code % ROLE_COUNT
+        if role != Role.ALLOCATION:
+            forms[Space.EVENT, name] = event_form(name, role)
+    for series in trace.series:
+        forms.setdefault((Space.EVENT, series.key), "value-{}")
+    rows = [text for own in trace.processes.values() for text in (own.name, own.label)]
+    rows += [text for own in trace.tracks for text in own[:3] if isinstance(text, str)]
+    for row in rows:
+        own = ROW_ENDING.sub("", re.sub(f"^{_RANK.pattern}", "", row))
+        forms[Space.ROW, own] = row_form(own)
+    for frame in trace.memory.frames if trace.memory else ():
+        forms[Space.FILE, frame.filename] = file_form(frame.filename)
+        forms[Space.FUNCTION, frame.name] = "function-{}"
+    return {key: form for key, form in forms.items() if not _is_public(*key)}
+
+
+def _is_public(space: Space, text: str) -> bool:
+    match space:
+        case Space.EVENT:
+            return is_public_name(text)
+        case Space.ROW:
+            return is_public_row(text)
+        case Space.FILE:
+            return text in ("", "??")
+        case Space.FUNCTION:
+            return text in _PUBLIC_FUNCTIONS
+
+
+def _letters(number: int) -> str:
+    if number < 26:
+        return string.ascii_lowercase[number]
+    number, digits = number - 26 + len(_LETTERS), ""
+    while number:
+        number, digit = divmod(number, len(_LETTERS))
+        digits = _LETTERS[digit] + digits
+    return digits
+
+
+def _pseudonyms(forms: Forms) -> dict[tuple[Space, str], str]:
+    """Names that differ only in numbers share a stem."""
+    stems: defaultdict[tuple[str, str], list[tuple[Space, str]]] = defaultdict(list)
+    for key, form in forms.items():
+        stems[form, _NUMBERS.sub("", key[1])].append(key)
+    counts: Counter[str] = Counter()
+    result = {}
+    for (form, _), keys in stems.items():
+        letters, joint = _letters(counts[form]), "_" if "_{}" in form else "-"
+        counts[form] += 1
+        for number, key in enumerate(keys, 1):
+            result[key] = form.format(f"{letters}{joint}{number}" if len(keys) > 1 else letters)
+    return result
+
+
+class Anonymizer(Disguise):
+    caveat = (
+        "Names, shapes and values are gone. The order and timing of ops still tell an expert much, "
+        "and so do the sizes of allocations."
+    )
+
+    def __init__(self, forms: Forms, redactor: Redactor) -> None:
+        """`redactor` is for notes, and for the user's own words."""
+        self.pseudonyms, self.redactor = _pseudonyms(forms), redactor
+        # No one without the original can work out what a text id stands for.
+        self.salt = hashlib.blake2b(ascii(list(forms)).encode()).digest()
+
+    def key(self) -> dict[str, str]:
+        return {new: old for (_, old), new in self.pseudonyms.items()}
+
+    def _in(self, space: Space, text: str) -> str:
+        text = formatting.well_formed(text)
+        if known := self.pseudonyms.get((space, text)):
+            return known
+        return text if _is_public(space, text) else f"{space}-{self.digest(text)}"
+
+    def digest(self, text: str) -> str:
+        code = hashlib.blake2b(text.encode(errors="replace"), key=self.salt, digest_size=6).digest()
+        return _letters(int.from_bytes(code))
+
+    def name(self, text: str) -> str:
+        if text in (NO_STACK, NO_PYTHON, BEFORE_HISTORY) or is_public_name(
+            text.removesuffix(" (backward)")
+        ):
+            return self.redactor.name(text) if self.redactor.words else text
+        return self._in(Space.EVENT, text)
+
+    def row_name(self, text: str) -> str:
+        rank = _RANK.match(text)
+        own = with_row_ending(text[rank.end() if rank else 0 :], partial(self._in, Space.ROW))
+        return rank[0] + own if rank else own
+
+    def row_id(self, id: Id) -> Id:
+        if not isinstance(id, str) or producers.PLAIN_ID.fullmatch(id):
+            return id
+        return self.row_name(id)
+
+    @cached_property
+    def _by_shown_name(self) -> dict[str, str]:
+        names = {short_name(old): new for (_, old), new in self.pseudonyms.items()}
+        return names | {old: new for (_, old), new in self.pseudonyms.items()}
+
+    def cell(self, text: str) -> str:
+        if text in _OUR_WORDS or is_public_name(text) or is_public_row(text):
+            return text
+        return self._by_shown_name.get(text, "(hidden)")
+
+    def note(self, text: str) -> str:
+        names = {old: new for old, new in self._by_shown_name.items() if len(old) > 2}
+        return self.redactor.note(Words(names).replaced(text))
+
+    def file_name(self, name: str) -> str:
+        ending, rank = _KNOWN_ENDING.search(name), re.search(r"rank[-_]?(\d{1,6})", name, re.I)
+        assert ending
+        stem = f"trace-{self.digest(name[: ending.start()])[:6]}"
+        return stem + (f"-rank{rank[1]}" if rank else "") + ending[0]
+
+    def frame(self, frame: Frame) -> Frame:
+        node = producers.BACKWARD_NODE.search(frame.name)
+        if node and (node[1] == "AccumulateGrad" or is_public_name(node[1])):
+            return Frame("??", 0, f"torch::autograd::{node[1]}::apply")
+        return Frame(
+            self._in(Space.FILE, frame.filename), frame.line, self._in(Space.FUNCTION, frame.name)
+        )
+
+    def header(self, envelope: bytes) -> bytes:
+        return allowed_header(jsontext.loads(envelope))
+
+    @cached_property
+    def _events(self) -> AllowedEvents:
+        return AllowedEvents(self, self.digest)
+
+    def __call__(self, text: bytes, count: int) -> bytes:
+        return self._events.rewritten(text, count)
+
+    def snapshot(self, parts: dict[str, Any]) -> dict[str, Any]:
+        return allowed_snapshot(parts, self)

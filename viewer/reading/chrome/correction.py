@@ -1,0 +1,75 @@
+"""Puts the text that the user gave an event in place of what was read."""
+
+from typing import Any
+
+import numpy as np
+import orjson
+
+from viewer.base import jsontext
+from viewer.base.errors import TracemendError
+from viewer.model.categories import Phase, Role
+from viewer.model.trace import COLUMN_TYPES, Flaw, Trace
+from viewer.reading.chrome.columns import ColumnBuilder
+from viewer.reading.chrome.joiner import Joiner
+from viewer.reading.chrome.scanner import Chunk
+
+_SELF_CONTAINED = Phase.COMPLETE, Phase.INSTANT, Phase.FLOW_START, Phase.FLOW_STEP, Phase.FLOW_END
+_FAULTS = {
+    Flaw.NO_TIMESTAMP: 'It needs a "ts" that is a number.',
+    Flaw.NO_DURATION: 'A slice needs a "dur" that is a number.',
+    Flaw.QUOTED_NUMBER: 'Write "ts" and "dur" without quotes.',
+}
+
+
+def can_be_corrected(trace: Trace, event: int) -> bool:
+    """Not what others depend on: a name, a counter's sample, or half of a pair."""
+    is_alone = trace.phase[event] in (*_SELF_CONTAINED, Phase.UNUSABLE, Phase.BEGIN, Phase.END)
+    return bool(is_alone and trace.role[event] != Role.MEMORY and event not in trace.pairs)
+
+
+def parsed(text: bytes) -> Trace:
+    """As a trace of one event. The error says what to mend."""
+    try:
+        entry = orjson.loads(text)
+    except orjson.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        raise TracemendError(f"That is not valid JSON: {error.msg}, at {place}.") from None
+    if not isinstance(entry, dict):
+        raise TracemendError("An event is one object, in braces.")
+    if jsontext.repeated_members(text):
+        raise TracemendError("It has a key twice.")
+    builder, joiner = ColumnBuilder(), Joiner()
+    builder.add(Chunk(0, len(text), [entry], [b"[%b]" % text]))
+    joiner.take(builder.finish())
+    one = joiner.trace()
+    if len(one.flaws) and one.flaws[0, 1] in _FAULTS:
+        raise TracemendError(_FAULTS[Flaw(one.flaws[0, 1])])
+    if one.phase[0] not in _SELF_CONTAINED:
+        raise TracemendError('Its "ph" must be that of a slice ("X"), an instant or a flow event.')
+    return one
+
+
+def corrected(trace: Trace, event: int, text: bytes) -> Trace:
+    one, source = parsed(text), trace.json_source
+    strings, tracks, track = list(trace.strings), list(trace.tracks), one.tracks[0]
+
+    rows = [own[:2] for own in tracks]
+    if track[:2] not in rows:
+        rows.append(track[:2])
+        tracks.append(track)
+    strings += [own for own in one.strings if own not in strings]
+    values: Any = {column: getattr(one, column)[0] for column in COLUMN_TYPES} | {
+        "name": strings.index(one.name_of(0)),
+        "category": strings.index(one.strings[one.category[0]]),
+        "track": rows.index(track[:2]),
+        "ts": one.ts[0] + source.chunks["shift"][source.chunk_of(np.array(event))],
+        # Where the category does not say, the role came from where the event lies.
+        "role": one.role[0] or trace.role[event],
+    }
+    return trace.with_values(np.array([event]), **values).replace(
+        strings=strings,
+        tracks=tracks,
+        processes={**one.processes, **trace.processes},
+        flaws=trace.flaws[trace.flaws[:, 0] != event],
+        source=source.with_text(event, text),
+    )
