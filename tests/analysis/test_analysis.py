@@ -1,11 +1,18 @@
+import json
+
 import numpy as np
 import pytest
 
-from tests.support import RECORDED, launch, load, op
+from tests.support import RECORDED, TRAIN, launch, load, op, scope_of
 from viewer.analysis import totals
+from viewer.analysis.device_time import device_times
+from viewer.analysis.row_calls import calls_like, table_with_shares
 from viewer.analysis.search import search
+from viewer.base import formatting
 from viewer.base.errors import TracemendError
+from viewer.base.workers import Workers
 from viewer.model.categories import Role
+from viewer.model.parts import Part
 
 KEYS = ("events", "span_ns", "idle_ns", "compute_ns", "communication_ns", "overlap_ns")
 
@@ -78,10 +85,56 @@ def test_search(write):
     trace = load(write([op("volta_sgemm", 0, 2000), op("Volta[x]", 3000, 1)])).checked.original
 
     def found(query, **options):
-        return search(trace, query, **options).tolist()
+        return search(trace, query, Workers(), **options).events.tolist()
 
     assert found("VOLTA") == [True, True]
     assert found("volta.*sgemm") == found("dur>1ms") == found("v", at_least=5000) == [True, False]
     assert found("[x]") == found("a[") == [False, True]
     with pytest.raises(TracemendError, match="no regular expression"):
         found("a[", regex=True)
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_search_in_args_whatever_the_layout(write, indent):
+    def shaped(name, *dims):
+        return op(name, 0, 1, **{"Input Dims": [list(dims)]})
+
+    events = [
+        shaped("a", 8192, 512),
+        shaped("b1", 18192, 5120),
+        shaped("8192", 2),
+        shaped("d", 512),
+    ]
+    trace = load(write(json.dumps({"traceEvents": events}, indent=indent).encode())).index.trace
+
+    def found(query, **options):
+        events = search(trace, query, Workers(), **options).events
+        return [trace.name_of(event) for event in np.flatnonzero(events)]
+
+    assert found("8192, 512") == found("8192,512") == found("[8192, 512]") == ["a"]
+    assert found("512") == ["a", "d"]
+    assert (found("8192"), found("8192", in_args=True)) == (["8192"], ["a", "8192"])
+    assert found("cpu_op") == []  # outside the args
+
+
+@pytest.mark.parametrize("name", ["kernels", "classes", "shapes", "syncs"])
+def test_a_row_leads_to_as_many_calls_as_it_counts(name):
+    scope = scope_of(TRAIN)
+    table = table_with_shares(scope, name)
+    rows = range(min(table.row_count, 6))
+    counts = [calls_like(scope, name, table.events[row]).sum() for row in rows]
+    assert counts == list(table.data["count"][:6]) != []
+    assert 0.8 < sum(table.data["share"]) <= 1.000001
+
+
+@pytest.mark.parametrize("path", sorted(RECORDED.rglob("*.json.gz")), ids=lambda path: path.name)
+def test_compute_has_one_value(path):
+    scope = scope_of(path)
+    in_parts = [device.time_ns[Part.COMPUTE] for device in scope.breakdowns]
+    assert [device.compute_ns for device in device_times(scope)] == in_parts
+
+
+def test_a_shortened_frame_keeps_its_function():
+    frame = "torch/nn/parallel/distributed.py(1505): _run_ddp_forward"
+    assert formatting.printable(frame, 30) == "…ed.py(1505): _run_ddp_forward"
+    assert formatting.printable("a_kernel_with_a_long_name", 10) == "a_kernel_…"

@@ -101,7 +101,7 @@ def test_a_folder(write, run, tmp_path):
     assert [file["path"].rpartition("/")[2] for file in result.files] == [
         f"rank{n}.json" for n in (2, 3, 10)
     ]
-    assert (result.status, result.err.count("passed over")) == (0, 2)
+    assert (result.status, result.err.count("skipped")) == (0, 2)
 
     write(b"", "job/rank4.pt.trace.json")
     result = run("fix", folder, "--redact")

@@ -67,7 +67,7 @@ def test_estimates_say_so_and_give_way_to_measurements(write, fix):
     saved = fix(path)
     events = by_name(saved)
     assert (events["lost"]["ts"], events["measured"]["tid"]) == (T0 + 14, 7)
-    note = "start estimated (missing-timestamp); moved to a further row"
+    note = "start estimated (missing-timestamp); moved to an extra row"
     assert events["lost"]["args"]["tracemend"] == note
     assert "tracemend" not in events["measured"]["args"]
     assert len(as_perfetto_sees(strict(saved))[1]) == 2

@@ -20,7 +20,7 @@ def job(user, write, tmp_path):
 
 def tick(user, rank):
     ranks = user.space.ranks
-    user.wait(lambda: ranks.topLevelItem(rank).text(3) in ("shown", "hidden"))
+    user.wait(lambda: ranks.topLevelItem(rank).text(1) == "")
     user.click_tick(ranks, ranks.topLevelItem(rank))
 
 

@@ -98,8 +98,8 @@ def test_a_folder_of_ranks(user, tmp_path):
     user.open(folder)
     table, ranks = user.show_panel(user.space.collectives).table, user.space.ranks
     user.wait(lambda: len(user.session.views) == 4 and user.session.run.matching)
-    states = ["shown"] * 4 + ["unreadable", "passed over"]
-    user.wait(lambda: [ranks.topLevelItem(n).text(3) for n in range(6)] == states)
+    states = [""] * 4 + ["unreadable", "skipped"]
+    user.wait(lambda: [ranks.topLevelItem(n).text(1) for n in range(6)] == states)
     assert [row[2] for row in user.cells(table)] == ["rank 2", "rank 0", "rank 0", "rank 0"]
     user.click_row(table, 0)
     assert user.session.current.name == "rank 2"
@@ -110,7 +110,7 @@ def test_a_folder_of_ranks(user, tmp_path):
     user.click_tick(ranks, ranks.topLevelItem(1))
     assert [view.name for view in user.session.views] == ["rank 0", "rank 2", "rank 3"]
     user.answer_dialogs_with(tmp_path / "out")
-    user.click(user.space.save)
+    user.press("Ctrl+S")
     assert len(list((tmp_path / "out").iterdir())) == 4
     assert "1 failed" in user.window.message.text.text()
     user.answer_dialogs_with(tmp_path / "merged.json")
@@ -125,7 +125,7 @@ def test_a_zipped_job_opens_saves_and_leaves_nothing_behind(user, write, tmp_pat
     user.wait(lambda: user.session.run.matching)
     assert [view.name for view in user.session.views] == [f"rank {n}" for n in range(4)]
     user.answer_dialogs_with(tmp_path / "out")
-    user.click(user.space.save)
+    user.press("Ctrl+S")
     assert {f"ddp/{path.name}" for path in (tmp_path / "out").iterdir()} == set(files)
     unpacked = [member.file for member in user.session.run.members]
     user.window.close()

@@ -109,6 +109,7 @@ def test_an_op_lights_its_work_and_dims_the_rest(small):
         box = small.box(name)
         return small.pixels().pixelColor(int(box.right()) - 6, int(box.top()) + 2)
 
+    small.space.want_details(False)
     before = fill("slow"), fill("quick")
     small.click_slice("aten::mm")
     assert (fill("slow") == before[0], fill("quick") == before[1]) == (True, False)
@@ -166,10 +167,10 @@ def test_an_area_keeps_kinds_apart_sorts_and_exports(small, tmp_path):
     assert small.selected == "quick"
     small.press("Ctrl+C")
     assert (
-        QApplication.clipboard().text().splitlines()[2].startswith('"quick"\t"kernel"\t1\t100000')
+        QApplication.clipboard().text().splitlines()[1].startswith('"quick"\t"kernel"\t1\t100000')
     )
     small.answer_dialogs_with(tmp_path / "t.csv")
-    table.actions()[1].trigger()
+    table.actions()[2].trigger()
     small.wait()
     assert len((tmp_path / "t.csv").read_text().splitlines()) == 4
 
@@ -186,11 +187,11 @@ def test_search(small):
     small.press("/")
     small.type("^(slow|quick)")
     small.press("Return")
-    assert (small.space.search.count.text(), small.selected) == ("2 matches", "slow")
+    assert (small.space.search.count.text(), small.selected) == ("2 matches in names", "slow")
     small.press("Shift+Return")
     assert small.selected == "quick"
     small.type(" dur>150us")
-    small.wait(lambda: small.space.search.count.text() == "1 match")
+    small.wait(lambda: small.space.search.count.text() == "1 match in names")
     small.press("Esc")
     small.wait(lambda: small.session.matches is None)
 
@@ -200,7 +201,7 @@ def test_from_arrival_to_the_python_line_of_the_slowest_kernel(user):
     rows = user.chart.rows
     assert any(getattr(item.spec, "on_device", False) for item in rows.on_screen())
     table = user.summary("Kernels")
-    user.click_header(table, 4)
+    user.click_header(table, 5)
     user.click_row(table, 0)
     trace, event = user.session.current.trace, user.session.selection.event
     assert trace.dur[event] == trace.dur[trace.category == trace.strings.index("kernel")].max()

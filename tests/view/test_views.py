@@ -4,6 +4,8 @@ import pytest
 
 from tests.support import launch, op, view_of
 from viewer.analysis.search import search
+from viewer.base.workers import Workers
+from viewer.rules import RULES
 from viewer.view.findings_line import findings_line
 from viewer.view.matches import Matches
 from viewer.view.row_layout import RowLayout
@@ -37,7 +39,7 @@ def test_the_repaired_view_turns_an_error_into_a_tick(view):
     assert [placed.badge for placed in repaired.all_badges] == [Badge.REPAIRED]
     assert (view.trace.dur[5], repaired.trace.dur[5]) == (-1000, 0)
     line = findings_line(view.document)
-    assert line == (Badge.ERROR, "1 kind of problem; it can be repaired")
+    assert line == (Badge.ERROR, f"{RULES['bad-duration'].title}: can be repaired")
 
 
 def test_an_op_lights_its_work_and_an_area_adds_up(view):
@@ -49,7 +51,9 @@ def test_an_op_lights_its_work_and_an_area_adds_up(view):
 
 def test_matches_of_several_files_are_one_sortable_table(view, write):
     other = view_of(write([op("a mm", 5, 1)]))
-    matches = Matches({shown: search(shown.trace, "mm") for shown in (view, other)})
+    matches = Matches(
+        {shown: search(shown.trace, "mm", Workers()).events for shown in (view, other)}
+    )
     table = matches.table(origin=view.scene.start)
     assert [(row["name"], row["start_ns"]) for row in table.records()] == [
         ("aten::mm", 0),

@@ -78,7 +78,7 @@ class Lanes:
         self.depth_of = np.zeros(len(trace), np.int32)
         bands = _bands(trace)
         events = np.flatnonzero(bands != Band.NONE).astype(np.int32)
-        # Our bands keep apart what a repair moves to further rows for the sake of other viewers.
+        # Our bands keep apart what a repair moves to extra rows for the sake of other viewers.
         home, bands = trace.home_of(events), bands[events]
         for tracks in packed:
             inside = among(home, tracks)

@@ -5,6 +5,7 @@ from decimal import Decimal
 
 from viewer.base.errors import TracemendError
 
+_UP_TO_FUNCTION = re.compile(r"^.{1,500}\.py\(\d+\): ")
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _TIME_UNITS = ((86_400 * 10**9, "days"), (10**9, "s"), (10**6, "ms"), (10**3, "µs"))
 _FLOP_UNITS = ((10**15, "PFLOP"), (10**12, "TFLOP"), (10**9, "GFLOP"), (10**6, "MFLOP"))
@@ -14,8 +15,14 @@ _SIZE_UNITS = ((1 << 40, "TiB"), (1 << 30, "GiB"), (1 << 20, "MiB"), (1 << 10, "
 def printable(text: str, limit: int | None = None) -> str:
     """Text with its control characters spelled out, so that it cannot steer a terminal."""
     if limit is not None and len(text) > limit:
-        text = text[: limit - 1] + "…"
+        keeps_end = len(without_file(text)) < min(limit, len(text))
+        text = "…" + text[1 - limit :] if keeps_end else text[: limit - 1] + "…"
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def without_file(text: str) -> str:
+    """Of a stack frame, its function, which says the most. Other text stays."""
+    return _UP_TO_FUNCTION.sub("", text, 1)
 
 
 def well_formed(text: str) -> str:

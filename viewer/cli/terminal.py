@@ -132,7 +132,7 @@ def reported(outcomes: Iterable[Outcome[Result]]) -> list[Outcome[Result]]:
     for outcome in outcomes:
         member = outcome.member
         if member.skipped:
-            complain(f"{member.path}: passed over. {member.error}")
+            complain(f"{member.path}: skipped. {member.error}")
             continue
         if member.error:
             complain(f"{member.path}: {member.error}")

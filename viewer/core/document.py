@@ -135,6 +135,11 @@ class LoadedDocument:
             return int(job["rank"])
         return None
 
+    @property
+    def problem_count(self) -> int:
+        """Findings, less those that only matter to other viewers."""
+        return sum(len(group) for group in self.checked.groups if not group.compatibility_only)
+
     def counts(self) -> dict[str, int]:
         counts: Counter[str] = Counter()
         for group in self.checked.groups:

@@ -153,6 +153,16 @@ class ExportPlan:
     def explain(self, query: Query, workers: Workers) -> ExplainedRun:
         return explain_run(self.run, query, self.disguise, workers)
 
+    def name_shown(self, name: str) -> str:
+        return self.disguise.name(name) if self.disguise else name
+
+    def event_shown(self, trace: Trace, event: int) -> str:
+        """Its JSON, with the damage to its text mended."""
+        text = trace.json_source.text(event)
+        if self.disguise:
+            text = self.disguise(text + b",", 1).strip().removesuffix(b",")
+        return text.decode()
+
     def path_shown(self, path: Path) -> str:
         return self._file_name(path.name) if self.disguise else str(path)
 

@@ -57,4 +57,5 @@ def size_estimate(document: LoadedDocument, options: ExportOptions, is_job: bool
     size = trim.estimated_size(original, trim.trimmed(document.index, options))
     ratio = content.plain.size / content.original.size if content.scratch else USUAL_COMPRESSION
     plain, gzipped = formatting.size(size), formatting.size(size / ratio)
-    return f"{which} copy will have about {plain} of {whole}, or {gzipped} as .gz."
+    about = "at most" if options.anonymize else "about"
+    return f"{which} copy will have {about} {plain} of {whole}, or {gzipped} as .gz."

@@ -28,6 +28,7 @@ class FileFacts:
     time_base: int
     extent: tuple[int, int]  # after the base
     counts: dict[str, int]
+    problem_count: int
 
     @classmethod
     def of(cls, document: LoadedDocument) -> "FileFacts":
@@ -40,6 +41,7 @@ class FileFacts:
             time_base=document.checked.original.base,
             extent=document.index.extent,
             counts=document.counts(),
+            problem_count=document.problem_count,
         )
 
     def overlaps(self, other: "FileFacts") -> bool:

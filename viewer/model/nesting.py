@@ -97,7 +97,7 @@ def _place(open_ends: list[int], start: int, end: int) -> bool:
 def spread(starts: Times, ends: Times) -> Array:
     """A row number for each slice, such that none cross within a row."""
     stacks: list[list[int]] = [[] for _ in range(_ROWS_TRIED_FOR_NESTING)]
-    busy_until: list[tuple[int, int]] = []  # further rows take one slice at a time
+    busy_until: list[tuple[int, int]] = []  # extra rows take one slice at a time
     rows = []
     for start, end in zip(starts.tolist(), ends.tolist(), strict=True):
         row = next((r for r, stack in enumerate(stacks) if _place(stack, start, end)), None)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from viewer.base import formatting
-from viewer.base.arrays import Array
+from viewer.base.arrays import Array, Mask
 from viewer.model.kernel_names import short_name
 
 
@@ -130,6 +130,29 @@ class Table:
     def head(self, count: int) -> "Table":
         data = {key: [values[row] for row in range(count)] for key, values in self.data.items()}
         return replace(self, data=data, events=self.events[:count], times=self.times[:count])
+
+    def with_shares(self, key: str, shares: Values) -> "Table":
+        """With a column of shares after the one that they are of."""
+        after = [column.key for column in self.columns].index(key) + 1
+        share = Column("share", "Share", Unit.SHARE)
+        columns = (*self.columns[:after], share, *self.columns[after:])
+        return replace(self, columns=columns, data={**self.data, share.key: shares})
+
+    def with_shares_of(self, key: str, whole: int | None = None) -> "Table":
+        """By default, of the column's sum."""
+        values = self.data[key]
+        whole = sum(filter(None, values)) if whole is None else whole
+        return self.with_shares(
+            key, [v / whole if v is not None and whole else None for v in values]
+        )
+
+    def rows_with(self, text: str) -> Mask:
+        """Which rows have each of its words in some text column. Case is ignored."""
+        texts = zip(
+            *(self.data[column.key] for column in self.columns if column.is_text), strict=True
+        )
+        lines, words = (" ".join(map(str, own)).lower() for own in texts), text.lower().split()
+        return np.array([all(word in line for word in words) for line in lines], bool)
 
     def value(self, key: str, row: int) -> Any:
         value = self.data[key][row]

@@ -284,7 +284,7 @@ class Trace:
 
     @cached_property
     def home_of_track(self) -> Array:
-        """Each track, or for a further row that a repair added, the track it was split from."""
+        """Each track, or for an extra row that a repair added, the track it was split from."""
         by_title = {(t.pid, t.title): index for index, t in reversed(list(enumerate(self.tracks)))}
         homes = [
             index if t.split_from is None else by_title.get((t.pid, t.split_from), index)

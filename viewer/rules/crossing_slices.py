@@ -77,7 +77,7 @@ def _moved(trace: Trace, links: Links, events: EventIds) -> Trace:
     flows = links.flows_on(events)
     track[flows] = track[links.slice_of[flows]]
     moved = trace.replace(track=track, tracks=tracks).with_ends_following()
-    gave_way = EstimateTag(np.intersect1d(events, trace.edits.guessed), "moved to a further row")
+    gave_way = EstimateTag(np.intersect1d(events, trace.edits.guessed), "moved to an extra row")
     return moved.with_edits(estimates=(*trace.edits.estimates, gave_way))
 
 
@@ -91,7 +91,7 @@ RULE = Rule(
     "thread ids -1, 0 and the process id are one row.",
     cause="With stacks recorded, every record_function label crosses the __enter__ and __exit__ "
     "frames. Kernels of one stream can overlap a little, and so can sync records.",
-    remedy="One of the two moves, with its flow ends, to a further row beside its own. No time "
+    remedy="One of the two moves, with its flow ends, to an extra row beside its own. No time "
     "changes. Python frames, sync records and [memory] slices move by default. Other slices move "
     "only on request, because Holistic Trace Analysis ties kernels to annotations by their row.",
     check=check,

@@ -16,6 +16,7 @@ Actions = Mapping[str, list[QAction]]
 _MOUSE = {
     "Click": "Select a slice",
     "Double-click": "Focus it",
+    "Right-click": "Copy it, find all like it, add a note",
     "Drag": "Select an area",
     "Shift+drag": "Pan",
     "Ctrl+wheel": "Zoom; so does a pinch",
@@ -24,7 +25,7 @@ _MOUSE = {
 }
 
 
-def _show(parent: QWidget, title: str, content: QWidget, width: int, height: int) -> QDialog:
+def show_dialog(parent: QWidget, title: str, content: QWidget, width: int, height: int) -> QDialog:
     dialog = QDialog(parent)
     dialog.setWindowTitle(title)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -57,7 +58,7 @@ def show_keys(parent: QWidget, actions: Actions) -> None:
     cells = "".join(f"<td width='33%'>{''.join(map(section, titles))}</td>" for titles in columns)
     page = widgets.page()
     page.setHtml(f"<table width='100%' cellpadding='6'><tr>{cells}</tr></table>")
-    _show(parent, "Keys", page, 980, 680)
+    show_dialog(parent, "Keys", page, 980, 680)
 
 
 def find_command(parent: QWidget, actions: Actions) -> None:
@@ -67,7 +68,7 @@ def find_command(parent: QWidget, actions: Actions) -> None:
     completer.setFilterMode(Qt.MatchFlag.MatchContains)
     completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
     field.setCompleter(completer)
-    dialog = _show(
+    dialog = show_dialog(
         parent, "Find a Command", widgets.holding(widgets.row(field, margin=10)), 420, 48
     )
 
@@ -91,4 +92,4 @@ def show_about(parent: QWidget) -> None:
         "CUDA memory snapshots. It never uses the network.</p>"
         + "".join(f"<p>{widgets.escaped(' '.join(paragraph.split()))}</p>" for paragraph in notices)
     )
-    _show(parent, "About Tracemend", page, 560, 420)
+    show_dialog(parent, "About Tracemend", page, 560, 420)

@@ -4,34 +4,81 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
+from PySide6.QtCore import QPoint, QTimer
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QApplication, QMenu
 
 from viewer.base import resources
+from viewer.model.trace import Trace
 from viewer.ui import help_dialogs
 from viewer.ui.theme import Themes, themes
+from viewer.ui.trace_information import show_trace_information
+from viewer.view.trace_view import TraceView
 
 if TYPE_CHECKING:
     from viewer.ui.window import Window
+
+
+Condition = Callable[[], object]
+
+_CONTEXT = (
+    ("Copy Name", "Copy Event as JSON", "Find All Like It"),
+    ("Focus the Selection", "Mark", "Add a Note"),
+    ("Back", "Forward", "Show the Whole Trace"),
+)
 
 
 class Menus:
     def __init__(self, window: "Window") -> None:
         self._window = window
         self.actions: dict[str, list[QAction]] = {}  # by menu
-        self._needs_file: list[QAction] = []
+        self._conditions: dict[QAction, Condition] = {}  # of those that need a file
+        self._has_file = False
+        self.context = QMenu(window)
         self._file()
         self._edit()
         self._view()
         self._go()
         self._select()
         self._help()
+        self._fill_context()
 
-    def enable(self, has_file: bool, is_job: bool) -> None:
-        for action in self._needs_file:
-            action.setEnabled(has_file)
-        self._merge.setEnabled(is_job)
-        self._save.setText("&Save All Repaired…" if is_job else "&Save Repaired As…")
+        session, space = window.session, window.workspace
+        self._soon = QTimer(window, singleShot=True, interval=0)
+        self._soon.timeout.connect(self.update)
+        application = QApplication.instance()
+        assert isinstance(application, QApplication)
+        application.focusChanged.connect(window.focus_changed)
+        for signal in (
+            *(window.focus_changed, space.timeline.settled, space.timeline.chart.hover_changed),
+            *(space.drawer.currentChanged, session.tasks.changed, session.run_changed),
+        ):
+            signal.connect(lambda: self._soon.start())
+        space.timeline.chart.menu_requested.connect(self._show_context)
+        self.update()
+
+    def opened(self) -> None:
+        self._has_file = True
+        self.update()
+
+    def update(self) -> None:
+        """An action is enabled only while it has something to act on."""
+        session = self._window.session
+        for action, condition in self._conditions.items():
+            action.setEnabled(self._has_file and bool(condition()))
+        self._cancel.setEnabled(session.tasks.progress() is not None)
+        self._save.setText("&Save All Repaired…" if session.run.is_job else "&Save Repaired As…")
+        self._details.setChecked(self._window.workspace.wants_details)
+
+    def _fill_context(self) -> None:
+        by_text = {a.text().replace("&", ""): a for own in self.actions.values() for a in own}
+        for group in _CONTEXT:
+            self.context.addActions([by_text[text] for text in group])
+            self.context.addSeparator()
+
+    def _show_context(self, where: QPoint) -> None:
+        self.update()
+        self.context.popup(where)
 
     def _menu(self, title: str) -> QMenu:
         self._current = self._window.menuBar().addMenu(title)
@@ -39,57 +86,58 @@ class Menus:
         return self._current
 
     def _add(
-        self, text: str, keys: str, run: Callable[[], object], always: bool = False
+        self, text: str, keys: str, run: Callable[[], object], when: Condition | None = None
     ) -> QAction:
+        """By default it needs a file on show."""
+        action = self._add_always(text, keys, run)
+        self._conditions[action] = when or (lambda: self._window.session.current)
+        return action
+
+    def _add_always(self, text: str, keys: str, run: Callable[[], object]) -> QAction:
         action = QAction(text, self._window)
         action.setShortcuts([QKeySequence(key) for key in keys.split()])
         action.triggered.connect(lambda: run())
         self._current.addAction(action)
         self._listed.append(action)
-        if not always:
-            self._needs_file.append(action)
         return action
 
+    def _trace(self) -> Trace | None:
+        """The current file, unless it is a snapshot."""
+        view = self._window.session.current
+        return view.trace if view and not view.trace.memory else None
+
     def _file(self) -> None:
-        window, space, add = self._window, self._window.workspace, self._add
+        window, add, always = self._window, self._add, self._add_always
+        session, space, saving = window.session, window.workspace, window.workspace.saving
         menu = self._menu("&File")
-        add("&Open…", "Ctrl+O", window.browse, always=True)
-        add("Open &Folder of Ranks…", "Ctrl+Shift+O", window.browse_folder, always=True)
+        always("&Open…", "Ctrl+O", window.browse)
+        always("Open &Folder of Ranks…", "Ctrl+Shift+O", window.browse_folder)
         self.recent = menu.addMenu("Open &Recent")
-        add(
-            "Open Sample Trace",
-            "",
-            partial(window.open_beside, [resources.SAMPLE_TRACE]),
-            always=True,
-        )
-        add(
-            "Open Sample Snapshot",
-            "",
-            partial(window.open_beside, [resources.SAMPLE_SNAPSHOT]),
-            always=True,
-        )
+        always("Open Sample Trace", "", partial(window.open_beside, [resources.SAMPLE_TRACE]))
+        always("Open Sample Snapshot", "", partial(window.open_beside, [resources.SAMPLE_SNAPSHOT]))
+        add("Trace Informatio&n", "Ctrl+I", partial(show_trace_information, window, session))
         menu.addSeparator()
         add("Compare &With…", "Ctrl+K", window.compare_with_files)
         add("Compare With a Folder of Ranks…", "", window.compare_with_folder)
-        add("Compare Steps or Ranks", "", window.compare_within)
+        add("Compare Steps or Ranks", "", window.compare_within, self._trace)
         menu.addSeparator()
-        self._save = add("&Save Repaired As…", "Ctrl+S", space.saving.save)
-        self._merge = add("&Merge Ranks…", "", space.saving.merge)
-        add("&Prepare to Share…", "Ctrl+E", space.saving.share)
-        add("Show Real &Names with a Key…", "", window.browse_key)
+        self._save = add("&Save Repaired As…", "Ctrl+S", saving.save, lambda: True)
+        add("&Merge Ranks…", "", saving.merge, lambda: session.run.is_job)
+        add("&Prepare to Share…", "Ctrl+E", saving.share)
+        add("Show Real Names with a &Key…", "", window.browse_key)
         menu.addSeparator()
-        add("&Copy Picture", "Ctrl+Shift+C", space.saving.copy_picture)
-        add("Save P&icture…", "", space.saving.save_picture)
-        add("&Export Report…", "", space.saving.export_report)
-        add("Copy &Table", "", lambda: space.saving.copy_table(space.panel.contents()))
-        add("Export Table as CS&V…", "", lambda: space.saving.export_table(space.panel.contents()))
+        add("&Copy Picture", "Ctrl+Shift+C", saving.copy_picture)
+        add("Save P&icture…", "", saving.save_picture)
+        add("&Export Report…", "", saving.export_report)
+        add("Copy &Table", "", lambda: saving.copy_table(space.panel.contents()))
+        add("Export Table as CS&V…", "", lambda: saving.export_table(space.panel.contents()))
         menu.addSeparator()
-        add("Cancel Work in Progress", "Ctrl+.", window.session.tasks.cancel, always=True)
-        add("Close Win&dow", "Ctrl+W", window.close, always=True)
-        add("&Quit", "Ctrl+Q", QApplication.closeAllWindows, always=True)
+        self._cancel = always("Cancel Work in Progress", "Ctrl+.", session.tasks.cancel)
+        always("Close Win&dow", "Ctrl+W", window.close)
+        always("&Quit", "Ctrl+Q", QApplication.closeAllWindows)
 
     def _edit(self) -> None:
-        space, add = self._window.workspace, self._add
+        session, space, add = self._window.session, self._window.workspace, self._add
         history, menu = space.review.history, self._menu("&Edit")
         for action, keys in (
             (history.createUndoAction(self._window), ["Ctrl+Z"]),
@@ -99,83 +147,175 @@ class Menus:
             menu.addAction(action)
             self._listed.append(action)
         menu.addSeparator()
+        add("&Copy", "Ctrl+C", space.copy, space.can_copy)
+        add("Copy Na&me", "", space.saving.copy_name, lambda: session.selection)
+        add(
+            "Copy Event as &JSON",
+            "",
+            space.saving.copy_event,
+            lambda: session.selection and session.selection.view.trace.source,
+        )
+        menu.addSeparator()
         add("Add a &Note", "Ctrl+N", space.write_note)
 
     def _view(self) -> None:
-        space, add = self._window.workspace, self._add
+        session, space, add = self._window.session, self._window.workspace, self._add
         timeline, menu = space.timeline, self._menu("&View")
+
+        def is_zoomed() -> bool:
+            return not timeline.shows_all
+
+        def any_view(test: Callable[[TraceView], object]) -> Condition:
+            return lambda: any(map(test, session.views))
+
+        def any_section(folded: bool) -> Condition:
+            rows = timeline.chart.rows
+            return lambda: any(row.section.folded == folded for row in rows.rows)
+
         add("Zoom In", "W", partial(timeline.chart.move_by, 1, 0))
-        add("Zoom Out", "S", partial(timeline.chart.move_by, -1, 0))
-        add("Pan Left", "A", partial(timeline.chart.move_by, 0, -1))
-        add("Pan Right", "D", partial(timeline.chart.move_by, 0, 1))
-        add("Focus the Selection", "F", timeline.focus)
-        add("Show the Whole Trace", "0", timeline.fit)
+        add("Zoom Out", "S", partial(timeline.chart.move_by, -1, 0), is_zoomed)
+        add("Pan Left", "A", partial(timeline.chart.move_by, 0, -1), is_zoomed)
+        add("Pan Right", "D", partial(timeline.chart.move_by, 0, 1), is_zoomed)
+        add("Focus the Selection", "F", timeline.focus, session.chosen_time)
+        add("Show the Whole Trace", "0", timeline.fit, is_zoomed)
         menu.addSeparator()
-        add("Original or Repaired", "O", lambda: space.show_repairs(not space.repaired.isChecked()))
-        add("Time or Order of Entries", "T", space.by_order.click)
-        add("All Flows On or Off", "X", space.flows.toggle)
+        add(
+            "Original or Repaired",
+            "O",
+            lambda: space.show_repairs(not space.repaired.isChecked()),
+            any_view(lambda view: view.document.checked.groups),
+        )
+        add(
+            "Time or Order of Entries",
+            "T",
+            space.by_order.click,
+            any_view(lambda v: v.trace.memory),
+        )
+        add(
+            "All Flows On or Off",
+            "X",
+            space.flows.toggle,
+            any_view(lambda view: len(view.scene.launches.source)),
+        )
         menu.addSeparator()
         add("Filter Rows", "Ctrl+P", space.row_filter.take_focus)
-        add("Pin or Unpin Row", "Shift+T", timeline.pin)
-        add("Fold or Unfold Row", "C", timeline.fold)
-        add("Pack or Unfold Graph Streams", "G", self._window.session.pack_or_unfold_streams)
-        add("Fold All Groups", "-", partial(timeline.fold_sections, True))
-        add("Unfold All Groups", "+ =", partial(timeline.fold_sections, False))
+        add("Pin or Unpin Row", "Shift+T", timeline.pin, timeline.chosen_row)
+        add(
+            "Fold or Unfold Row",
+            "C",
+            timeline.fold,
+            lambda: (row := timeline.chosen_row()) and row.can_fold,
+        )
+        add(
+            "Pack or Unfold Graph Streams",
+            "G",
+            session.pack_or_unfold_streams,
+            any_view(lambda view: view.index.lanes.packed_streams),
+        )
+        add("Fold All Groups", "-", partial(timeline.fold_sections, True), any_section(False))
+        add("Unfold All Groups", "+ =", partial(timeline.fold_sections, False), any_section(True))
         menu.addSeparator()
         add("Show or Hide Panels", "Q", lambda: space.drawer.setVisible(space.drawer.isHidden()))
-        add(
-            "Show or Hide Details",
+        self._details = add(
+            "Details of the Selection",
             "Ctrl+B",
-            lambda: space.details.setVisible(space.details.isHidden()),
+            lambda: space.want_details(not space.wants_details),
         )
-        choices, looks = QActionGroup(menu), menu.addMenu("&Theme")
+        self._details.setCheckable(True)
+        choices, self._current = QActionGroup(menu), menu.addMenu("&Theme")
         for choice in Themes.CHOICES:
-            action = QAction(choice, choices, checkable=True, checked=choice == themes().choice)
-            action.triggered.connect(lambda _, choice=choice: themes().choose(choice))
-            looks.addAction(action)
+            action = self._add_always(f"{choice} Theme", "", partial(themes().choose, choice))
+            action.setCheckable(True)
+            action.setChecked(choice == themes().choice)
+            choices.addAction(action)
 
     def _go(self) -> None:
-        space, add = self._window.workspace, self._add
+        session, space, add = self._window.session, self._window.workspace, self._add
         timeline, menu = space.timeline, self._menu("&Go")
-        for back, forward, move in (
-            (("Previous Finding", "Shift+N"), ("Next Finding", "N"), space.step_finding),
-            (("Follow Arrow Back", "["), ("Follow Arrow Forward", "]"), timeline.follow),
-            (("Previous Arrow", "Ctrl+["), ("Next Arrow", "Ctrl+]"), timeline.other_arrow),
-            (("Previous Slice", ","), ("Next Slice", "."), timeline.step),
-            (("Slice Above", "K"), ("Slice Below", "J"), timeline.climb),
-            (("Previous Match", "Shift+F3"), ("Next Match", "F3"), space.search.step),
-        ):
-            add(*forward, partial(move, 1))
-            add(*back, partial(move, -1))
+        add("Back", "Alt+Left", partial(timeline.go, -1), partial(timeline.can_go, -1))
+        add("Forward", "Alt+Right", partial(timeline.go, 1), partial(timeline.can_go, 1))
+        menu.addSeparator()
+
+        def has_findings(_: int) -> bool:
+            return bool(session.current and session.current.document.checked.groups)
+
+        def has_slices(_: int) -> bool:
+            return any(view.scene.lanes.lane_groups for view in session.views)
+
+        def has_fellows(_: int) -> bool:
+            return bool(timeline.fellow_ends())
+
+        def has_matches(_: int) -> bool:
+            return bool(space.search.table.count)
+
+        pairs: tuple[
+            tuple[str, str, str, str, Callable[[int], None], Callable[[int], object]], ...
+        ] = (
+            ("Previous Finding", "Shift+N", "Next Finding", "N", space.step_finding, has_findings),
+            (
+                "Follow Arrow Back",
+                "[",
+                "Follow Arrow Forward",
+                "]",
+                timeline.follow,
+                timeline.has_arrow,
+            ),
+            ("Previous Arrow", "Ctrl+[", "Next Arrow", "Ctrl+]", timeline.other_arrow, has_fellows),
+            ("Previous Slice", ",", "Next Slice", ".", timeline.step, has_slices),
+            ("Slice Above", "K", "Slice Below", "J", timeline.climb, has_slices),
+            ("Previous Match", "Shift+F3", "Next Match", "F3", space.search.step, has_matches),
+        )
+        for back, back_key, forward, forward_key, move, can_move in pairs:
+            add(forward, forward_key, partial(move, 1), partial(can_move, 1))
+            add(back, back_key, partial(move, -1), partial(can_move, -1))
         menu.addSeparator()
         add("Search", "/ Ctrl+F", space.search.query.take_focus)
+        add(
+            "Find All Like It",
+            "L",
+            session.list_namesakes,
+            lambda: session.selection,
+        )
         for number, panel in enumerate(space.panels, 1):
-            add(
-                f"{panel.title} Panel",
-                f"Ctrl+{number}" if number < 10 else "",
-                partial(space.go_to_panel, panel),
-            )
-        add("Details Panel", "Ctrl+D", space.details.page.setFocus)
+            key = f"Ctrl+{number}" if number < 10 else ""
+            add(f"{panel.title} Panel", key, partial(space.go_to_panel, panel), panel.applies)
+        add("Details Panel", "Ctrl+D", space.go_to_details, lambda: session.selection)
 
     def _select(self) -> None:
-        space, add = self._window.workspace, self._add
+        session, space, add = self._window.session, self._window.workspace, self._add
         timeline, menu = space.timeline, self._menu("&Select")
-        add("Select All", "Ctrl+A", partial(timeline.select_area, everything=True))
-        add("Select the Slice's Time", "R", partial(timeline.select_area, everything=False))
-        add("Deselect", "Esc", space.escape)
+        add("Select All", "Ctrl+A", space.select_all)
+        add(
+            "Select the Slice's Time",
+            "R",
+            partial(timeline.select_area, everything=False),
+            session.chosen_time,
+        )
+        add(
+            "Deselect",
+            "Esc",
+            space.escape,
+            lambda: session.chosen_time() or session.highlight or not timeline.chart.hasFocus(),
+        )
         menu.addSeparator()
-        add("Mark", "M", partial(self._window.session.mark, keep=False))
-        add("Mark and Keep", "Shift+M", partial(self._window.session.mark, keep=True))
-        add("Remove Mark", "Del Backspace", self._window.session.unmark)
+        add(
+            "Mark",
+            "M",
+            partial(session.mark, keep=False),
+            lambda: session.chosen_time() or session.passing_mark,
+        )
+        add("Mark and Keep", "Shift+M", partial(session.mark, keep=True), session.chosen_time)
+        add(
+            "Remove Mark",
+            "Del Backspace",
+            session.unmark,
+            lambda: session.marks or session.passing_mark,
+        )
 
     def _help(self) -> None:
-        window, add = self._window, self._add
+        window, always = self._window, self._add_always
         self._menu("&Help")
-        add("&Keys", "? F1", partial(help_dialogs.show_keys, window, self.actions), always=True)
-        add(
-            "Find a &Command…",
-            "Ctrl+Shift+P >",
-            partial(help_dialogs.find_command, window, self.actions),
-            always=True,
-        )
-        add("&About Tracemend", "", partial(help_dialogs.show_about, window), always=True)
+        always("&Keys", "? F1", partial(help_dialogs.show_keys, window, self.actions))
+        find = partial(help_dialogs.find_command, window, self.actions)
+        always("Find a &Command…", "Ctrl+Shift+P >", find)
+        always("&About Tracemend", "", partial(help_dialogs.show_about, window))

@@ -146,6 +146,18 @@ class Saving(QObject):
         with self._complaining():
             QApplication.clipboard().setText(self._table_plan(redacted).table_text(table, "\t"))
 
+    def copy_name(self) -> None:
+        if ref := self._session.selection:
+            with self._complaining():
+                plan = self._session.redacting_plan()
+                QApplication.clipboard().setText(plan.name_shown(ref.view.trace.name_of(ref.event)))
+
+    def copy_event(self) -> None:
+        if ref := self._session.selection:
+            with self._complaining():
+                plan = self._session.redacting_plan()
+                QApplication.clipboard().setText(plan.event_shown(ref.view.trace, ref.event))
+
     def export_table(self, table: Table, redacted: bool = True) -> None:
         with self._complaining():
             plan = self._table_plan(redacted)

@@ -9,7 +9,9 @@ from PySide6.QtCore import QObject, Signal
 
 from viewer.analysis.collectives import Collective
 from viewer.analysis.scope import Query
+from viewer.analysis.search import namesakes
 from viewer.analysis.steps import StepRange
+from viewer.base.arrays import Mask
 from viewer.base.errors import TracemendError
 from viewer.base.intervals import Intervals
 from viewer.base.workers import Workers
@@ -42,6 +44,7 @@ class Session(QObject):
     pointed_out = Signal(Place)  # the same, to fill the view with
 
     sought = Signal(tuple)  # stretches of time
+    listed = Signal(str, object)  # events for the Search panel: a title, and a mask for each view
 
     def __init__(self, parent: QObject | None) -> None:
         super().__init__(parent)
@@ -51,6 +54,7 @@ class Session(QObject):
         self.current: TraceView | None = None  # the one that the panels describe
         self.shows_repairs = False
         self.look = Look()
+        self.shows_compatibility = False  # whether what other viewers would lose has badges
         self.selection: EventRef | None = None
         self.area: Area | None = None
         self.moment: int | None = None  # where a memory row was clicked
@@ -205,7 +209,7 @@ class Session(QObject):
         self.current_changed.emit()
         self.area_changed.emit()
         self.select(selection)
-        self._find_idle_causes(views)
+        self._finish_scenes(views)
         wanted = self.run.repairs, self.shows_repairs, self.look, self._key
         if any(
             (v.document.checked.repairs, v.shows_repairs, v.scene.look, v.document.key) != wanted
@@ -213,13 +217,13 @@ class Session(QObject):
         ):
             self.preview(self.run.repairs, self.shows_repairs)
 
-    def _find_idle_causes(self, views: list[TraceView]) -> None:
-        def find(workers: Workers) -> None:
+    def _finish_scenes(self, views: list[TraceView]) -> None:
+        def finish(workers: Workers) -> None:
             for view in views:
                 workers.check_cancelled()
-                view.scene.find_idle_causes()
+                view.scene.finish()
 
-        self.tasks.start(TaskKey.IDLE_CAUSES, find, lambda _: self.overlay_changed.emit())
+        self.tasks.start(TaskKey.FINISH_SCENES, finish, lambda _: self.overlay_changed.emit())
 
     def pack_or_unfold_streams(self) -> None:
         self._change_look(self.look._replace(packs_streams=not self.look.packs_streams))
@@ -329,6 +333,19 @@ class Session(QObject):
         if self.selection:
             return self.selection.view.span(self.selection.event)
         return (self.area.start, self.area.end) if self.area else None
+
+    def list_events(self, title: str, masks: Mapping[TraceView, Mask]) -> None:
+        self.listed.emit(title, masks)
+
+    def list_namesakes(self) -> None:
+        """Of the selection, in all files on show."""
+        if ref := self.selection:
+            name, role = ref.view.trace.name_of(ref.event), ref.view.trace.role[ref.event]
+            self.list_events(name, {view: namesakes(view.trace, name, role) for view in self.views})
+
+    def show_compatibility(self, shown: bool) -> None:
+        self.shows_compatibility = shown
+        self.overlay_changed.emit()
 
     def light(self, matches: Highlight | None) -> None:
         self.matches = matches

@@ -27,7 +27,7 @@ class TaskKey(Enum):
     MEMORY_STATE = auto()
     PROFILE = auto()
     STEP_LABELS = auto()
-    IDLE_CAUSES = auto()
+    FINISH_SCENES = auto()
     SEARCH = auto()
     SELECTION = auto()
     EXPORT_PREVIEW = auto()

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication
 from viewer.base.arrays import Array
 from viewer.model.categories import ROLE_COUNT, Role
 from viewer.ui import settings
-from viewer.view.scene import SHADES
+from viewer.view.fills import CLASSES, SHADES
 
 _MIXED = "#8DB9E8 #F2C879 #7FCDB7 #C5AEE8 #F0A9B8 #9AD9F0 #C3D47C #E6B48F"
 # One family of shades for each kind of event. Dark text reads on all of them.
@@ -20,11 +20,23 @@ _FAMILIES = {
     Role.PYTHON: "#CDBDEB #BFB0E2 #DCC6EA #C9C4EE #D8BCDD #B9B4DE #E0D2F2 #C6B3D9",
     Role.ANNOTATION: "#F2D388 #EBC577 #F4DFA3 #E3CE8B #F0C993 #E8D978 #F5D9B0 #DFC27D",
     Role.LAUNCH: "#7FCDB7 #93D6C0 #72C3B4 #A2DBC4 #85D0C6 #8BCBA9 #9BD8CF #7AC7A8",
-    Role.COPY: "#C3D47C #B6CC80 #CEDB8E #BBD08F #C9D370 #B0C777 #D3DE9B #BFCB85",
     Role.SYNC: "#C4CAD3 " * SHADES,
     Role.PROFILER: "#CDD2DA " * SHADES,
 }
 _FAMILIES[Role.DEVICE_ANNOTATION] = _FAMILIES[Role.ANNOTATION]
+# Stronger than the rest, as they are thinned where a pixel is mostly idle.
+_CLASSES = {
+    "matrix product": "#4F9BEB",
+    "convolution": "#2FB9D6",
+    "attention": "#E878C0",
+    "normalisation": "#E0B324",
+    "reduction": "#E8935A",
+    "elementwise": "#74BF4B",
+    "copy": "#35B597",
+    "communication": "#A583E8",
+    "other": "#929CAB",
+}
+_BLOCKING = "#F2879F"
 
 
 @dataclass(frozen=True)
@@ -53,9 +65,10 @@ class Theme:
 
     @functools.cached_property
     def fills(self) -> Array:
-        """ARGB by [plain, edge, dimmed, dimmed edge][role * SHADES + shade]."""
+        """ARGB by [plain, edge, dimmed, dimmed edge][fill]."""
         strength = 0.86 if self.dark else 1
         colours = [c for role in range(ROLE_COUNT) for c in _FAMILIES.get(role, _MIXED).split()]
+        colours += [*(_CLASSES[name] for name in CLASSES), _BLOCKING]
         amounts = strength, strength * 0.35, 0.22, 0.08
         return np.array([[self.tint(c, a).rgba() for c in colours] for a in amounts], np.uint32)
 
@@ -132,6 +145,9 @@ QHeaderView::section {{ background: {t.base}; color: {t.faint}; border: 0;
     border-bottom: 1px solid {t.line}; padding: 3px 6px; }}
 QProgressBar {{ border: 0; border-radius: 3px; background: {t.line}; max-height: 6px; }}
 QProgressBar::chunk {{ border-radius: 3px; background: {t.accent}; }}
+QMenu {{ border: 1px solid {t.faint}; background: {t.base}; padding: 3px 0; }}
+QMenu::item:selected {{ background: {chosen}; }}
+QMenu::item:disabled {{ color: {disabled}; }}
 QLabel[faint=true] {{ color: {t.faint}; }}
 QToolTip {{ color: {t.text}; background: {t.base}; border: 1px solid {t.line}; padding: 4px; }}
 """
@@ -174,10 +190,12 @@ class Themes(QObject):
         ):
             for one in roles:
                 palette.setColor(one, QColor(colour))
+        disabled = theme.tint(theme.faint, 0.7)
         for one in (role.Text, role.WindowText, role.ButtonText):
-            palette.setColor(QPalette.ColorGroup.Disabled, one, theme.tint(theme.faint, 0.7))
+            palette.setColor(QPalette.ColorGroup.Disabled, one, disabled)
         self._application.setPalette(palette)
-        self._application.setStyleSheet(_STYLE.format(t=theme, chosen=chosen))
+        style = _STYLE.format(t=theme, chosen=chosen, disabled=disabled.name())
+        self._application.setStyleSheet(style)
         self.changed.emit()
 
 

@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QPoint
+from PySide6.QtCore import QByteArray, QPoint, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QFileDialog, QStackedWidget
 
@@ -22,9 +22,12 @@ from viewer.ui.widgets.progress import Progress
 from viewer.ui.workspace import Workspace
 
 _RECENT = 10
+_HINTS = "Click for details  ·  W S zoom  ·  A D pan  ·  ? all keys "
 
 
 class Window(TopWindow):
+    focus_changed = Signal()
+
     def __init__(self, max_gigabytes: float = MAX_GIGABYTES) -> None:
         super().__init__()
         self.session = session = Session(self)
@@ -44,12 +47,11 @@ class Window(TopWindow):
             widgets.label(faint=True, shrinks=True),
         )
         self.statusBar().addWidget(self._facts, 1)
+        self.statusBar().addPermanentWidget(widgets.label(_HINTS, faint=True))
         self.statusBar().addPermanentWidget(self.progress)
         self.statusBar().setFixedHeight(self.progress.sizeHint().height() + 5)
         self.statusBar().hide()
         self.menus = Menus(self)
-        self.menus.enable(has_file=False, is_job=False)
-
         self.setWindowTitle("Tracemend")
         self.setAcceptDrops(True)
         if isinstance(geometry := settings.stored("layout/window"), QByteArray):
@@ -144,7 +146,7 @@ class Window(TopWindow):
         self.statusBar().show()
         self._pages.setCurrentWidget(self.workspace)
         self.workspace.timeline.setFocus()
-        self.menus.enable(has_file=True, is_job=self.session.run.is_job)
+        self.menus.opened()
         if (
             len(paths) == 1
             and paths[0] != STANDARD_INPUT

@@ -1,7 +1,16 @@
 """An open file: the toolbar, the timeline, and the panels around it."""
 
 from PySide6.QtCore import QByteArray, QSignalBlocker, Qt, QTimer
-from PySide6.QtWidgets import QApplication, QSplitter, QTabWidget, QToolButton, QWidget
+from PySide6.QtWidgets import (
+    QApplication,
+    QLabel,
+    QLineEdit,
+    QSplitter,
+    QTabWidget,
+    QTextBrowser,
+    QToolButton,
+    QWidget,
+)
 
 from viewer.ui import settings, widgets
 from viewer.ui.banner import Banner
@@ -54,7 +63,9 @@ class Workspace(QWidget):
         self.drawer = QTabWidget(documentMode=True)
         self.drawer.tabBar().setDrawBase(False)
         self.scope = ScopeChooser(session)
-        self.drawer.setCornerWidget(self.scope)
+        self.table_filter = Field("Filter the table", 160)
+        self.drawer.setCornerWidget(widgets.holding(widgets.row(self.table_filter, self.scope)))
+        self.wants_details = bool(settings.stored("layout/details-shown", True, bool))
         self.panels: list[Panel] = [
             self.verdict,
             self.findings,
@@ -81,18 +92,17 @@ class Workspace(QWidget):
         self.repaired.setToolTip("The trace with the ticked repairs (O)")
         self.flows.setToolTip("Show the arrows of all that is in view (X)")
         self.flows.setChecked(self.timeline.chart.item.all_flows)
-        self.save = widgets.button("Save Repaired As…", self.saving.save, primary=True)
+        self.save = widgets.button("Save Repaired As…", self.saving.save)
         self.share = widgets.button("Share…", self.saving.share)
-        switch = widgets.row(self.original, self.repaired, gap=2)
+        self._switch = widgets.holding(widgets.row(self.original, self.repaired, gap=2))
         fields = self.row_filter, self.search.query
-        bar = widgets.row(
-            self.banner, switch, self.flows, self.by_order, *fields, self.share, self.save, margin=6
-        )
+        toggles = self._switch, self.flows, self.by_order
+        bar = widgets.row(self.banner, *toggles, *fields, self.share, self.save, margin=6)
         bar.setStretch(0, 1)
-        self.search.query.setMinimumWidth(190)
+        self.search.query.setMinimumWidth(210)
 
         self._beside = widgets.splitter((self.ranks, 0), (self.timeline, 1), (self.details, 0))
-        self._beside.setSizes([270, 1000, 320])
+        self._beside.setSizes([150, 1000, 320])
         self._above = widgets.splitter((self._beside, 69), (self.drawer, 31), vertical=True)
         layout = widgets.column(bar, self._above)
         layout.setStretch(1, 1)
@@ -116,6 +126,9 @@ class Workspace(QWidget):
         session.current_changed.connect(self._offer_panels)
         session.notes_changed.connect(self._offer_panels)
         self.saving.copies_saved.connect(self.review.history.setClean)
+        self.review.history.cleanChanged.connect(self._offer_saving)
+        self.table_filter.textChanged.connect(self._filter_table)
+        session.selection_changed.connect(self._show_details)
         session.views_changed.connect(self._show_switch)
         session.opened.connect(self._arrive)
         self._loader.rank_arrived.connect(self._arrive)
@@ -128,6 +141,38 @@ class Workspace(QWidget):
         """What a panel has lit goes with it."""
         if self.panel is not self.critical_path:
             self._session.show_evidence(None)
+        self.table_filter.clear()
+        self.table_filter.setVisible(self.panel.can_filter)
+        self._offer_saving()
+
+    def _filter_table(self, text: str) -> None:
+        for panel in self.panels:
+            if panel.can_filter:
+                panel.table.filter_rows(text if panel is self.panel else "")
+
+    def _show_details(self) -> None:
+        self.details.setVisible(self.wants_details and bool(self._session.selection))
+
+    def want_details(self, wanted: bool) -> None:
+        self.wants_details = wanted
+        self._show_details()
+
+    def go_to_details(self) -> None:
+        self.want_details(True)
+        self.details.page.setFocus()
+
+    def _offer_saving(self) -> None:
+        """A healthy file asks for nothing, until the user looks at its findings or writes."""
+        views = self._session.views
+        is_due = any(needs_review(view.document.checked.groups) for view in views)
+        has_findings = any(view.document.checked.groups for view in views)
+        is_reviewed = is_due or (has_findings and self.panel is self.findings)
+        is_changed = not self.review.history.isClean()
+        self._switch.setVisible(is_reviewed or self._session.shows_repairs)
+        self.save.setVisible(is_reviewed or is_changed)
+        widgets.make_primary(self.save, is_due or is_changed)
+        repaired = "Save All Repaired…" if self._session.run.is_job else "Save Repaired As…"
+        self.save.setText(repaired if is_reviewed else "Save a Copy…")
 
     def _filter_changed(self, text: str) -> None:
         if text != self.row_filter.text().strip():
@@ -146,7 +191,8 @@ class Workspace(QWidget):
         self.by_order.setVisible(is_snapshot)
         self.by_order.setChecked(self._session.look.by_order)
         self.flows.setVisible(not is_snapshot)
-        self.save.setText("Save All Repaired…" if is_job else "Save Repaired As…")
+        self.table_filter.setVisible(self.panel.can_filter)
+        self._offer_saving()
 
     def _arrive(self) -> None:
         """Open the panel that says the most about this file."""
@@ -215,19 +261,43 @@ class Workspace(QWidget):
             self.search.clear()
         self.timeline.setFocus()
 
-    def _remembered(self) -> list[tuple[str, QSplitter, QWidget]]:
-        return [("drawer", self._above, self.drawer), ("details", self._beside, self.details)]
+    def copy(self) -> None:
+        """From what has the focus."""
+        focused = self.window().focusWidget()
+        if isinstance(focused, TableView | QLineEdit | QTextBrowser):
+            focused.copy()
+        elif isinstance(focused, QLabel) and focused.hasSelectedText():
+            QApplication.clipboard().setText(focused.selectedText())
+        elif focused and self.drawer.isAncestorOf(focused):
+            self.saving.copy_table(self.panel.contents())
+        else:
+            self.saving.copy_name()
+
+    def can_copy(self) -> bool:
+        return bool(self._session.selection) or not self.timeline.chart.hasFocus()
+
+    def select_all(self) -> None:
+        focused = self.window().focusWidget()
+        if isinstance(focused, TableView | QLineEdit | QTextBrowser):
+            focused.selectAll()
+        else:
+            self.timeline.select_area(everything=True)
+
+    def _splitters(self) -> dict[str, QSplitter]:
+        return {"layout/drawer": self._above, "layout/details": self._beside}
 
     def _restore(self) -> None:
-        for name, splitter, pane in self._remembered():
-            if isinstance(state := settings.stored(f"layout/{name}"), QByteArray):
+        for key, splitter in self._splitters().items():
+            if isinstance(state := settings.stored(key), QByteArray):
                 splitter.restoreState(state)
-            pane.setVisible(settings.stored(f"layout/{name}-shown", True, bool))
+        self.drawer.setVisible(settings.stored("layout/drawer-shown", True, bool))
+        self.details.hide()
 
     def remember(self) -> None:
-        for name, splitter, pane in self._remembered():
-            settings.store(f"layout/{name}", splitter.saveState())
-            settings.store(f"layout/{name}-shown", not pane.isHidden())
+        for key, splitter in self._splitters().items():
+            settings.store(key, splitter.saveState())
+        settings.store("layout/drawer-shown", not self.drawer.isHidden())
+        settings.store("layout/details-shown", self.wants_details)
 
 
 def _toggle(text: str) -> QToolButton:

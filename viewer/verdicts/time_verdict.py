@@ -100,6 +100,10 @@ def _headline(scope: Scope, judged: Judged, diagnoses: list[Diagnosis]) -> str:
     device = f"The {kind[0]}" if kind and len(scope.breakdowns) == 1 else judged.name
     match part:
         case Part.HOST:
+            churn = sum(own.cost for own in diagnoses if own.id == "allocator-churn")
+            if 2 * churn > judged.time_ns[part]:
+                why = "which mostly allocates and frees device memory"
+                return f"{device} waits {share(part)} of the time for the host, {why}."
             place = _mostly_in(diagnoses, "launch-bound")
             return f"{device} waits for Python {share(part)} of the time{place}."
         case Part.INPUT:

@@ -3,14 +3,18 @@
 from functools import cached_property
 
 from viewer.base import formatting
-from viewer.view.rows import Row
+from viewer.view.rows import LANE, PADDING, Row
 from viewer.view.viewport import Viewport
 
 
 class CurveRow(Row):
     @property
+    def can_fold(self) -> bool:
+        return not self.spec.memory
+
+    @property
     def height(self) -> int:
-        return 40
+        return LANE + PADDING if self.folded else 40
 
     @cached_property
     def limits(self) -> tuple[float, float]:

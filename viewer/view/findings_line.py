@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from viewer.base import formatting
 from viewer.core.document import LoadedDocument
 from viewer.rules.findings import FindingGroup
 from viewer.rules.rule import Applicability
@@ -26,18 +25,17 @@ def findings_line(document: LoadedDocument) -> tuple[Badge, str]:
     if not groups:
         return Badge.REPAIRED, "No problems found"
     if not problems:
-        kinds = formatting.counted(_kinds(groups), "kind")
-        return Badge.COMPATIBILITY, f"No damage; {kinds} of note on what other viewers would lose"
-    several = _kinds(problems) > 1
+        return Badge.REPAIRED, "No damage found"
+    badge = max(map(Badge.of, problems))
     stuck = _kinds([g for g in problems if g.applicability is Applicability.NONE])
     optional = _kinds([g for g in problems if g.applicability is Applicability.OPT_IN])
-    outlook = "all can be repaired" if several else "it can be repaired"
-    if stuck:
-        outlook = f"{stuck} cannot be fully repaired"
-    elif optional:
-        outlook += f", {optional} on request" if several else " on request"
-    kinds = formatting.counted(_kinds(problems), "kind")
-    return max(map(Badge.of, problems)), f"{kinds} of problem; {outlook}"
+    if _kinds(problems) == 1:
+        outlook = "cannot be fully repaired" if stuck else "can be repaired"
+        on_request = " on request" if optional and not stuck else ""
+        return badge, f"{problems[0].rule.title}: {outlook}{on_request}"
+    outlook = f"{stuck} cannot be fully repaired" if stuck else "all can be repaired"
+    on_request = f", {optional} on request" if optional and not stuck else ""
+    return badge, f"{_kinds(problems)} kinds of problem; {outlook}{on_request}"
 
 
 def _kinds(groups: Sequence[FindingGroup]) -> int:

@@ -10,6 +10,7 @@ from viewer.analysis.lanes import Band
 from viewer.base.arrays import Array
 from viewer.view.allocation_row import AllocationRow
 from viewer.view.curve_row import CurveRow
+from viewer.view.first_view import minor_rows, starts_folded
 from viewer.view.idle_row import IdleRow
 from viewer.view.rows import LANE, PADDING, Heading, Key, Row
 from viewer.view.scene import RowSpec, SectionKind
@@ -18,8 +19,6 @@ from viewer.view.trace_view import TraceView
 from viewer.view.unrecorded_row import UnrecordedRow
 
 Item = Row | Heading
-_DEEP_PYTHON = 4
-_DEEP = 24
 
 
 class RowLayout:
@@ -61,7 +60,7 @@ class RowLayout:
                     rows.append(
                         _kind_of(spec)(view, spec, heading, (*heading.key, spec.title, spec.detail))
                     )
-                    rows[-1].folded = _is_deep(rows[-1])
+                    rows[-1].folded = starts_folded(rows[-1])
                 items: list[Item] = [heading, *rows]
                 for item in items:
                     if before := known.get(item.key):
@@ -95,39 +94,36 @@ class RowLayout:
         self.arrange()
 
     def fit(self) -> None:
-        """Fold the tallest rows until the devices are on screen; failing that, put those first."""
-        self.scroll, self.filter, self._devices_first = 0, "", False
+        """Fold what matters least until all is on screen. Failing that, the devices come first,
+        and of several ranks the hosts fold away."""
+        self.scroll, self.filter = 0, ""
         for heading, _ in self._sections:
-            heading.folded = False
+            heading.folded = heading.spec.kind is SectionKind.PROFILER and len(self._sections) > 1
         for row in self.rows:
-            row.folded, row.pinned = _is_deep(row), False
+            row.folded, row.pinned = starts_folded(row), False
+        self._devices_first = self.prefers_devices
         self.arrange()
-        main = [
-            item
-            for item in self.items
-            if isinstance(item, Row) and item.section.spec.kind is not SectionKind.PROFILER
-        ]
-        excess = max((row.top + row.height for row in main), default=0) - self.room
-        foldable = [r for r in main if isinstance(r, SliceRow) and r.can_fold and not r.folded]
-        # The first thread's ops and the annotations say the most, so they fold last.
-        first = next((row for row in foldable if row.lane_group.band == Band.MAIN), None)
-        foldable.sort(
-            key=lambda row: (row.lane_group.band == Band.ANNOTATIONS, row is first, -row.height)
-        )
-        before = [row.height for row in foldable]
-        for row, height in zip(foldable, before, strict=True):
+        shown = [item for item in self.items if item.kind is not SectionKind.PROFILER]
+        excess = sum(item.height for item in shown) - self.room
+        for row in minor_rows([item for item in shown if isinstance(item, Row)]):
             if excess > 0:
+                excess -= row.height
                 row.folded = True
-                excess -= height - row.height
+                excess += row.height
+        self._devices_first |= excess > 0
+        if excess > 0 and len(self._views) > 1:
+            self._fold_hosts()
         self.arrange()
-        device = next((heading for heading, _ in self._sections if heading.spec.is_device), None)
-        several = len({row.view for row in self.rows}) > 1
-        is_crowded = excess > 0 and (several or not device or device.top + 4 * LANE > self.room)
-        if is_crowded or self.prefers_devices:
-            self._devices_first = True
-            for row in foldable:
-                row.folded = _is_deep(row)
-            self.arrange()
+
+    def _fold_hosts(self) -> None:
+        with_device = {heading.view for heading, _ in self._sections if heading.spec.is_device}
+        for heading, rows in self._sections:
+            if heading.view in with_device:
+                heading.folded = not heading.spec.is_device
+                continue
+            for row in rows:
+                is_label = isinstance(row, SliceRow) and row.lane_group.band == Band.ANNOTATIONS
+                row.folded = row.can_fold and not is_label
 
     def arrange(self) -> None:
         memory_rows = [row for row in self.rows if isinstance(row, AllocationRow)]
@@ -135,12 +131,15 @@ class RowLayout:
             others = sum(r.height for r in self.rows if not isinstance(r, AllocationRow))
             spare = self.room - others - sum(heading.height for heading, _ in self._sections)
             tall_row.tall = max(160, spare // len(memory_rows) - 2)
-        sections = self._sections
-        if self._devices_first:
-            sections = sorted(
-                sections,
-                key=lambda section: (not section[0].spec.is_device, section[0].spec.kind),
-            )
+        place = {view: number for number, view in enumerate(self._views)}
+
+        def order(section: tuple[Heading, list[Row]]) -> tuple[bool, int, bool]:
+            """A rank's rows stay together, so that its arrows cross no other rank."""
+            heading = section[0]
+            comes_later = heading.spec.is_device != self._devices_first
+            return heading.kind is SectionKind.PROFILER, place[heading.view], comes_later
+
+        sections = sorted(self._sections, key=order)
         self.pinned = [row for row in self.rows if row.pinned and not self._is_hidden(row)]
         self.items = []
         for heading, rows in sections:
@@ -220,7 +219,7 @@ class RowLayout:
         if not self._passes(row):
             self.filter = ""
         # A deep stack opened just for a look closes again, or it would push the devices away.
-        if self._peeked and self._peeked is not row and _is_deep(self._peeked):
+        if self._peeked and self._peeked is not row and starts_folded(self._peeked):
             self._peeked.folded = True
         self._peeked = row if row.folded or row is self._peeked else None
         row.folded = row.section.folded = False
@@ -240,14 +239,6 @@ def _kind_of(spec: RowSpec) -> type[Row]:
     if spec.curves:
         return AllocationRow if spec.memory else CurveRow
     return SliceRow
-
-
-def _is_deep(row: Row) -> bool:
-    if not isinstance(row, SliceRow):
-        return False
-    if row.lane_group.band == Band.PACKED_ANNOTATIONS:
-        return row.can_fold
-    return len(row.lane_group) > (_DEEP_PYTHON if row.lane_group.band == Band.PYTHON else _DEEP)
 
 
 def _stack_up(items: list[Row] | list[Item]) -> int:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 from viewer.base.arrays import Array
-from viewer.view.scene import RowSpec, SectionSpec
+from viewer.view.scene import RowSpec, SectionKind, SectionSpec
 from viewer.view.trace_view import Badges, TraceView
 from viewer.view.viewport import Viewport
 
@@ -26,6 +26,10 @@ class Row(ABC):
     folded: bool = False
     pinned: bool = False
     top: int = 0  # within the pinned rows, or within those that scroll
+
+    @property
+    def kind(self) -> SectionKind:
+        return self.section.kind
 
     @property
     def can_fold(self) -> bool:
@@ -58,6 +62,10 @@ class Heading:
     folded: bool = False
     top: int = 0
     height: int = 22
+
+    @property
+    def kind(self) -> SectionKind:
+        return self.spec.kind
 
     @property
     def title(self) -> str:

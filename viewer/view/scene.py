@@ -2,7 +2,7 @@
 
 import copy
 import re
-import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple
@@ -13,19 +13,20 @@ from viewer.analysis.device_names import by_device, device_name
 from viewer.analysis.index import TraceIndex
 from viewer.analysis.lanes import Band
 from viewer.analysis.scope import Scope
-from viewer.base.arrays import Array, Codes, EventIds, Times, group_by
+from viewer.base.arrays import Array, EventIds, Times, group_by
 from viewer.base.intervals import Intervals, union
 from viewer.model import producers
 from viewer.model.categories import Role, has_role, is_device, is_host
 from viewer.model.memory import DeviceMemory
 from viewer.model.parts import IDLE_PARTS, Part
-from viewer.model.trace import Id, Series, Trace, titled
+from viewer.model.trace import Id, Series, Trace, Track, titled
 from viewer.view.coverage import Coverage
 from viewer.view.event_order import EventOrder
+from viewer.view.fills import Fills
 
 _BAND_NAMES = {
     Band.ANNOTATIONS: "annotations",
-    Band.PYTHON: "Python",
+    Band.PYTHON: "Python stack",
     Band.SYNC: "syncs",
     Band.ASYNC: "async",
     Band.INSTANTS: "instants",
@@ -33,7 +34,7 @@ _BAND_NAMES = {
     Band.PACKED: "click to unfold",
 }
 _ACTIVITY_BINS = 4096
-SHADES = 8  # how many colours each kind of event has
+_THREAD = re.compile(r"thread (\S+) \(([^()]+)\)")
 
 
 class Curve(NamedTuple):
@@ -74,6 +75,7 @@ class SectionSpec:
     kind: SectionKind
     sort_index: float
     rows: list[RowSpec] = field(default_factory=list)
+    legend: Sequence[tuple[int, str]] = ()  # fills, and what they mean
 
     @property
     def is_device(self) -> bool:
@@ -102,8 +104,8 @@ class Scene:
         self.lanes = index.lanes if look.packs_streams else index.unpacked_lanes
         self.launches = index.launch_graph
         self.steps = [step for step in index.steps if step.event >= 0]
-        _ = index.call_tree.work_ranges  # here, in the background, rather than at the first click
-        self.shade = _shades(trace)
+        self.fills = Fills(trace, index)
+        self._coverage: dict[tuple[int, int], Coverage] = {}
         self.idle_causes: dict[str, dict[Part, Coverage]] = {}  # by device
         self.lines = self.true_index.memory_lines if trace.memory else None
         self.sections = self._sections()
@@ -112,7 +114,7 @@ class Scene:
     def renamed(self, trace: Trace) -> "Scene":
         """For the same events under other names."""
         scene = copy.copy(self)
-        scene.trace, scene.shade = trace, _shades(trace)
+        scene.trace, scene.fills = trace, Fills(trace, self.index)
         scene.sections = scene._sections()
         return scene
 
@@ -122,8 +124,15 @@ class Scene:
     def shown_time(self, true: int) -> int:
         return int(self.order.shown(np.array([true]))[0]) if self.order else true
 
-    def find_idle_causes(self) -> None:
-        """The timeline is shown without waiting for this."""
+    def coverage(self, lane_group: int, depth: int) -> Coverage:
+        if (lane_group, depth) not in self._coverage:
+            lane = self.lanes.lane_groups[lane_group].lane(depth)
+            self._coverage[lane_group, depth] = Coverage((lane.starts, lane.ends))
+        return self._coverage[lane_group, depth]
+
+    def finish(self) -> None:
+        """What the first picture does not wait for, but the first click should not either."""
+        _ = self.index.call_tree.work_ranges
         if not self.idle_causes and len(self.index.work):
             self.idle_causes = {
                 device.name: {part: Coverage(device.when(part)) for part in IDLE_PARTS}
@@ -154,6 +163,10 @@ class Scene:
                 continue  # such as "Record Window End", which lies past the last event
             section = section_of(pid, bool(is_host(trace.role[lane_group.all.events[:1]])[0]))
             section.rows.append(self._slice_row(index, section))
+            if section.is_device and roles[pid] & {Role.KERNEL, Role.COPY}:
+                section.legend = self.fills.device_legend
+            elif Role.LAUNCH in roles[pid]:
+                section.legend = self.fills.host_legend
         for name, own in by_device(trace, self.index.work):
             strip = RowSpec("idle, by cause", on_device=True, idle_of=name)
             section_of(trace.track_of(own[0]).pid).rows.insert(0, strip)
@@ -211,6 +224,8 @@ class Scene:
             title, detail = track.name.strip() or trace.name_of(first), ""
         elif section.is_device:
             title = track.stream_title
+        else:
+            title = _thread_title(track)
         return RowSpec(title, detail, bool(is_device(trace.role[first])), lane_group=index)
 
     def _title(self, pid: Id, roles: set[int], on_host: bool) -> tuple[SectionKind, str]:
@@ -273,13 +288,14 @@ class Scene:
         return share
 
 
-def _shades(trace: Trace) -> Codes:
-    return np.array([shade_of(text) for text in trace.strings], np.uint8)
-
-
-def shade_of(name: str) -> int:
-    """By name, so that an op has the same colour in every trace."""
-    return zlib.crc32(name.rstrip("0123456789").encode()) % SHADES
+def _thread_title(track: Track) -> str:
+    """A thread's name says more than its number, unless it is only the program's."""
+    if not (found := _THREAD.fullmatch(track.title)):
+        return track.title
+    number, name = found.groups()
+    if track.tid == track.pid:
+        return f"main {number}"
+    return f"thread {number}" if name.startswith("python") else f"{name} {number}"
 
 
 def _unrecorded_row(stretches: Intervals) -> RowSpec:

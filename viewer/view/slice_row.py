@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from viewer.analysis.lanes import Lane, LaneGroup
-from viewer.base.arrays import Array, Times
+from viewer.analysis.lanes import Band, Lane, LaneGroup
+from viewer.base.arrays import Array, Mask, Times
 from viewer.view.rows import BADGE, LANE, PADDING, Row, thinned
 from viewer.view.trace_view import Badge, Badges
 from viewer.view.viewport import Viewport
 
 _THIN_LANE = 3
 _THIN_LANES = 10
+_LONE_OPACITY = 0.8
+_NEIGHBOURHOOD = np.ones(15)  # pixel columns
 _REACH = 3  # pixels by which a click may miss a sliver
 
 
@@ -33,6 +35,19 @@ class SliceRow(Row):
     @property
     def lane_group(self) -> LaneGroup:
         return self.view.scene.lanes.lane_groups[self.index]
+
+    @property
+    def shows_work(self) -> bool:
+        return self.spec.on_device and self.lane_group.band in (Band.MAIN, Band.PACKED)
+
+    def opacity(self, depth: int, edges: Times, touched: Mask) -> Array:
+        """How much of each column is covered. Slivers share the ink of one lone kernel with their
+        neighbours, so that one alone is seen and a thousand do not look like a busy device."""
+        shares = self.view.scene.coverage(self.index, depth).shares(edges)
+        reach = len(_NEIGHBOURHOOD) // 2
+        neighbours = np.convolve(touched, _NEIGHBOURHOOD)[reach : reach + len(touched)]
+        result: Array = np.maximum(shares, _LONE_OPACITY / neighbours.clip(min=1))
+        return result
 
     @property
     def can_fold(self) -> bool:

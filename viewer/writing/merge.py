@@ -33,7 +33,7 @@ _ARG_IDS = re.compile(
     + rb"([1-9]\d{0,30}+|0(?![.\w]))"
 )
 _PID_STRIDE = 1000
-_FIRST_PID = 5_000_000  # above Linux's largest, and the ids of further rows
+_FIRST_PID = 5_000_000  # above Linux's largest, and the ids of extra rows
 
 
 @dataclass(frozen=True)

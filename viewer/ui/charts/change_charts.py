@@ -89,7 +89,7 @@ class PartChanges(Plot):
             self.addItem(label)
         labels = (Part(row["name"]).label for row in self._rows)
         self.getAxis("left").setTicks([[(-place, text) for place, text in enumerate(labels)]])
-        room = 0.4 * (high - low) or 1
+        room = 0.9 * (high - low) or 1
         self.setRange(xRange=(low, high + room), yRange=(0.5 - self._MOST, 0.5), padding=0.01)
 
     def describe(self, x: float, y: float) -> str:

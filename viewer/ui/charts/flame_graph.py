@@ -13,14 +13,14 @@ from viewer.model.kernel_names import short_name
 from viewer.ui import widgets
 from viewer.ui.theme import theme
 from viewer.ui.timeline.canvas import Canvas
+from viewer.view.fills import fill_of
 from viewer.view.rows import LANE
-from viewer.view.scene import SHADES, shade_of
 from viewer.view.viewport import Viewport
 
 
 def by_kind(node: FlameNode) -> QColor:
     """As on the timeline."""
-    return QColor(int(theme().fills[0, node.role * SHADES + shade_of(node.name)]))
+    return QColor(int(theme().fills[0, fill_of(node.name, node.role)]))
 
 
 class FlameGraph(QAbstractScrollArea):
@@ -84,8 +84,11 @@ class FlameGraph(QAbstractScrollArea):
                     place, self.colour_of(box.node) if box.depth else QColor(colours.band)
                 )
                 if box.width > 28:
-                    text = f"{short_name(box.node.name)}  {self.spell(box.node)}"
+                    name = short_name(box.node.name)
                     ink = colours.slice_text if box.depth else colours.text
+                    if canvas.text_width(name, ink) > box.width - 8:
+                        name = formatting.without_file(name)
+                    text = f"{name}  {self.spell(box.node)}"
                     canvas.text(text, box.left + 4, place.top(), box.width - 8, ink)
                 if box.node is self._selected:
                     painter.setPen(QPen(QColor(colours.accent), 2))

@@ -10,6 +10,7 @@ from viewer.model.table import EMPTY_TABLE
 from viewer.ui import widgets
 from viewer.ui.charts.change_charts import PartChanges, StepDots
 from viewer.ui.charts.flame_graph import FlameGraph
+from viewer.ui.widgets.field import Field
 from viewer.ui.widgets.table_view import TableView
 from viewer.verdicts.change_verdict import certainty_of, headline_of
 from viewer.verdicts.comparison import Comparison
@@ -38,8 +39,11 @@ class AnswerView(QWidget):
         texts = self.headline, self.certainty, self.caveats
         left = widgets.column(*texts, self._charts, widgets.STRETCH, margin=8, gap=4)
         left.setStretch(len(texts), 100)
-        tabs = widgets.row(self.which, widgets.STRETCH, self.measure, margin=2)
-        right = widgets.column(tabs, self.note, self.table, self.flame)
+        self.filter = Field("Filter the table", 160)
+        self.filter.textChanged.connect(self.table.filter_rows)
+        tabs = widgets.row(self.which, widgets.STRETCH, margin=2)
+        options = widgets.row(self.measure, widgets.STRETCH, self.filter, margin=2)
+        right = widgets.column(tabs, options, self.note, self.table, self.flame)
         both = widgets.splitter((widgets.sheet(left), 9), (widgets.holding(right), 11))
         self.setLayout(widgets.column(both))
 
@@ -91,6 +95,7 @@ class AnswerView(QWidget):
             self._table = comparison.table(self._grouping(), measure)
         self.table.show_table(self._table)
         self.table.setVisible(not is_flame)
+        self.filter.setEnabled(not is_flame)
         self.flame.setVisible(is_flame)
         self.flame.show_flame(comparison.flame(measure) if comparison and is_flame else None)
         self.note.setText(note or self._table.note)

@@ -15,6 +15,7 @@ _CAVEATS_SHOWN = 4
 
 class CollectivesPanel(Panel):
     title = "Collectives"
+    can_filter = True
 
     def __init__(self, session: Session, loader: RunLoader) -> None:
         super().__init__(session)

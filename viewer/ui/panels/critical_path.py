@@ -26,6 +26,7 @@ class _Path(NamedTuple):
 
 class CriticalPathPanel(ScopedPanel[_Path]):
     title = "Critical Path"
+    can_filter = True
     follows_area = True
 
     def __init__(self, session: Session) -> None:

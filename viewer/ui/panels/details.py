@@ -26,17 +26,6 @@ from viewer.ui.widgets import escaped
 from viewer.view.trace_view import Badge, EventRef
 
 _LISTED = 25
-_HINTS = {
-    "Click": "select a slice",
-    "Drag": "select an area",
-    "W  S": "zoom in, out",
-    "A  D": "pan",
-    "F": "focus the selection",
-    "[  ]": "follow an arrow",
-    "N": "next finding",
-    "/": "search",
-    "?": "all keys",
-}
 
 
 class DetailsPanel(QWidget):
@@ -58,8 +47,7 @@ class DetailsPanel(QWidget):
         if ref := self._session.selection:
             self.page.setHtml("".join(_Page(ref).parts()))
         else:
-            hints = widgets.pairs(list(_HINTS.items()))
-            self.page.setHtml(f"<p style='margin:0 0 8px'>Nothing is selected.</p>{hints}")
+            self.page.clear()
 
 
 def _section(title: str) -> str:

@@ -4,7 +4,7 @@ import html
 from functools import partial
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
-from PySide6.QtGui import QColor, QFontDatabase, QIcon, QPixmap
+from PySide6.QtGui import QColor, QFontDatabase, QHideEvent, QIcon, QPixmap, QShowEvent
 from PySide6.QtWidgets import QHeaderView, QStackedLayout, QTreeWidget, QTreeWidgetItem
 
 from viewer.base import formatting
@@ -25,7 +25,7 @@ from viewer.view.trace_view import Badge, EventRef, TraceView
 
 _INVISIBLE = {"\t": "tab", "\n": "newline", "\r": "return", "\0": "NUL"}
 _GROUP = Qt.ItemDataRole.UserRole
-_HEADINGS = {False: " Problems", True: " Notes: other viewers would lose these"}
+_HEADINGS = {False: " Problems", True: " No damage, but other viewers drop these"}
 
 
 class FindingsPanel(Panel):
@@ -72,8 +72,14 @@ class FindingsPanel(Panel):
 
     def tab_text(self) -> str:
         view = self._session.current
-        count = sum(view.document.counts().values()) if view else 0
+        count = view.document.problem_count if view else 0
         return f"{self.title} ({count:,})" if count else self.title
+
+    def showEvent(self, _: QShowEvent) -> None:
+        self._session.show_compatibility(True)
+
+    def hideEvent(self, _: QHideEvent) -> None:
+        self._session.show_compatibility(False)
 
     def _start_over(self) -> None:
         self._group, self._number = None, -1

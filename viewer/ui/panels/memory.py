@@ -32,6 +32,7 @@ _LINES, _STACKS, _ALLOCATOR = range(3)
 
 class MemoryPanel(Panel):
     title = "Memory"
+    can_filter = True
 
     def __init__(self, session: Session, loader: RunLoader) -> None:
         super().__init__(session)
@@ -123,7 +124,8 @@ class MemoryPanel(Panel):
         )
         hint = " Click the chart for another moment." if at_peak and device.has_history else ""
         self.caption.setText(f"{when}: {allocated} allocated, {reserved} reserved.{hint}")
-        self.table.show_table(alive_at(view.scene.true_index, device, step))
+        alive = alive_at(view.scene.true_index, device, step)
+        self.table.show_table(alive.with_shares_of("size_bytes"))
         self._show_page()
 
     def _show_page(self) -> None:

@@ -16,6 +16,8 @@ class Panel(QWidget):
     table: TableView
     follows_area: ClassVar[bool] = False  # whether a selected area narrows what it shows
 
+    can_filter: ClassVar[bool] = False
+
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session

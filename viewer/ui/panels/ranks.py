@@ -19,10 +19,10 @@ class RanksPanel(QTreeWidget):
         self._session, self._loader = session, loader
         self._ranks: list[Member] = []
         self.setAccessibleName("Ranks")
-        self.setHeaderLabels(["Rank", "Size", "Findings", "State"])
-        self.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        self.header().setStretchLastSection(False)
-        self.setMinimumWidth(200)
+        self.setHeaderLabels(["Rank", ""])
+        self.header().setSectionResizeMode(0, QHeaderView.ResizeMode.ResizeToContents)
+        self.setColumnWidth(1, 40)  # it stretches from here
+        self.setMinimumWidth(150)
         self._soon = QTimer(self, singleShot=True, interval=30)  # ranks arrive in bursts
         self._soon.timeout.connect(self._refresh)
         session.run_changed.connect(self._soon.start)
@@ -41,24 +41,23 @@ class RanksPanel(QTreeWidget):
 
     def _fill(self, item: QTreeWidgetItem, rank: Member) -> None:
         view, ticked = self._loader.view_of(rank), rank.path in self._loader.ticked
+        colours = theme()
         if rank.skipped:
-            state, ink = "passed over", theme().faint
+            state, ink = "skipped", colours.faint
         elif rank.error:
-            state, ink = "unreadable", theme().error
-        elif view:
-            state, ink = "shown", theme().text
+            state, ink = "unreadable", colours.error
+        elif not rank.facts or (ticked and not view):
+            state, ink = "reading…", colours.faint
+        elif count := rank.facts.problem_count:
+            state, ink = formatting.counted(count, "problem"), colours.warning
         else:
-            state, ink = "hidden" if rank.facts and not ticked else "reading…", theme().text
-        name = formatting.printable(self._session.run.label(rank) or rank.name, 14)
-        size = formatting.size(rank.size) if rank.size else ""
-        findings = f"{sum(rank.facts.counts.values()):,}" if rank.facts else ""
-        for column, text in enumerate([name, size, findings, state]):
-            item.setText(column, text)
-            item.setForeground(column, QColor(ink))
-            item.setToolTip(
-                column,
-                widgets.tooltip(rank.complaint if rank.error else rank.name),
-            )
+            state, ink = "", colours.text
+        item.setText(0, formatting.printable(self._session.run.label(rank) or rank.name, 11))
+        item.setText(1, state)
+        item.setForeground(1, QColor(ink))
+        about = rank.complaint if rank.error else f"{rank.name}, {formatting.size(rank.size)}"
+        for column in (0, 1):
+            item.setToolTip(column, widgets.tooltip(about))
         tick = Qt.CheckState.Checked if ticked else Qt.CheckState.Unchecked
         item.setData(
             0,

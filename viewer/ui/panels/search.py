@@ -1,11 +1,15 @@
 """The search box, and the panel that lists its matches."""
 
+from collections.abc import Mapping
+
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QCheckBox
 
 from viewer.analysis.search import search
 from viewer.base import formatting
+from viewer.base.arrays import Mask
 from viewer.base.workers import Workers
+from viewer.model.kernel_names import short_name
 from viewer.ui import widgets
 from viewer.ui.panels.panel import Panel
 from viewer.ui.session import Session
@@ -14,6 +18,7 @@ from viewer.ui.widgets.field import Field
 from viewer.ui.widgets.table_view import TableView
 from viewer.view.matches import Matches
 from viewer.view.selection import Highlight
+from viewer.view.trace_view import TraceView
 
 
 class SearchPanel(Panel):
@@ -24,27 +29,38 @@ class SearchPanel(Panel):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._matches = Matches({})
-        self.query = Field("Search names  ( / )", 300)
+        self.query = Field("Search names and args  ( / )", 300)
         self.regex = QCheckBox("Regular expression")
+        self.in_args = QCheckBox("Always in args too")
         self.at_least = Field("At least, as in 1ms", 160)
         self.count = widgets.label(shrinks=True)
         self.table = TableView("Matches")
-        options = widgets.row(self.count, self.regex, self.at_least, margin=5)
+        options = widgets.row(self.count, self.in_args, self.regex, self.at_least, margin=5)
         options.setStretch(0, 1)
         self.setLayout(widgets.column(options, self.table))
         self._typing = QTimer(self, singleShot=True, interval=120)
         self._typing.timeout.connect(self.search_now)
-        for signal in (self.query.textChanged, self.at_least.textChanged, self.regex.toggled):
+        typed = self.query.textChanged, self.at_least.textChanged
+        for signal in (*typed, self.regex.toggled, self.in_args.toggled):
             signal.connect(lambda: self._typing.start())
         self.query.entered.connect(self.step)
         self.at_least.entered.connect(self.step)
         self.table.chosen.connect(lambda row: session.go_to(self._matches.ref(row)))
         session.views_changed.connect(self._views_changed)
         session.opened.connect(self.clear)
+        session.listed.connect(self._list)
 
     def clear(self) -> None:
         self.query.clear()
         self.at_least.clear()
+        self.search_now()
+
+    def _list(self, title: str, masks: Mapping[TraceView, Mask]) -> None:
+        self.clear()
+        matches = Matches(masks)
+        name = formatting.printable(short_name(title), 100)
+        self._show(matches, f"{formatting.counted(len(matches), 'event')}: {name}")
+        self.searched.emit()
 
     def step(self, direction: int) -> None:
         if self._typing.isActive() or self._session.tasks.busy(TaskKey.SEARCH):
@@ -63,22 +79,27 @@ class SearchPanel(Panel):
     def search_now(self, then: int = 0, announce: bool = True) -> None:
         self._typing.stop()
         session, views = self._session, self._session.views
-        query, regex, least = (
-            self.query.text(),
-            self.regex.isChecked(),
-            self.at_least.text().strip(),
-        )
+        query, least = self.query.text(), self.at_least.text().strip()
+        regex, in_args = self.regex.isChecked(), self.in_args.isChecked()
         if not query and not least:
             session.tasks.drop(TaskKey.SEARCH)
-            self._show(None, "Type in the search box. Text, a pattern and dur>1ms all work there.")
+            self._show(None, "Type a name, a pattern, a shape such as 8192, 512, or dur>1ms.")
             return
 
-        def find(_: Workers) -> Matches:
+        def find(workers: Workers) -> tuple[Matches, str]:
             floor = formatting.parse_duration(least) if least else 0
-            return Matches({s: search(s.trace, query, regex=regex, at_least=floor) for s in views})
+            results = {
+                view: search(
+                    view.trace, query, workers, regex=regex, at_least=floor, in_args=in_args
+                )
+                for view in views
+            }
+            matches = Matches({view: result.events for view, result in results.items()})
+            where = "names and args" if any(r.searched_args for r in results.values()) else "names"
+            return matches, f"{formatting.counted(len(matches), 'match', 'matches')} in {where}"
 
-        def found(matches: Matches) -> None:
-            self._show(matches, formatting.counted(len(matches), "match", "matches"))
+        def found(result: tuple[Matches, str]) -> None:
+            self._show(*result)
             if announce:
                 self.searched.emit()
             if then:

@@ -23,6 +23,7 @@ _Rows = list[tuple[TraceView, Total]]
 
 class SelectionPanel(Panel):
     title = "Selection"
+    can_filter = True
 
     area_added_up = Signal()
 
@@ -34,6 +35,7 @@ class SelectionPanel(Panel):
         self.table = TableView("Selection")
         self.setLayout(widgets.column(widgets.row(self.caption, margin=7), self.table))
         self.table.chosen.connect(self._go_to)
+        self.table.doubleClicked.connect(lambda: session.list_namesakes())
         session.area_changed.connect(self._area_changed)
         session.selection_changed.connect(self._slice_changed)
 
@@ -83,4 +85,5 @@ class SelectionPanel(Panel):
             row._replace(name=f"{s.name}: {short_name(row.name)}") if s.name else row
             for s, row in rows
         ]
-        self.table.show_table(selection_table(named))
+        shares = [row.self_time / by_kind[row.role] if by_kind[row.role] else None for row in named]
+        self.table.show_table(selection_table(named).with_shares("self_ns", shares))

@@ -2,12 +2,14 @@
 
 import re
 
-from viewer.analysis.tables import table_of
+from viewer.analysis.row_calls import WITH_CALLS, calls_like, table_with_shares
+from viewer.analysis.scope import Scope
 from viewer.model.table import EMPTY_TABLE, Table
 from viewer.ui import widgets
 from viewer.ui.panels.scoped import ScopedPanel
 from viewer.ui.run_loader import RunLoader
 from viewer.ui.session import Session
+from viewer.ui.tasks import TaskKey
 from viewer.ui.widgets.field import Field
 from viewer.ui.widgets.table_view import TableView
 
@@ -28,6 +30,7 @@ _TITLES = {
 
 class SummaryPanel(ScopedPanel[Table]):
     title = "Summary"
+    can_filter = True
     follows_area = True
 
     def __init__(self, session: Session, loader: RunLoader) -> None:
@@ -41,13 +44,18 @@ class SummaryPanel(ScopedPanel[Table]):
         self.peak = Field("The card's peak TFLOP/s", 210)
         self.peak.setToolTip("For the type that you care about. Press Enter to apply.")
         self.table = TableView("Summary")
-        top = widgets.row(self.which, widgets.STRETCH, self.pattern, self.peak, margin=2)
+        self.all_calls = widgets.button("All Calls", self._list_calls)
+        self.all_calls.setToolTip("List and light the calls of the chosen row (double-click)")
+        parts = self.which, widgets.STRETCH, self.pattern, self.peak, self.all_calls
+        top = widgets.row(*parts, margin=2)
+        self._row = -1
         self.setLayout(widgets.column(top, self.note, self.table))
 
         self.which.currentChanged.connect(self.refresh)
         self.pattern.entered.connect(self._pattern_entered)
         self.peak.entered.connect(self._peak_entered)
         self.table.chosen.connect(self._go_to)
+        self.table.doubleClicked.connect(self.all_calls.click)
         session.opened.connect(self._start_over)
 
     def _start_over(self) -> None:
@@ -62,12 +70,14 @@ class SummaryPanel(ScopedPanel[Table]):
     def choices(self) -> tuple[str]:
         return (list(_TITLES)[self.which.currentIndex()],)
 
-    ask = staticmethod(table_of)
+    ask = staticmethod(table_with_shares)
 
     def show_answer(self, table: Table | None) -> None:
         (name,) = self.choices()
         self.pattern.setVisible(name in ("classes", "devices"))
         self.peak.setVisible(name == "shapes")
+        self.all_calls.setVisible(name in WITH_CALLS)
+        self.all_calls.setEnabled(False)
         self.table.show_table(table or EMPTY_TABLE)
         self.show_note(table.note if table else "")
 
@@ -88,4 +98,19 @@ class SummaryPanel(ScopedPanel[Table]):
 
     def _go_to(self, row: int) -> None:
         if self._answer:
+            self._row = row
+            self.all_calls.setEnabled(
+                self.choices()[0] in WITH_CALLS and self._answer.events[row] >= 0
+            )
             self._session.go_to_row(self._answer, row)
+
+    def _list_calls(self) -> None:
+        session, view, table = self._session, self._session.current, self._answer
+        if view and table:
+            (name,), event, query = self.choices(), table.events[self._row], session.query(True)
+            title = table.value("name", self._row)
+            session.tasks.start(
+                TaskKey.SEARCH,
+                lambda workers: calls_like(Scope(view.document.index, query, workers), name, event),
+                lambda calls: session.list_events(title, {view: calls}),
+            )

@@ -19,6 +19,7 @@ from viewer.ui.theme import themes
 from viewer.ui.widgets import escaped
 from viewer.verdicts.explain import explain
 from viewer.verdicts.explanation import Explanation
+from viewer.verdicts.time_verdict import INCOMPLETE
 from viewer.view.selection import Highlight
 from viewer.view.trace_view import EventRef
 
@@ -162,7 +163,7 @@ def _paragraphs(explanation: Explanation) -> Iterator[str]:
         )
         yield widgets.pairs(culprits, "72")
         yield f"<p style='margin:1px 0 10px'><b>Try:</b> {escaped(diagnosis.advice)}</p>"
-    if not explanation.diagnoses and explanation.bars:
+    if not explanation.diagnoses and explanation.bars and explanation.verdict != INCOMPLETE:
         yield (
             "<p style='margin:0 0 10px'>No known cause of lost time costs much here. "
             "Summary and Call Tree show what the time is spent on.</p>"

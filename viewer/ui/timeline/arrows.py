@@ -29,6 +29,10 @@ def paint_flows(canvas: Canvas, rows: RowLayout, view: TraceView, everything: bo
         shown = np.union1d(shown, arriving[launches.source_ts[arriving] < edges[0]])
         length = launches.target_ts[shown] - launches.source_ts[shown]
         shown = shown[(length >= 0) & (length < viewport.span)]
+        sources = launches.source[shown]
+        lanes = view.scene.lanes
+        _, heights = rows.lanes_of(view, lanes.lane_group_of[sources], lanes.depth_of[sources])
+        shown = shown[heights > 0]  # from a folded section they would only be clutter
         dense = len(shown) > len(edges) // 2
         colour = translucent(
             canvas.theme.arrow, 0.12 if canvas.highlight else 0.22 if dense else 0.5

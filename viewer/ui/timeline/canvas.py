@@ -2,7 +2,7 @@
 
 import bisect
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 
@@ -16,7 +16,7 @@ from viewer.base.arrays import Array, Times
 from viewer.ui.theme import Theme
 from viewer.view.rows import BADGE, LANE
 from viewer.view.selection import Highlight
-from viewer.view.trace_view import Badge, TraceView
+from viewer.view.trace_view import Badge, Badges, TraceView
 from viewer.view.viewport import Viewport
 
 _FORMAT = QImage.Format.Format_ARGB32_Premultiplied
@@ -29,6 +29,7 @@ class Canvas:
     viewport: Viewport
     ratio: float  # device pixels for each logical one
     highlight: Highlight | None = None
+    shows_compatibility: bool = False
     _edges: dict[int, Array] = field(default_factory=dict)
 
     @property
@@ -88,6 +89,20 @@ class Canvas:
         painter.drawRoundedRect(QRectF(x, y, width, LANE), 4, 4)
         painter.restore()
         self.text(text, x + 6, y, width - 11, self.theme.base)
+
+    def shown(self, badges: Iterable[Badges]) -> list[Badges]:
+        return [b for b in badges if self.shows_compatibility or b.badge > Badge.COMPATIBILITY]
+
+    def legend(self, entries: Sequence[tuple[int, str]], left: float, y: float) -> None:
+        """Fills with their meanings, at the right end. The last go where room is short."""
+        widths = [self.text_width(text, self.theme.faint) + 24 for _, text in entries]
+        right = self.viewport.left + self.viewport.width
+        fitting = bisect.bisect(list(accumulate(widths)), right - left)
+        x = right - sum(widths[:fitting])
+        for (fill, text), width in zip(entries[:fitting], widths, strict=False):
+            self.painter.fillRect(QRectF(x, y + 4, 9, 9), QColor(int(self.theme.fills[0, fill])))
+            self.text(text, x + 13, y, width, self.theme.faint)
+            x += width
 
     def badge(self, badge: Badge, x: float, y: float) -> None:
         """Centred on x and y."""

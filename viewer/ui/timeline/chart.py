@@ -5,8 +5,9 @@ import time
 from dataclasses import replace
 
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import (
+    QContextMenuEvent,
     QFocusEvent,
     QHelpEvent,
     QImage,
@@ -43,12 +44,17 @@ MOVES: dict[int, tuple[int, int]] = {
     Qt.Key.Key_A: (0, -1),
     Qt.Key.Key_D: (0, 1),
 }
+_HISTORY_BUTTONS = {Qt.MouseButton.BackButton: -1, Qt.MouseButton.ForwardButton: 1}
 _TAP_SECONDS = 0.1
 _DRAG_PIXELS = 4
 
 
 class TimelineChart(pg.GraphicsView):  # type: ignore[misc]
     moved = Signal()
+    jumping = Signal()
+    hover_changed = Signal()
+    menu_requested = Signal(QPoint)  # on the screen
+    history_requested = Signal(int)  # -1 for back, 1 for forward
     moment_chosen = Signal(object, object, int)  # view, device, step
 
     def __init__(self, session: Session) -> None:
@@ -68,6 +74,7 @@ class TimelineChart(pg.GraphicsView):  # type: ignore[misc]
         self._panning = self._dragging = False
         self._held: set[int] = set()
         self._last_tick = 0.0
+        self._window_width = 0
         self._ticker = QTimer(self, interval=15)
         self._ticker.timeout.connect(self._tick)
         self._ready = True
@@ -96,10 +103,22 @@ class TimelineChart(pg.GraphicsView):  # type: ignore[misc]
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         super().resizeEvent(event)
         if self._ready:
-            self.time.width = max(1, self.width() - TITLE_WIDTH)
+            self._set_width(max(1, self.width() - TITLE_WIDTH))
             self.rows.room = max(1, self.height() - ruler.HEIGHT)
             self.rows.arrange()
             self.refresh()
+
+    def _set_width(self, width: int) -> None:
+        """When a panel comes or goes, the slices stay where they are, under the pointer."""
+        time, before = self.time, self.time.width
+        time.width = width
+        if width != before and self.window().width() == self._window_width:
+            span, start = time.span * width // before, time.start
+            chosen = self._session.chosen_time()
+            if chosen and start + span < chosen[0] + span // 20 and chosen[0] < time.end:
+                start = min(chosen[0] - span // 2, time.end - span)
+            time.show(start, start + span)
+        self._window_width = self.window().width()
 
     def move_by(self, zoom: int, pan: int, seconds: float = _TAP_SECONDS) -> None:
         """Zoom at the pointer, or else at the selection, or else at the middle."""
@@ -203,21 +222,40 @@ class TimelineChart(pg.GraphicsView):  # type: ignore[misc]
             self._select_area(box)
         elif self._press is not None and not self._dragging and not self._panning:
             self._click(event.position())
+        elif not self._dragging and event.button() == Qt.MouseButton.RightButton:
+            self._offer_menu(event)
+        elif event.button() in _HISTORY_BUTTONS:
+            self.history_requested.emit(_HISTORY_BUTTONS[event.button()])
         self._press = None
         self.refresh()
 
+    def _offer_menu(self, event: QMouseEvent) -> None:
+        """On release, since dragging with that button pans. A selected area stays."""
+        position, area = event.position(), self._session.area
+        is_in_area = area and area.start <= self.time.time(position.x()) <= area.end
+        if position.x() >= TITLE_WIDTH and not is_in_area:
+            self._session.select_area(None)
+            self._session.select(self.event_at(position))
+        self.menu_requested.emit(event.globalPosition().toPoint())
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        if event.reason() == QContextMenuEvent.Reason.Keyboard:
+            self.menu_requested.emit(event.globalPos())
+
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        if ref := self.event_at(event.position()):
+        if event.button() == Qt.MouseButton.LeftButton and (ref := self.event_at(event.position())):
             self.zoom_to(*ref.view.span(ref.event))
         else:
             self.mousePressEvent(event)
 
     def leaveEvent(self, _: QEvent) -> None:
         self._pointer = self.item.hovered = None
+        self.hover_changed.emit()
         self.viewport().update()
 
     def zoom_to(self, start: int, end: int, margin: float = 0.5) -> None:
         """Zoom so that this time fills the view, with `margin` times its length on each side."""
+        self.jumping.emit()
         room = int((end - start) * margin) if end > start else min(self.time.span // 2, 20_000)
         self.time.show(start - room, end + room)
         self.refresh()
@@ -259,6 +297,7 @@ class TimelineChart(pg.GraphicsView):  # type: ignore[misc]
         hovered = self.rows.item_at(position.y()) if position.x() < TITLE_WIDTH else None
         if hovered is not self.item.hovered:
             self.item.hovered = hovered
+            self.hover_changed.emit()
             self.viewport().update()
         if position.x() >= TITLE_WIDTH:
             QToolTip.showText(event.globalPosition().toPoint(), self.describe(position), self)

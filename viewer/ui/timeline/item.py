@@ -31,7 +31,7 @@ from viewer.view.viewport import Viewport
 TITLE_WIDTH = 210
 PIN_WIDTH = 22
 _NOTE_LEVELS = 3
-_THREAD = re.compile(r"^thread (\S+) \(([^()]+)\)")  # its name says more than its number
+_NAME_AND_ID = re.compile(r"(.*?)((?: \d+)?)", re.S)
 
 
 class TimelineItem(pg.GraphicsObject):  # type: ignore[misc]
@@ -50,7 +50,9 @@ class TimelineItem(pg.GraphicsObject):  # type: ignore[misc]
     def paint(self, painter: QPainter, *_options: Any) -> None:
         session, viewport, rows = self._session, self._viewport, self._rows
         ratio = painter.device().devicePixelRatioF()
-        canvas = Canvas(painter, theme(), viewport, ratio, session.highlight)
+        canvas = Canvas(
+            painter, theme(), viewport, ratio, session.highlight, session.shows_compatibility
+        )
         right, bottom = viewport.left + viewport.width, rows.top + rows.room
         painter.fillRect(0, 0, viewport.left, bottom, QColor(canvas.theme.window))
         painter.fillRect(viewport.left, 0, viewport.width, bottom, QColor(canvas.theme.base))
@@ -103,7 +105,9 @@ class TimelineItem(pg.GraphicsObject):  # type: ignore[misc]
         top, width = self._rows.screen_top(heading), canvas.viewport.left + canvas.viewport.width
         canvas.painter.fillRect(0, top, width, heading.height, QColor(canvas.theme.band))
         _chevron(canvas, 11, top + heading.height / 2, heading.folded)
-        canvas.text(heading.title, 22, top + 2, width / 2, canvas.theme.text, bold=True)
+        used = canvas.text(heading.title, 22, top + 2, width / 2, canvas.theme.text, bold=True)
+        if not heading.folded:
+            canvas.legend(heading.spec.legend, used + 50, top + 2)
 
     def _row(self, canvas: Canvas, row: Row, visible: range) -> None:
         painter, colours, viewport = canvas.painter, canvas.theme, canvas.viewport
@@ -117,11 +121,7 @@ class TimelineItem(pg.GraphicsObject):  # type: ignore[misc]
             _chevron(canvas, 15, y + LANE / 2, row.folded)
         has_pin = row.pinned or row is self.hovered
         room = viewport.left - 30 - PIN_WIDTH * has_pin
-        title = _THREAD.sub(r"\2 \1", row.spec.title)
-        title = f"{row.section.title} · {title}" if row.pinned else title
-        detail = canvas.text_width(row.spec.detail, colours.faint) + 6 if row.spec.detail else 0
-        used = canvas.text(title, 26, y, room - detail, colours.text)
-        canvas.text(row.spec.detail, 32 + used, y, detail, colours.faint)
+        _title(canvas, row, y, room)
         if row.height >= LANE + 14:
             canvas.text(row.scale(), 26, y + 13, room, colours.faint)
         if isinstance(row, AllocationRow):
@@ -259,6 +259,20 @@ class TimelineItem(pg.GraphicsObject):  # type: ignore[misc]
         canvas.painter.setPen(QPen(QColor(colour), 1, Qt.PenStyle.DashLine))
         canvas.painter.drawLine(int(x), 0, int(x), self._rows.top + self._rows.room)
         return True
+
+
+def _title(canvas: Canvas, row: Row, y: float, room: float) -> None:
+    """Where room is short, the name is cut rather than the id that tells it from others."""
+    colours = canvas.theme
+    title = f"{row.section.title} · {row.spec.title}" if row.pinned else row.spec.title
+    found = _NAME_AND_ID.fullmatch(title)
+    assert found
+    name, number = found.groups()
+    detail = f"  {row.spec.detail}" if row.spec.detail else ""
+    after = canvas.text_width(number, colours.text) + canvas.text_width(detail, colours.faint)
+    used = canvas.text(name, 26, y, max(room - after, room / 4), colours.text)
+    used += canvas.text(number, 26 + used, y, room - used, colours.text)
+    canvas.text(detail, 26 + used, y, room - used + 1, colours.faint)
 
 
 def _chevron(canvas: Canvas, x: float, y: float, folded: bool) -> None:

@@ -113,7 +113,7 @@ class Overview(QWidget):
             painter.fillRect(int(viewport.x(time)), 3, 1, LANE - 4, QColor(colours.line))
             canvas.text(text, viewport.x(time) + 4, 0, 100, colours.faint)
         for view in views:
-            for placed in view.all_badges:
+            for placed in canvas.shown(view.all_badges):
                 for x in viewport.xs(
                     placed.times[thinned(placed, viewport, view.offset)], view.offset
                 ).tolist():
@@ -138,6 +138,7 @@ class Overview(QWidget):
         return inside and shown.span < whole.span and self._grip_at(x) is None
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._timeline.jumping.emit()
         x = self._pressed_x = event.position().x()
         time, grip = self.whole().time(x), self._grip_at(x)
         self._sliding, self._dragged = self._can_slide(x), False

@@ -5,14 +5,15 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor, QPainter
 
 from viewer.analysis.lanes import Band
+from viewer.base import formatting
 from viewer.base.arrays import Array, EventIds, Mask
 from viewer.model.kernel_names import short_name
-from viewer.ui.timeline.canvas import Canvas
+from viewer.ui.timeline.canvas import Canvas, faded
 from viewer.view.rows import PADDING
-from viewer.view.scene import SHADES
 from viewer.view.slice_row import SliceRow, under_columns
 
 _NARROWEST_LABEL = 30
+_LIT_OPACITY = 0.6
 
 
 def paint_slices(row: SliceRow, canvas: Canvas, top: int, visible: range) -> None:
@@ -23,7 +24,7 @@ def paint_slices(row: SliceRow, canvas: Canvas, top: int, visible: range) -> Non
     edges, lane_group = canvas.edges(row.view), row.lane_group
     lanes = enumerate(under_columns(lane_group.lane(depth), edges) for depth in depths)
     found = {n: columns for n, columns in lanes if columns is not None}
-    marked = row.view.badges.get(row.index, ())
+    marked = canvas.shown(row.view.badges.get(row.index, ()))
     badges = [(m.badge, *place) for m in marked for place in row.badge_places(m, canvas.viewport)]
     if found:
         events = np.full((max(found) + 1, canvas.columns), -1, np.int32)
@@ -34,7 +35,9 @@ def paint_slices(row: SliceRow, canvas: Canvas, top: int, visible: range) -> Non
             _paint_instants(row, canvas, events[0], dimmed[0], top)
         else:
             indented = {event for *_, event in badges}
-            _paint_lanes(row, canvas, events, dimmed, top + first * pitch, pitch, indented)
+            opacity = _opacity(row, canvas, events, dimmed, depths) if row.shows_work else None
+            lanes_top = top + first * pitch
+            _paint_lanes(row, canvas, events, dimmed, opacity, lanes_top, pitch, indented)
     for badge, x, y, _ in badges:
         canvas.badge(badge, x, top + y)
 
@@ -53,11 +56,24 @@ def _light(row: SliceRow, canvas: Canvas, events: EventIds, depths: list[int] | 
     return dimmed
 
 
+def _opacity(
+    row: SliceRow, canvas: Canvas, events: EventIds, dimmed: Mask, depths: list[int] | range
+) -> Array:
+    edges = canvas.edges(row.view)
+    opacity = np.array(
+        [row.opacity(depth, edges, own >= 0) for depth, own in zip(depths, events, strict=False)]
+    )
+    if canvas.highlight and canvas.highlight.masks:
+        np.maximum(opacity, _LIT_OPACITY, out=opacity, where=~dimmed)
+    return opacity
+
+
 def _paint_lanes(
     row: SliceRow,
     canvas: Canvas,
     events: EventIds,
     dimmed: Mask,
+    opacity: Array | None,
     top: float,
     pitch: float,
     indented: set[int],
@@ -71,11 +87,14 @@ def _paint_lanes(
     at = np.flatnonzero(begins)
     run, widths, dim = flat[at], np.diff(at, append=len(flat)), dimmed.ravel()[at]
     names = trace.name.take(run)
-    fill = trace.role.take(run) * np.uint16(SHADES) + row.view.scene.shade.take(names)
+    fill = row.view.scene.fills.of_event.take(run)
     argb = np.where(run >= 0, canvas.theme.fills[2 * dim, fill], np.uint32(0)).repeat(widths)
     edged = np.flatnonzero((run >= 0) & (widths > 3 * canvas.ratio))
     argb[at[edged] + widths[edged] - 1] = canvas.theme.fills[2 * dim[edged] + 1, fill[edged]]
-    canvas.pixels(argb.reshape(events.shape), top, pitch, gap=0 if row.folded else 1)
+    image = argb.reshape(events.shape)
+    canvas.pixels(
+        image if opacity is None else faded(image, opacity), top, pitch, gap=0 if row.folded else 1
+    )
     if row.folded:
         return
     wide = edged[widths[edged] >= _NARROWEST_LABEL * canvas.ratio]
@@ -93,6 +112,8 @@ def _paint_lanes(
     ):
         text = short_name(trace.strings[name])
         indent = 5 * (event in indented)  # clear of its badge
+        if canvas.text_width(text, inks[faint]) > room:
+            text = formatting.without_file(text)
         canvas.text(text, x + 4 + indent, y, room - indent, inks[faint])
 
 

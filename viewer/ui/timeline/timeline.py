@@ -1,15 +1,18 @@
 """The timeline as the window sees it: overview, rows and scroll bar, and the commands for them."""
 
 import numpy as np
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QScrollBar, QWidget
 
 from viewer.analysis.launch_chain import launch_chain, launched_with, work_under
+from viewer.base.arrays import EventIds
 from viewer.base.intervals import Intervals, between, intersection, length_of
 from viewer.ui import settings, widgets
 from viewer.ui.session import Session
 from viewer.ui.timeline.chart import TimelineChart
 from viewer.ui.timeline.overview import Overview
+from viewer.view.first_view import busy_time
+from viewer.view.history import History, Stop
 from viewer.view.rows import LANE, Row
 from viewer.view.selection import Area, Place
 from viewer.view.slice_row import SliceRow
@@ -20,6 +23,7 @@ _READABLE_PIXELS = 40
 
 class Timeline(QWidget):
     filter_changed = Signal(str)
+    settled = Signal()  # it has stopped moving, or its selection has changed
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -33,6 +37,13 @@ class Timeline(QWidget):
         self._followed: list[int] = []  # the ends among which the last arrow was chosen
         self.setLayout(widgets.column(self.overview, widgets.row(self.chart, self._bar, gap=0)))
         self.setFocusProxy(self.chart)
+        self._history, self._last_stop = History(), self._stop()
+        # One jump can take several moves, so its start is where things stood before that event.
+        self._settling = QTimer(self, singleShot=True, interval=0)
+        self._settling.timeout.connect(self._settle)
+        self.chart.moved.connect(self._settling.start)
+        self.chart.jumping.connect(lambda: self._history.leave(self._last_stop))
+        self.chart.history_requested.connect(self.go)
         self._bar.valueChanged.connect(self._scrolled)
         self.chart.moved.connect(self._update_bar)
         session.views_changed.connect(self._show_views)
@@ -44,9 +55,11 @@ class Timeline(QWidget):
 
     def _show_views(self) -> None:
         time = self.chart.time
-        was_whole = time.start <= time.bounds[0] and time.end >= time.bounds[1]
+        was_whole = self.shows_all
         by_order, self._by_order = self._by_order, self._session.look.by_order
         time.bounds = self._session.extent()
+        if by_order != self._by_order:
+            self._history = History()  # its times were on the other axis
         if was_whole or by_order != self._by_order:
             time.fit()
         time.show(time.start, time.end)
@@ -57,7 +70,33 @@ class Timeline(QWidget):
     def arrive(self) -> None:
         self.chart.rows.fit()
         self.filter_changed.emit("")
-        self.fit()
+        self.chart.time.fit()
+        if busy := busy_time(self._session.views):
+            self.chart.zoom_to(*busy, margin=0.04)
+        self.chart.refresh()
+        self._history, self._last_stop = History(), self._stop()
+
+    def _stop(self) -> Stop:
+        time, ref = self.chart.time, self._session.selection
+        selection = (ref.view.document.path, ref.event) if ref else None
+        return Stop(time.start, time.end, self.chart.rows.scroll, selection)
+
+    def _settle(self) -> None:
+        self._last_stop = self._stop()
+        self.settled.emit()
+
+    def can_go(self, direction: int) -> bool:
+        return self._history.can_go(direction, self._stop())
+
+    def go(self, direction: int) -> None:
+        """Back or forward over jumps."""
+        stop = self._history.go(direction, self._stop())
+        path, event = stop.selection or (None, -1)
+        view = next((view for view in self._session.views if view.document.path == path), None)
+        self._session.select(EventRef(view, event) if view else None)
+        self.chart.time.show(stop.start, stop.end)
+        self.chart.rows.scroll_to(stop.scroll)
+        self.chart.refresh()
 
     def _update_bar(self) -> None:
         rows = self.chart.rows
@@ -74,6 +113,8 @@ class Timeline(QWidget):
     def _reveal(self, place: Place, zoom: bool = True) -> None:
         """Move as little as makes this time readable."""
         start, end, ref = place
+        if zoom:
+            self.chart.jumping.emit()
         time = self.chart.time
         pixels = (end - start) * time.width / time.span
         if zoom and end > start and not _READABLE_PIXELS <= pixels <= time.width:
@@ -84,7 +125,7 @@ class Timeline(QWidget):
         if ref and (row := self._row_of(ref)):
             launch = int(ref.view.scene.launches.launch_of[ref.event])
             if zoom and launch >= 0 and (caller := self._row_of(EventRef(ref.view, launch))):
-                caller.folded = False
+                caller.folded = caller.section.folded = False
             self.chart.rows.bring_up(row, int(ref.view.scene.lanes.depth_of[ref.event]))
             self.filter_changed.emit(self.chart.rows.filter)
         self.chart.refresh()
@@ -109,7 +150,13 @@ class Timeline(QWidget):
             return None
         return self.chart.rows.row_of(ref.view, int(ref.view.places(np.array([ref.event]))[1][0]))
 
+    @property
+    def shows_all(self) -> bool:
+        time = self.chart.time
+        return time.start <= time.bounds[0] and time.end >= time.bounds[1]
+
     def fit(self) -> None:
+        self.chart.jumping.emit()
         self.chart.time.fit()
         self.chart.refresh()
 
@@ -131,17 +178,17 @@ class Timeline(QWidget):
         self.chart.rows.arrange()
         self.chart.refresh()
 
-    def _chosen_row(self) -> Row | None:
+    def chosen_row(self) -> Row | None:
         hovered, ref = self.chart.item.hovered, self._session.selection
         return hovered if isinstance(hovered, Row) else ref and self._row_of(ref)
 
     def pin(self) -> None:
-        if row := self._chosen_row():
+        if row := self.chosen_row():
             row.pinned = not row.pinned
             self._rearrange()
 
     def fold(self) -> None:
-        if (row := self._chosen_row()) and row.can_fold:
+        if (row := self.chosen_row()) and row.can_fold:
             row.folded = not row.folded
             self._rearrange()
 
@@ -150,30 +197,37 @@ class Timeline(QWidget):
             row.section.folded = folded
         self._rearrange()
 
-    def follow(self, direction: int) -> None:
-        """Along an arrow. Back from a launch call is its op; on from an op is its work."""
-        if not (ref := self._session.selection):
-            return
-        launches = ref.view.scene.launches
-        if direction < 0:
-            chain = launch_chain(ref.view.index, ref.event)
-            ends = launches.incoming(ref.event).tolist() or (chain.ops + chain.annotations)[:1]
-        else:
-            work = work_under(ref.view.index, ref.event)
-            work = work[np.argsort(ref.view.trace.ts[work], kind="stable")]
-            ends = launches.outgoing(ref.event).tolist() or work.tolist()
-        if ends:
-            self._followed = ends
-            self._session.go_to(EventRef(ref.view, ends[0]))
+    def _arrow_ends(self, ref: EventRef, direction: int) -> EventIds:
+        """Back from a launch call is its op; on from an op is its work."""
+        launches, index = ref.view.scene.launches, ref.view.index
+        if direction > 0:
+            ends = launches.outgoing(ref.event)
+            return ends if len(ends) else work_under(index, ref.event)
+        if len(ends := launches.incoming(ref.event)):
+            return ends
+        chain = launch_chain(index, ref.event)
+        return np.array((chain.ops + chain.annotations)[:1], np.int64)
 
-    def other_arrow(self, direction: int) -> None:
-        """To another end of the arrows last followed, as with the kernels of a graph."""
+    def has_arrow(self, direction: int) -> bool:
+        ref = self._session.selection
+        return bool(ref and len(self._arrow_ends(ref, direction)))
+
+    def follow(self, direction: int) -> None:
+        if (ref := self._session.selection) and len(ends := self._arrow_ends(ref, direction)):
+            self._followed = ends[np.argsort(ref.view.trace.ts[ends], kind="stable")].tolist()
+            self._session.go_to(EventRef(ref.view, self._followed[0]))
+
+    def fellow_ends(self) -> list[int]:
+        """Of the arrows last followed, or the kernels of the selection's graph."""
         if not (ref := self._session.selection):
-            return
+            return []
         ends = self._followed
         if ref.event not in ends:
             ends = launched_with(ref.view.index, ref.event).tolist()
-        if ref.event in ends:
+        return ends if ref.event in ends and len(ends) > 1 else []
+
+    def other_arrow(self, direction: int) -> None:
+        if (ref := self._session.selection) and (ends := self.fellow_ends()):
             self._step_to(EventRef(ref.view, ends[(ends.index(ref.event) + direction) % len(ends)]))
 
     def _step_to(self, ref: EventRef) -> None:

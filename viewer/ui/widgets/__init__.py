@@ -99,6 +99,11 @@ def button(text: str, action: Callable[[], object], *, primary: bool = False) ->
     return result
 
 
+def make_primary(widget: QPushButton, primary: bool) -> None:
+    widget.setProperty("primary", primary)
+    widget.style().polish(widget)
+
+
 def page() -> QTextBrowser:
     """Shows our own HTML, and never follows a link by itself."""
     result = QTextBrowser()

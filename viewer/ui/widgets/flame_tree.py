@@ -7,6 +7,7 @@ from viewer.base import formatting
 from viewer.model.flame import FlameNode, FlamePath
 from viewer.model.kernel_names import short_name
 from viewer.ui import widgets
+from viewer.ui.widgets.cell_painter import SHARE, CellPainter
 
 _PATH = Qt.ItemDataRole.UserRole
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
@@ -25,9 +26,10 @@ class FlameTree(QTreeWidget):
         self.setHeaderLabels(["Name", "Total", "Share", "Self"])
         self.setUniformRowHeights(True)
         self.setIndentation(13)
+        self.setItemDelegate(CellPainter(self))
         self.header().setStretchLastSection(False)
         self.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        for column, widest in enumerate(["999.9 ms", "Share", "999.9 ms"], 1):
+        for column, widest in enumerate(["999.9 ms", "Share 100%", "999.9 ms"], 1):
             self.headerItem().setTextAlignment(column, _RIGHT)
             self.setColumnWidth(column, self.fontMetrics().horizontalAdvance(widest) + 18)
         self.itemExpanded.connect(lambda item: self._fill(item, self._path_of(item)))
@@ -70,6 +72,7 @@ class FlameTree(QTreeWidget):
             ]
             item = self._items[node] = QTreeWidgetItem(parent, texts)
             item.setData(0, _PATH, len(self._paths))
+            item.setData(2, SHARE, node.total / max(path[0].total, 1))
             item.setToolTip(0, widgets.tooltip(node.name))
             self._paths.append((*path, node))
             for column in range(1, len(texts)):

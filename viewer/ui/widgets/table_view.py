@@ -3,33 +3,36 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 from PySide6.QtCore import (
     QAbstractTableModel,
+    QItemSelectionModel,
     QModelIndex,
     QPersistentModelIndex,
     QSize,
     Qt,
     Signal,
 )
-from PySide6.QtGui import QAction, QColor, QKeyEvent, QKeySequence
+from PySide6.QtGui import QAction, QColor, QKeyEvent, QKeySequence, QResizeEvent
 from PySide6.QtWidgets import (
     QAbstractItemView,
-    QHeaderView,
     QTableView,
 )
 
 from viewer.model.table import EMPTY_TABLE, Column, Order, Table, Unit
 from viewer.ui import widgets
+from viewer.ui.widgets.cell_painter import SHARE, CellPainter
 
 Index = QModelIndex | QPersistentModelIndex
 
 _Role = Qt.ItemDataRole
+_NARROWEST, _PROSE = 120, 10_000  # pixels for a first column
 _WIDEST = {
     Unit.COUNT: "9,999,999",
     Unit.BYTES_PER_SECOND: "99.9 GB/s",
     Unit.FLOPS: "999.9 GFLOP",
     Unit.FLOPS_PER_SECOND: "999.9 GFLOP/s",
-    Unit.SHARE: "100%",
+    Unit.SHARE: "100% of all",
 }
 
 
@@ -48,7 +51,20 @@ class _Model(QAbstractTableModel):
         self.table = EMPTY_TABLE
         self.order: Order = ()
         self.ticks: TickBoxes | None = None
-        self.sorted_by, self.sign = -1, ""
+        self.sorted_by, self.is_descending = -1, False
+        self.filter = ""
+
+    def arrange(self) -> None:
+        self.beginResetModel()
+        order: Order = range(self.table.row_count)
+        if self.sorted_by >= 0:
+            order = self.table.order_by(self.columns[self.sorted_by])
+            order = order[::-1] if self.is_descending else order
+        if self.filter.strip() and len(order):
+            order = np.asarray(order)
+            order = order[self.table.rows_with(self.filter)[order]]
+        self.order = order
+        self.endResetModel()
 
     @property
     def columns(self) -> Sequence[Column]:
@@ -73,6 +89,13 @@ class _Model(QAbstractTableModel):
             return Qt.CheckState.Checked if is_ticked else Qt.CheckState.Unchecked
         if role == _Role.DecorationRole and self.table.colours and index.column() == 0:
             return QColor(self.table.colours[int(self.order[index.row()])])
+        if role == SHARE and self.columns[index.column()].unit is Unit.SHARE:
+            column = self.columns[index.column()]
+            return (
+                None
+                if column.is_signed
+                else self.table.value(column.key, int(self.order[index.row()]))
+            )
         if role in (_Role.DisplayRole, _Role.ToolTipRole):
             value = self.table.value(self.columns[index.column()].key, int(self.order[index.row()]))
             if role == _Role.DisplayRole:
@@ -100,15 +123,13 @@ class _Model(QAbstractTableModel):
             return self._alignment(section)
         if role == _Role.InitialSortOrderRole and not self.columns[section].is_text:
             return Qt.SortOrder.DescendingOrder.value
-        sign = self.sign if section == self.sorted_by else ""
+        sign = "" if section != self.sorted_by else "↓ " if self.is_descending else "↑ "
         return sign + self.columns[section].title if role == _Role.DisplayRole else None
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
         if 0 <= column < len(self.columns):
-            self.beginResetModel()
-            step, self.sign = (-1, "↓ ") if order == Qt.SortOrder.DescendingOrder else (1, "↑ ")
-            self.order, self.sorted_by = self.table.order_by(self.columns[column])[::step], column
-            self.endResetModel()
+            self.sorted_by, self.is_descending = column, order == Qt.SortOrder.DescendingOrder
+            self.arrange()
 
 
 class TableView(QTableView):
@@ -126,14 +147,20 @@ class TableView(QTableView):
         self.setIconSize(QSize(11, 11))
         self.setTabKeyNavigation(False)
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
-        self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+        self.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
+        self.setItemDelegate(CellPainter(self))
+        self._name_width: int | None = None  # that the first column would like
         self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 7)
         self.horizontalHeader().setHighlightSections(False)
         self.horizontalHeader().setMinimumSectionSize(60)
-        self.pressed.connect(self._choose)
+        self.pressed.connect(self._pressed)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
-        for text, action in (("Copy Table", self.copy), ("Export Table as CSV…", self.export)):
+        for text, action in (
+            ("Copy Rows", self.copy),
+            ("Copy Table", lambda: self.copy_requested.emit(self.contents())),
+            ("Export Table as CSV…", self.export),
+        ):
             entry = QAction(text, self)
             entry.triggered.connect(action)
             self.addAction(entry)
@@ -141,22 +168,38 @@ class TableView(QTableView):
     def show_table(self, table: Table, ticks: TickBoxes | None = None) -> None:
         model, header = self._model, self.horizontalHeader()
         header.setSortIndicator(-1, Qt.SortOrder.DescendingOrder)
-        model.beginResetModel()
-        model.table, model.order, model.sorted_by = table, range(table.row_count), -1
-        model.ticks = ticks
-        model.endResetModel()
+        model.table, model.ticks, model.sorted_by, model.order = table, ticks, -1, ()
+        model.arrange()
         self.setSortingEnabled(all(map(table.can_sort, table.shown_columns)))
         header.setSortIndicatorShown(False)  # it would cover a right-aligned title
         sample = list(table.shown_rows(30))
+        self._name_width = None
         for number, column in enumerate(table.shown_columns):
             if column.is_text and number == 0:
-                header.setSectionResizeMode(number, QHeaderView.ResizeMode.Stretch)
+                widths = [self.fontMetrics().horizontalAdvance(row[0]) for row in sample]
+                self._name_width = _PROSE if column.is_prose else max([_NARROWEST, *widths]) + 40
                 continue
             texts = ["↓ " + column.title, _WIDEST.get(column.unit, "999.9 MiB")]
             if column.is_text:
                 texts += [row[number][:36] for row in sample]
-            header.setSectionResizeMode(number, QHeaderView.ResizeMode.Interactive)
             header.resizeSection(number, max(map(self.fontMetrics().horizontalAdvance, texts)) + 22)
+        self._fit_names()
+
+    def _fit_names(self) -> None:
+        """No wider than they need, so that the numbers stay near them."""
+        if self._name_width is not None:
+            header = self.horizontalHeader()
+            room = self.viewport().width() - (header.length() - header.sectionSize(0))
+            header.resizeSection(0, max(_NARROWEST, min(self._name_width, room)))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit_names()
+
+    def filter_rows(self, text: str) -> None:
+        if text != self._model.filter:
+            self._model.filter = text
+            self._model.arrange()
 
     def clear(self) -> None:
         self.show_table(EMPTY_TABLE)
@@ -169,8 +212,20 @@ class TableView(QTableView):
         return len(self._model.order)
 
     def choose(self, row: int) -> None:
-        self.setCurrentIndex(self._model.index(row, 0))
+        how = QItemSelectionModel.SelectionFlag
+        self.selectionModel().setCurrentIndex(
+            self._model.index(row, 0), how.ClearAndSelect | how.Rows
+        )
         self._choose(self.currentIndex())
+
+    def _pressed(self, index: QModelIndex) -> None:
+        if sum(map(len, self._selected_ranges())) <= 1:  # adding rows to a selection goes nowhere
+            self._choose(index)
+
+    def _selected_ranges(self) -> list[range]:
+        selection = self.selectionModel().selection()
+        parts = (selection.at(number) for number in range(selection.count()))
+        return [range(part.top(), part.bottom() + 1) for part in parts]
 
     def _choose(self, index: QModelIndex) -> None:
         if index.isValid():
@@ -186,14 +241,16 @@ class TableView(QTableView):
             Qt.Key.Key_Return,
             Qt.Key.Key_Enter,
         ):
-            self._choose(self.currentIndex())
+            self._pressed(self.currentIndex())
 
     def contents(self) -> Table:
         """As it is sorted."""
         return self._model.table.in_order(self._model.order)
 
     def copy(self) -> None:
-        self.copy_requested.emit(self.contents())
+        """The selected rows, or all if none is."""
+        rows = sorted(set().union(*self._selected_ranges())) or range(self.count)
+        self.copy_requested.emit(self.contents().in_order(rows))
 
     def export(self) -> None:
         self.export_requested.emit(self.contents())

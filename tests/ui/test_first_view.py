@@ -1,0 +1,86 @@
+"""What a file shows before anything is clicked."""
+
+import numpy as np
+import pytest
+from PySide6.QtGui import QColor
+
+from tests.support import DAMAGED, RECORDED, TRAIN, launch, op
+from viewer.model.categories import Role
+from viewer.ui.theme import theme
+from viewer.view.fills import fill_of
+from viewer.view.scene import SectionKind
+from viewer.view.slice_row import SliceRow
+
+
+def ink(user):
+    """How far each pixel of the stream's row is from the background to a matrix product."""
+    user.space.flows.setChecked(False)
+    row = next(r for r in user.chart.rows.rows if isinstance(r, SliceRow) and r.shows_work)
+    image, time, y = user.pixels(), user.chart.time, user.chart.rows.screen_top(row) + 4
+    full = QColor(int(theme().fills[0, fill_of("gemm", Role.KERNEL)])).red()
+    first, last = (int(time.x(at)) for at in user.session.extent())
+    reds = np.array([image.pixelColor(x, y).red() for x in range(first, last)])
+    return (255 - reds) / (255 - full)
+
+
+@pytest.mark.parametrize("busy", [0.12, 0.5, 0.9])
+def test_the_ink_of_a_device_row_follows_its_busy_share(user, write, busy):
+    pairs = (launch(n + 1, 100 * n, 100 * n + 6, 100 * busy) for n in range(4000))
+    user.open(write([event for pair in pairs for event in pair]))
+    assert ink(user).mean() == pytest.approx(busy, abs=0.03)
+
+
+def test_a_lone_short_kernel_is_seen(user, write):
+    user.open(write([op("long", 0, 10**6), *launch(1, 430_000, 430_100, 1)]))
+    assert ink(user).max() > 0.7
+
+
+def test_colours_go_by_class_and_a_blocking_call_differs_from_a_launch(user, write):
+    names = "ampere_sgemm_128x64", "cutlass_gemm_nt", "ncclDevKernel_AllReduce"
+    kernels = (launch(n + 1, 10 * n, 100 + 100 * n, 90, name) for n, name in enumerate(names))
+    wait = op("cudaDeviceSynchronize", 50, 400, "cuda_runtime", correlation=9)
+    user.open(write([*(event for own in kernels for event in own), wait]))
+    image = user.pixels()
+    corners = (user.box(name).topLeft() for name in (*names, "cudaLaunchKernel", wait["name"]))
+    colours = [image.pixel(int(at.x()) + 3, int(at.y()) + 1) for at in corners]
+    assert colours[0] == colours[1]
+    assert len(set(colours)) == 4
+    host, device = user.session.current.scene.sections
+    assert [text for _, text in device.legend] == ["matrix product", "communication"]
+    assert [text for _, text in host.legend] == ["runtime call", "blocking call"]
+
+
+def test_a_healthy_file_looks_healthy(user):
+    user.open(TRAIN)
+    space = user.space
+    assert user.session.current.document.counts()  # which only other viewers trip over
+    assert (space.banner.text.text(), space.drawer.tabText(1)) == ("No damage found", "Findings")
+    assert not any(w.isVisible() for w in (space.save, space.repaired, space.details))
+    calm = user.pixels()
+    user.show_panel(space.findings)
+    assert (space.save.isVisible(), space.save.property("primary")) == (True, False)
+    assert user.pixels() != calm
+    user.open(DAMAGED)
+    assert (space.save.isVisible(), space.save.property("primary")) == (True, True)
+
+
+def test_backward_and_the_compute_stream_stay_unfolded(user):
+    user.open(TRAIN)
+    folded = [(row.spec.title, row.spec.detail) for row in user.chart.rows.rows if row.folded]
+    assert sorted(folded) == [("main 664", "Python stack"), ("memory", ""), ("memory", "")]
+
+
+def test_it_starts_where_something_happens(user, write):
+    user.open(write([op("setup", 0, 10**6), *(op("x", 900_000 + 10 * n, 5) for n in range(200))]))
+    assert user.chart.time.span < 3_000_000
+    assert user.box("x").left() < user.chart.time.left + 60
+    user.press("0")
+    assert user.chart.time.span > 10**9
+
+
+def test_ranks_leave_room_and_keep_their_rows_together(user):
+    user.open(RECORDED / "ddp")
+    assert user.chart.time.width >= 0.6 * user.window.width()
+    names = [i.view.name for i in user.chart.rows.items if i.kind is not SectionKind.PROFILER]
+    assert names == sorted(names)
+    assert len(set(names)) == 4

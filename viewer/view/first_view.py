@@ -1,0 +1,86 @@
+"""What a file first shows: which time, and which rows give way when room is short."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from viewer.analysis.lanes import Band
+from viewer.model.categories import Phase, Role, has_role
+from viewer.view.curve_row import CurveRow
+from viewer.view.findings_line import needs_review
+from viewer.view.rows import Row
+from viewer.view.slice_row import SliceRow
+from viewer.view.trace_view import TraceView
+
+_DEEP_PYTHON = 4
+_DEEP = 24
+_LITTLE_MEMORY = 1 << 20
+_SAMPLES, _FEW = 20_000, 12
+_MOST = 0.9  # of the events
+_MINOR = 0.05  # of the busiest row's events
+
+
+def busy_time(views: Sequence[TraceView]) -> tuple[int, int] | None:
+    """Where nearly everything happens, if that is a small part of the whole."""
+    if not views or any(v.trace.memory or needs_review(v.document.checked.groups) for v in views):
+        return None
+    first = min(view.scene.start + view.offset for view in views)
+    last = max(view.scene.end + view.offset for view in views)
+    parts = [_busy_time(view) for view in views]
+    start, end = min(start for start, _ in parts), max(end for _, end in parts)
+    if end - start > 5 * sum(stop - begin for begin, stop in parts):  # recorded at other times
+        start, end = parts[0]
+    return (start, end) if 0 < 2 * (end - start) < last - first else None
+
+
+def _busy_time(view: TraceView) -> tuple[int, int]:
+    """The shortest time in which most events start, widened to whole steps and to all device
+    work, which the verdict is about."""
+    trace, scene = view.trace, view.scene
+    events = np.arange(0, len(trace), len(trace) // _SAMPLES + 1)
+    events = events[has_role(trace.role[events], Role.OP, Role.LAUNCH, Role.KERNEL, Role.UNKNOWN)]
+    starts = np.sort(trace.ts[events[trace.phase[events] <= Phase.BEGIN]])
+    if len(starts) < _FEW:
+        return scene.start + view.offset, scene.end + view.offset
+    count = int(len(starts) * _MOST)
+    at = int((starts[count:] - starts[:-count]).argmin())
+    start, end = int(starts[at]), int(starts[at + count])
+    near = starts[(starts >= start - (end - start) // 2) & (starts <= end + (end - start) // 2)]
+    start, end = int(near[0]), int(near[-1])
+    if len(work := view.index.work):
+        start, end = min(start, int(trace.ts[work].min())), max(end, int(trace.end(work).max()))
+    for step in scene.steps:
+        if step.start < end and step.end > start and step.end - step.start < 2 * (end - start):
+            start, end = min(start, step.start), max(end, step.end)
+    return start + view.offset, end + view.offset
+
+
+def starts_folded(row: Row) -> bool:
+    """However much room there is."""
+    if isinstance(row, CurveRow):
+        return row.can_fold and row.spec.in_bytes and row.limits[1] < _LITTLE_MEMORY
+    if not isinstance(row, SliceRow):
+        return False
+    if row.lane_group.band == Band.PACKED_ANNOTATIONS:
+        return row.can_fold
+    return len(row.lane_group) > (_DEEP_PYTHON if row.lane_group.band == Band.PYTHON else _DEEP)
+
+
+def minor_rows(rows: Sequence[Row]) -> list[Row]:
+    """Those that may fold to make room, least telling first. Device work, busy threads and the
+    host's annotations are not among them."""
+    sizes = {row: len(row.lane_group.all.events) for row in rows if isinstance(row, SliceRow)}
+    busiest = max((n for row, n in sizes.items() if row.lane_group.band == Band.MAIN), default=0)
+
+    def is_minor(row: SliceRow) -> bool:
+        if row.lane_group.band == Band.ANNOTATIONS:
+            return row.spec.on_device
+        is_busy = row.lane_group.band == Band.MAIN and sizes[row] >= _MINOR * busiest
+        return not (row.shows_work or is_busy)
+
+    curves = [row for row in rows if isinstance(row, CurveRow)]
+    minor: list[Row] = [
+        *sorted(curves, key=lambda row: row.section.spec.is_device),
+        *sorted(filter(is_minor, sizes), key=sizes.__getitem__),
+    ]
+    return [row for row in minor if row.can_fold and not row.folded]
