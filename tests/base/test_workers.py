@@ -14,6 +14,7 @@ import viewer
 from tests.support import TRAIN, text_of
 from viewer import reading
 from viewer.base import workers
+from viewer.base.cores import quota
 from viewer.base.errors import Cancelled, TracemendError
 from viewer.reading.chrome import assemble
 
@@ -94,3 +95,25 @@ def test_no_temporary_file_is_made_while_a_worker_ends(tmp_path):
     )
     assert (done.returncode, done.stderr) == (1, b"")
     assert list(tmp_path.iterdir()) == []
+
+
+def test_the_pool_goes_by_the_work(monkeypatch):
+    monkeypatch.setattr(workers, "core_count", lambda: 128)
+    assert [workers.worker_count(mb * 10**6) for mb in (30, 205, 1000, 9000)] == [2, 4, 23, 61]
+
+
+@pytest.mark.parametrize(
+    ("files", "cores"),
+    [
+        ({"cpu.max": "250000 100000\n"}, 3),
+        ({"cpu.max": "max 100000\n"}, None),
+        ({"cpu/cpu.cfs_quota_us": "800000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 8),
+        ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, None),
+        ({}, None),
+    ],
+)
+def test_a_containers_quota(tmp_path, files, cores):
+    (tmp_path / "cpu").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    assert quota(tmp_path) == cores

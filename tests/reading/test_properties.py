@@ -3,22 +3,32 @@
 import contextlib
 import gzip
 import json
+import re
 import tempfile
 import zlib
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import viewer
-from tests.support import CASES, launch, meta, op, strict
+from tests.support import CASES, TRAIN, launch, meta, op, strict, text_of
+from viewer.analysis.index import TraceIndex
 from viewer.base.errors import TracemendError
 from viewer.base.workers import Workers
+from viewer.model.source import File
+from viewer.model.trace import COLUMN_TYPES
 from viewer.reading import MAX_TEXT
+from viewer.reading.chrome import head_start, stretch
 from viewer.reading.chrome.assemble import read_trace
+from viewer.reading.chrome.scanner import Scanner
 from viewer.reading.containers import decode
+from viewer.rules import runner
+from viewer.rules.findings import RepairOptions
 
 EVENTS = [
     op("first", 0, 900, "user_annotation", dims=[[1, 2], []], types=["a", ""]),
@@ -186,3 +196,110 @@ def test_where_chunks_fall_changes_nothing(data, chunk_bytes, stretch_bytes):
         )
 
     assert outcome(chunk_bytes=chunk_bytes, stretch_bytes=stretch_bytes) == outcome()
+
+
+def outcome_by(data, only_orjson, chunk_bytes):
+    """Everything that reading gives, with msgspec where it applies or with orjson alone."""
+    with pytest.MonkeyPatch.context() as patch, on_disk(data) as path:
+        if only_orjson:
+            patch.setattr(stretch, "read_stretch", partial(stretch.read_stretch, mends_keys=True))
+        try:
+            content = decode(path, Workers(), MAX_TEXT)
+            trace = read_trace(content, Workers(), chunk_bytes)
+        except viewer.TracemendError as error:
+            return str(error)
+        columns = {name: getattr(trace, name).tolist() for name in COLUMN_TYPES}
+        for name, table in (
+            ("name", trace.strings),
+            ("category", trace.strings),
+            ("track", trace.tracks),
+        ):
+            columns[name] = [table[number] for number in columns[name]]
+        series = {
+            (s.name, s.memory_of): (s.events.tolist(), s.values.tolist()) for s in trace.series
+        }
+        groups = runner.check(TraceIndex(trace), RepairOptions(), path).groups
+        findings = [(group.rule.id, group.events.tolist()) for group in groups]
+        return columns, series, trace.flaws.tolist(), trace.bound_to_next.tolist(), findings
+
+
+ODD_VALUES = [
+    *(b"1e400", b"null", b"true", b'"7"', b"1.5", b"-0", b"[]", b"{}", b"NaN", b"01", b"1."),
+    *(b"18446744073709551617", b"9223372036854775807", b"1712195495505582.123", b"8796093022208"),
+    *(
+        b'"\xff"',
+        b'"\\ud800"',
+        b'"\\u00e9"',
+        b'"\xc3\xa9"',
+        b'"a\tb"',
+        b'"\\q"',
+        b'"a : b"',
+        b'"\\":"',
+    ),
+    *(b'{"a": 1, "a": 2}', b"[" * 1100 + b"]" * 1100, b"[1," * 1100 + b"1" + b"]" * 1100),
+]
+USUAL_KEYS = [
+    b"ph",
+    b"cat",
+    b"name",
+    b"pid",
+    b"ts",
+    b"dur",
+    b"id",
+    b"bp",
+    b"s",
+    b"args",
+    b"bind_id",
+]
+USUAL_KEYS += [b"correlation", b"External id", b"Total Allocated", b"Device Id", b"x"]
+
+
+@st.composite
+def nearly_usual(draw):
+    memory = {"Device Type": 1, "Device Id": 0, "Total Allocated": 5, "Total Reserved": 9}
+    events = [op("aten::mm", 0, 90, **{"External id": 1, "x": [[1, 2]]}), *launch(1, 5, 20)]
+    events.append(op("[memory]", 7, 0, "cpu_instant_event", **memory) | {"ph": "i", "s": "t"})
+    text = json.dumps({"traceEvents": events * 4}, indent=draw(st.sampled_from([None, 1]))).encode()
+    for _ in range(draw(st.integers(0, 3))):
+        found = draw(st.sampled_from(list(re.finditer(rb'("[\w ]+"): ([^,{}\[\]]+)', text))))
+        key, value = b'"%b"' % draw(st.sampled_from(USUAL_KEYS)), draw(st.sampled_from(ODD_VALUES))
+        member = draw(
+            st.sampled_from(
+                [
+                    found[1] + b": " + value,
+                    key + b": " + found[2],
+                    found[0] + b", " + found[0],
+                    found[0] + b", " + key + b": " + value,
+                ]
+            )
+        )
+        text = text[: found.start()] + member + text[found.end() :]
+    return text
+
+
+@given(nearly_usual() | mangled(), st.sampled_from([150, 700, 1 << 17]))
+def test_both_parsers_give_the_same_columns_and_findings(data, chunk_bytes):
+    assert outcome_by(data, False, chunk_bytes) == outcome_by(data, True, chunk_bytes)
+
+
+def test_a_real_trace_is_read_by_the_fast_parser_and_alike():
+    data = text_of(TRAIN)
+    assert outcome_by(data, False, 1 << 16) == outcome_by(data, True, 1 << 16)
+    with on_disk(data) as path:
+        file = File.at(path)
+        chunks = list(Scanner(file, stretch.event_near(file, 100_000)).chunks(file.size))
+    assert sum(chunk.count for chunk in chunks if chunk.typed) > 0.9 * sum(c.count for c in chunks)
+
+
+@pytest.mark.parametrize("cut", [None, -20_000])
+def test_reading_while_unpacking_changes_nothing(write, monkeypatch, cut):
+    monkeypatch.setattr(head_start, "_LEAD", 600_000)
+    path = write(gzip.compress(text_of(TRAIN).replace(b'"dur": 1.', b'"dur": x.'), 1)[:cut], "t.gz")
+    early, size = head_start.HeadStart(Workers(), 0, 500_000), 500_000
+    content = decode(path, Workers(), MAX_TEXT, early.watch)
+    assert len(early._found) > 5
+    with_it = read_trace(content, Workers(), stretch_bytes=size, head_start=early)
+    without = read_trace(content, Workers(), stretch_bytes=size)
+    assert not early._found
+    assert all((getattr(with_it, name) == getattr(without, name)).all() for name in COLUMN_TYPES)
+    assert with_it.source.damage.start.tolist() == without.source.damage.start.tolist() != []

@@ -38,7 +38,8 @@ class CallTree:
             for thread, row in group_by(trace.home_of(slices), slices)
         }
         for row in threads.values():
-            self._nest(row)
+            if len(row) > 1:
+                self._nest(row)
         self.is_backward = trace.named(lambda name: name.startswith(producers.BACKWARD_OP))
         self._caller_of = self._callers_of_autograd(threads)
         for worker, caller in self._caller_of.items():

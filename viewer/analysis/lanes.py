@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from viewer.base.arrays import Array, Codes, EventIds, Times, among, group_by
+from viewer.base.arrays import Array, Codes, EventIds, Times, among, group_by, in_threads
 from viewer.model import nesting, producers
 from viewer.model.categories import ROLE_COUNT, Phase, Role
 from viewer.model.links import Links
@@ -73,7 +73,6 @@ class Lanes:
         """Each item of `packed` lists tracks that share their rows."""
         self.trace = trace
         self.packed_streams = {int(tracks[0]): len(tracks) for tracks in packed}
-        self.lane_groups: list[LaneGroup] = []
         self.lane_group_of = np.full(len(trace), -1, np.int32)
         self.depth_of = np.zeros(len(trace), np.int32)
         bands = _bands(trace)
@@ -88,23 +87,24 @@ class Lanes:
                 np.where(is_label, Band.PACKED_ANNOTATIONS, Band.PACKED),
             )
         keys = home * len(Band) + bands
-        for key, row in group_by(keys, events):
-            self._add(
-                key // len(Band),
-                Band(key % len(Band)),
-                nesting.outer_first(row, trace.ts, trace.dur),
-            )
+        rows = list(group_by(keys, events))
+        # Many small rows would only take turns at the interpreter.
+        size = max((len(row) for _, row in rows), default=0) * 4
+        self.lane_groups = list(in_threads(self._laid_out, list(enumerate(rows)), size))
 
-    def _add(self, track: int, band: Band, row: EventIds) -> None:
-        trace = self.trace
+    def _laid_out(self, numbered_row: tuple[int, tuple[int, EventIds]]) -> LaneGroup:
+        number, (key, row) = numbered_row
+        track, band, trace = key // len(Band), Band(key % len(Band)), self.trace
+        row = nesting.outer_first(row, trace.ts, trace.dur)
+        lane = Lane(row, trace.ts[row], trace.end(row))
         place = nesting.packed if band >= Band.PACKED_ANNOTATIONS else nesting.lanes
-        depths = place(trace.ts[row], trace.end(row))
-        self.lane_group_of[row], self.depth_of[row] = len(self.lane_groups), depths
-        row = np.concatenate([lane for _, lane in group_by(depths, row)])
-        edges = np.r_[0, np.cumsum(np.bincount(depths))]
-        self.lane_groups.append(
-            LaneGroup(track, band, Lane(row, trace.ts[row], trace.end(row)), edges)
-        )
+        depths = place(lane.starts, lane.ends)
+        self.lane_group_of[row], self.depth_of[row] = number, depths
+        counts = np.bincount(depths)
+        if len(counts) > 1:
+            order = np.argsort(depths.astype(np.min_scalar_type(len(counts))), kind="stable")
+            lane = Lane(*(column.take(order) for column in lane))
+        return LaneGroup(track, band, lane, np.concatenate([[0], counts.cumsum()]))
 
     def neighbour(self, event: int, direction: int) -> int | None:
         """The next or previous event of the same lane."""

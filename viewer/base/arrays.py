@@ -1,6 +1,7 @@
 """Joins and groups on numpy columns."""
 
-from collections.abc import Callable, Iterator
+import struct
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, TypeVar
 
@@ -18,6 +19,7 @@ Codes = npt.NDArray[np.uint8]  # members of a small set, such as roles
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_WORTH_THREADS = 500_000  # rows
 _SPREAD = np.int64(-0x61C8864680B583EB)  # 2^64 over the golden ratio: its multiples lie far apart
 
 
@@ -75,14 +77,18 @@ def group_by(keys: Array, items: Array) -> Iterator[tuple[int, Array]]:
         yield int(keys[first]), items[first:stop]
 
 
-def in_threads(function: Callable[[Item], Result], items: list[Item], size: int) -> list[Result]:
-    """For work on long columns, during which numpy lets other threads run."""
-    if size < 500_000:
-        return list(map(function, items))
+def in_threads(
+    function: Callable[[Item], Result], items: list[Item], size: int
+) -> Iterator[Result]:
+    """For work on long columns, during which numpy lets other threads run. Results come in order,
+    and what has not begun is dropped when the iterator is."""
+    if size < _WORTH_THREADS:
+        yield from map(function, items)
+        return
     from concurrent.futures import ThreadPoolExecutor
 
     with ThreadPoolExecutor(min(core_count(), 4)) as pool:
-        return list(pool.map(function, items))
+        yield from pool.map(function, items)
 
 
 def numbered(keys: Array) -> tuple[Array, Array]:
@@ -99,3 +105,8 @@ def sums(groups: Array, values: Array, count: int) -> Times:
     result = np.zeros(count, np.int64)
     np.add.at(result, groups, values)
     return result
+
+
+def packed(code: str, values: Sequence[Any]) -> Array:
+    """Twice as fast as np.array, and it raises struct.error for a number in quotes."""
+    return np.frombuffer(struct.pack(f"{len(values)}{code}", *values), code)

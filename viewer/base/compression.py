@@ -15,6 +15,7 @@ else:
 
 # What the libraries raise for bad data. EOFError is for data that is cut off.
 _InflateError: Any = zlib_ng.error
+USUAL_COMPRESSION = 12  # of a trace
 ERRORS = (EOFError, OSError, lzma.LZMAError, zstd.ZstdError, _InflateError)
 
 

@@ -1,9 +1,23 @@
 """How many processors this program may use."""
 
+import contextlib
+import math
 import os
+from pathlib import Path
+
+_CGROUP = Path("/sys/fs/cgroup")
 
 
 def core_count() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """A container sees all of its host's processors, whatever its quota."""
+    visible = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(visible or 1, quota(_CGROUP) or visible or 1)
+
+
+def quota(cgroup: Path) -> int | None:
+    """In processors, by version 2 of cgroups or by version 1."""
+    for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        with contextlib.suppress(OSError, ValueError, ZeroDivisionError):
+            allowed, period = map(int, " ".join((cgroup / n).read_text() for n in names).split())
+            return math.ceil(allowed / period) if allowed > 0 else None
+    return None

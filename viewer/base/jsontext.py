@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from viewer.base import formatting
 from viewer.base.errors import TracemendError
 
 MAX_DEPTH = 1024
@@ -114,6 +115,13 @@ def dumps(value: Any) -> bytes:
     if b"Infinity" in text:  # from a number such as 1e400
         return _INFINITY.sub(lambda found: found[1] or b"1e400", text)
     return text
+
+
+def as_text(value: Any) -> str:
+    """Any value where a name should be."""
+    if type(value) is str:
+        return formatting.well_formed(value)
+    return "" if value is None else dumps(value).decode()
 
 
 def value_end(text: bytes, start: int) -> int:

@@ -22,6 +22,7 @@ Result = TypeVar("Result")
 
 # Below this many bytes, starting processes costs more than they save.
 PARALLEL_BYTES = 24 << 20
+_BYTES_A_WORKER = 40 << 20  # about as much as is read in the time that one takes to start
 
 
 class Workers:
@@ -35,6 +36,7 @@ class Workers:
         self._part = (0.0, 1.0)
         self._cancelled = threading.Event()
         self._pool: ProcessPoolExecutor | None = None
+        self._pool_size = 0
         self._announcements: SimpleQueue[str] | None = None
         self._their_files: list[str] = []  # the temporary files that workers have made
 
@@ -92,8 +94,8 @@ class Workers:
         self, function: Callable[[Task], Result], tasks: Iterable[Task], size: int
     ) -> Iterator[Result]:
         """Results in order. `size` is the bytes to get through; few tasks are pending at a time."""
-        pool = self._started() if size >= PARALLEL_BYTES else None
-        if pool is None:
+        count = worker_count(size)
+        if size < PARALLEL_BYTES or not self._started(count):
             for task in tasks:
                 self.check_cancelled()
                 yield function(task)
@@ -103,9 +105,10 @@ class Workers:
         pending: deque[Future[Result]] = deque()
         try:
             for task in tasks:
+                assert self._pool
                 with signals.kept_from_new_processes():
-                    pending.append(pool.submit(function, task))
-                if len(pending) > 2 * _worker_count():
+                    pending.append(self._pool.submit(function, task))
+                if len(pending) > 2 * count:
                     yield self._wait(pending.popleft())
             while pending:
                 yield self._wait(pending.popleft())
@@ -119,8 +122,8 @@ class Workers:
         (result,) = self.map(function, [task], PARALLEL_BYTES)
         return result
 
-    def _started(self) -> "ProcessPoolExecutor | None":
-        if self._parallel and self._pool is None:
+    def _started(self, count: int) -> bool:
+        if self._parallel and (self._pool is None or self._pool_size < count):
             # Imported here because a small file should not pay for it.
             from concurrent.futures import ProcessPoolExecutor
             from multiprocessing import get_context
@@ -128,13 +131,17 @@ class Workers:
             context = get_context("spawn")
             try:
                 with signals.kept_from_new_processes():
-                    self._announcements = context.SimpleQueue()
-                    self._pool = ProcessPoolExecutor(
-                        _worker_count(), context, _start_worker, (self._announcements,)
+                    self._announcements = self._announcements or context.SimpleQueue()
+                    pool = ProcessPoolExecutor(
+                        count, context, _start_worker, (self._announcements,)
                     )
             except (OSError, NotImplementedError):  # no semaphores, as where /dev/shm is read-only
                 self._parallel = False
-        return self._pool
+            else:
+                if self._pool:  # too small for this work
+                    self._pool.shutdown()
+                self._pool, self._pool_size = pool, count
+        return self._pool is not None
 
     def _wait(self, future: "Future[Result]") -> Result:
         from concurrent.futures import wait
@@ -150,8 +157,8 @@ class Workers:
             self._their_files.append(self._announcements.get())
 
 
-def _worker_count() -> int:
-    return min(core_count(), 61)  # Windows can wait for no more
+def worker_count(size: int) -> int:
+    return min(core_count(), max(2, size // _BYTES_A_WORKER), 61)  # Windows can wait for no more
 
 
 def _start_worker(announcements: "SimpleQueue[str]") -> None:
@@ -168,3 +175,5 @@ def _start_worker(announcements: "SimpleQueue[str]") -> None:
     threading.Thread(target=end_with, args=[parent_process()], daemon=True).start()
     # Parsed events hold no cycles, and looking for some would double the time.
     gc.set_threshold(1_000_000)
+    # Once it has freed a block this large, glibc stops handing each smaller one back to the system.
+    bytes(16 << 20)

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from viewer.base import formatting
+from viewer.base.compression import USUAL_COMPRESSION
 from viewer.base.workers import Workers
 from viewer.core.document import LoadedDocument
 from viewer.core.export import ExportOptions, ExportPlan, scan_run
-from viewer.core.members import USUAL_COMPRESSION
 from viewer.core.run import Run
 from viewer.model.table import Table
 from viewer.privacy.anonymize import Anonymizer

@@ -8,11 +8,10 @@ from pathlib import Path, PurePath
 
 from viewer.analysis.rank_tables import RankSummary
 from viewer.base import compression
+from viewer.base.compression import USUAL_COMPRESSION
 from viewer.base.errors import NotATrace, TracemendError
 from viewer.core.document import LoadedDocument
 from viewer.model.source import File
-
-USUAL_COMPRESSION = 12
 
 _RANK_IN_NAME = re.compile(r"rank[-_]?(\d{1,9})", re.I)
 

@@ -14,6 +14,8 @@ _ROWS_TRIED_FOR_NESTING = 8
 
 def outer_first(events: EventIds, ts: Times, dur: Times) -> EventIds:
     """Events by start, the longer first among equals: a parent precedes its children."""
+    if len(events) < 2:
+        return events
     events = events[np.argsort(ts[events], kind="stable")]
     starts = ts[events]
     ties = np.flatnonzero(starts[1:] == starts[:-1])
@@ -111,6 +113,8 @@ def spread(starts: Times, ends: Times) -> Array:
 
 def lanes(starts: Times, ends: Times) -> Array:
     """A lane for each slice such that none overlap: its depth, with crossing ones below."""
+    if not (ends[:-1] > starts[1:]).any():
+        return np.zeros(len(starts), np.int64)
     leaving = later_of_crossing(starts, ends)
     if not leaving.any():
         return depths(starts, ends)

@@ -29,6 +29,7 @@ class File(NamedTuple):
     size: int
     modified: int
     inode: int
+    is_growing: bool = False  # then `size` is how much of it has been written
 
     @classmethod
     def at(cls, path: str | Path) -> "File":
@@ -37,7 +38,7 @@ class File(NamedTuple):
 
     def ensure_unchanged(self) -> None:
         with contextlib.suppress(OSError):
-            if File.at(self.path) == self:
+            if self.is_growing or File.at(self.path) == self:
                 return
         raise TracemendError(CHANGED)
 

@@ -224,7 +224,8 @@ class Trace:
         return self.phase < Phase.METADATA
 
     def end(self, events: EventIds) -> Times:
-        ends: Times = self.ts[events] + self.dur[events].clip(min=0)
+        ends: Times = np.maximum(self.dur.take(events), 0)
+        ends += self.ts.take(events)
         return ends
 
     def time_of(self, events: EventIds) -> Intervals:

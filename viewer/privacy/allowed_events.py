@@ -13,11 +13,11 @@ import msgspec
 from msgspec import UNSET, Raw, UnsetType
 
 from viewer.base import jsontext
+from viewer.base.jsontext import as_text
 from viewer.model import producers
 from viewer.model.edits import ESTIMATE_KEY
 from viewer.privacy.disguise import Disguise
 from viewer.privacy.public_names import is_public_card, is_public_collective
-from viewer.reading.chrome.interning import as_text
 
 _LINKS = (
     *producers.ID_KEYS,

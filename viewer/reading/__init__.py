@@ -4,11 +4,13 @@ import re
 from pathlib import Path
 
 from viewer.base import jsontext
+from viewer.base.compression import USUAL_COMPRESSION
 from viewer.base.workers import Workers
 from viewer.model.source import Content
 from viewer.model.trace import Trace
 from viewer.reading import archives
 from viewer.reading.chrome.assemble import read_trace
+from viewer.reading.chrome.head_start import HeadStart
 from viewer.reading.containers import decode, is_pickle
 from viewer.reading.snapshot.assemble import read_snapshot
 from viewer.reading.snapshot.dump import is_json_snapshot
@@ -31,18 +33,27 @@ def begins_like_a_trace(path: Path) -> bool:
     return is_text and bool(_OF_A_TRACE.search(start.replace(b"\0", b"")))  # also in UTF-16
 
 
+def _unpacked_size(path: Path) -> int:
+    """A guess, should the file be compressed."""
+    try:
+        return path.stat().st_size * USUAL_COMPRESSION
+    except OSError:
+        return 0
+
+
 def read(path: Path, workers: Workers, max_text: int = MAX_TEXT) -> tuple[Content, Trace]:
     """Read a trace or a snapshot, told apart by content."""
     jsontext.allow_deep_nesting()
-    with workers.progress_range(0, 0.2):
-        content = decode(path, workers, max_text)
+    head_start = HeadStart(workers, _unpacked_size(path))
+    with workers.progress_range(0, 0.9):
+        content = decode(path, workers, max_text, head_start.watch)
     try:
-        with workers.progress_range(0.2 if content.scratch else 0, 1):
+        with workers.progress_range(0.9 if content.scratch else 0, 1):
             start = content.plain.read(0, 1 << 16)
             if is_pickle(start) or is_json_snapshot(start):
                 workers.progress("Reading the snapshot", 0.1)
                 return content, workers.run_in_process(read_snapshot, content.plain)
-            return content, read_trace(content, workers)
+            return content, read_trace(content, workers, head_start=head_start)
     except BaseException:
         content.close()
         raise

@@ -16,7 +16,7 @@ from viewer.model.source import Content, File
 from viewer.reading import refusals
 from viewer.reading.chrome import json_lines
 from viewer.reading.damaged_gzip import Inflater
-from viewer.reading.spool import ensure_within, spool
+from viewer.reading.spool import Watcher, ensure_within, spool
 
 _BLOCK = 1 << 18
 
@@ -25,7 +25,7 @@ def is_pickle(start: bytes) -> bool:
     return len(start) > 1 and start[0] == 0x80 and 2 <= start[1] <= 5
 
 
-def decode(path: Path, workers: Workers, max_text: int) -> Content:
+def decode(path: Path, workers: Workers, max_text: int, watch: Watcher | None = None) -> Content:
     original = plain = _regular_file(path)
     scratch = fault = None
     for _ in range(3):  # a browser or a script sometimes compresses a .gz again
@@ -37,7 +37,7 @@ def decode(path: Path, workers: Workers, max_text: int) -> Content:
             if kind is compression.GZIP
             else _Unpacker(kind, plain, workers)
         )
-        plain, scratch = spool(_refusing_early(unpacker.blocks()), max_text)
+        plain, scratch = spool(_refusing_early(unpacker.blocks()), max_text, watch=watch)
         if not plain.size and unpacker.fault:
             raise TracemendError(f"Its {kind.name} data is cut off or damaged before any text.")
         fault = fault or unpacker.fault

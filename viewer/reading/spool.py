@@ -1,7 +1,8 @@
 """Puts unpacked bytes into a temporary file, within the size limit."""
 
+import contextlib
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from viewer.base import formatting
@@ -25,22 +26,40 @@ def ensure_within(size: int, max_text: int) -> None:
         raise OverLimit(max_text)
 
 
-def spool(blocks: Iterable[bytes], max_text: int, already: int = 0) -> tuple[File, Scratch]:
-    """`already` is how much of the limit other files have used."""
+Watcher = Callable[[Iterator[File]], None]
+
+
+def spool(
+    blocks: Iterable[bytes], max_text: int, already: int = 0, watch: Watcher | None = None
+) -> tuple[File, Scratch]:
+    """`already` is how much of the limit other files have used. `watch` sees the file grow."""
     size = 0
+
+    def growing(path: str) -> Generator[File, None, None]:
+        nonlocal size
+        with open(path, "r+b") as out, ThreadPoolExecutor(1) as writer:
+
+            def write(block: bytes) -> File:
+                out.write(block)
+                out.flush()
+                return File(path, out.tell(), 0, 0, is_growing=True)
+
+            pending: deque[Future[File]] = deque()  # writing takes as long as unpacking
+            for block in blocks:
+                size += len(block)
+                ensure_within(already + size, max_text)
+                pending.append(writer.submit(write, block))
+                if len(pending) > 4:
+                    yield pending.popleft().result()
+            yield from map(Future.result, pending)
+
     try:
         scratch = Scratch()
         try:
-            with open(scratch.path, "r+b") as out, ThreadPoolExecutor(1) as writer:
-                pending: deque[Future[int]] = deque()  # writing takes as long as unpacking
-                for block in blocks:
-                    size += len(block)
-                    ensure_within(already + size, max_text)
-                    pending.append(writer.submit(out.write, block))
-                    if len(pending) > 4:
-                        pending.popleft().result()
-                for write in pending:
-                    write.result()
+            with contextlib.closing(growing(scratch.path)) as states:
+                if watch:
+                    watch(states)
+                deque(states, maxlen=0)
         except BaseException:
             scratch.remove()
             raise

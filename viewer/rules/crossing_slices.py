@@ -21,7 +21,7 @@ def check(index: TraceIndex) -> RuleHits | None:
     slices = trace.valid_indexes(trace.is_slice() & (trace.dur > 0))
     rows = group_by(_rows_in_perfetto(trace)[trace.track[slices]], slices)
     crowded = [row for _, row in rows if len(row) > 1]
-    by_row = in_threads(lambda row: list(_leaving(trace, row)), crowded, len(slices))
+    by_row = list(in_threads(lambda row: list(_leaving(trace, row)), crowded, len(slices)))
     found = [some for leaving in by_row for some in leaving]
     events = np.concatenate([no_events(), *(some for some, _ in found)])
     if not len(events):

@@ -1,5 +1,6 @@
 """Runs the rules in their order, and applies the chosen repairs."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import product
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from viewer.analysis.index import TraceIndex
-from viewer.base.arrays import Mask, among
+from viewer.base.arrays import Mask, among, in_threads
 from viewer.base.errors import TracemendError
 from viewer.rules import EVENT_RULES, RULES, SNAPSHOT_RULES, TRACE_RULES
 from viewer.rules.findings import CheckResult, FindingGroup, RepairOptions
@@ -38,17 +39,28 @@ def check(
 ) -> CheckResult:
     index = original
     groups: list[FindingGroup] = []
-    for rule in SNAPSHOT_RULES if original.trace.memory else TRACE_RULES:
-        if progress and rule in EVENT_RULES:
-            progress("Checking", EVENT_RULES.index(rule) / len(EVENT_RULES))
-        hits = rule.check(index)
-        if hits is not None and len(hits.events):
-            events = [own.event for own in repairs.exceptions if own[:2] == (file, rule.id)]
-            flipped = among(hits.events if hits.leaders is None else hits.leaders, np.array(events))
-            groups += _groups(rule, hits, repairs, flipped)
-            index = _repaired(index, rule, hits, repairs, flipped)
+    rules = deque(SNAPSHOT_RULES if original.trace.memory else TRACE_RULES)
+    while rules:
+        checked = index
+        for hits in _hits_of(list(rules), checked):
+            rule = rules.popleft()
+            if progress and rule in EVENT_RULES:
+                progress("Checking", EVENT_RULES.index(rule) / len(EVENT_RULES))
+            if hits is not None and len(hits.events):
+                events = [own.event for own in repairs.exceptions if own[:2] == (file, rule.id)]
+                leaders = hits.events if hits.leaders is None else hits.leaders
+                flipped = among(leaders, np.array(events))
+                groups += _groups(rule, hits, repairs, flipped)
+                index = _repaired(index, rule, hits, repairs, flipped)
+            if index is not checked:  # the later rules must see this repair
+                break
     groups.sort(key=lambda group: (group.compatibility_only, group.severity != "error"))
     return CheckResult(original, index, repairs, tuple(groups))
+
+
+def _hits_of(rules: list[Rule], index: TraceIndex) -> Iterator[RuleHits | None]:
+    """Most rules repair nothing, so on a large trace it pays to check ahead in threads."""
+    return in_threads(lambda rule: rule.check(index), rules, len(index.trace))
 
 
 def _groups(

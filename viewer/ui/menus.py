@@ -170,7 +170,7 @@ class Menus:
 
         def any_section(folded: bool) -> Condition:
             rows = timeline.chart.rows
-            return lambda: any(row.section.folded == folded for row in rows.rows)
+            return lambda: any(heading.folded == folded for heading in rows.headings)
 
         add("Zoom In", "W", partial(timeline.chart.move_by, 1, 0))
         add("Zoom Out", "S", partial(timeline.chart.move_by, -1, 0), is_zoomed)

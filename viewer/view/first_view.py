@@ -57,18 +57,21 @@ def _busy_time(view: TraceView) -> tuple[int, int]:
 
 def starts_folded(row: Row) -> bool:
     """However much room there is."""
+    if not row.can_fold:
+        return False
     if isinstance(row, CurveRow):
-        return row.can_fold and row.spec.in_bytes and row.limits[1] < _LITTLE_MEMORY
+        return row.spec.in_bytes and row.limits[1] < _LITTLE_MEMORY
     if not isinstance(row, SliceRow):
         return False
     if row.lane_group.band == Band.PACKED_ANNOTATIONS:
-        return row.can_fold
+        return True
     return len(row.lane_group) > (_DEEP_PYTHON if row.lane_group.band == Band.PYTHON else _DEEP)
 
 
 def minor_rows(rows: Sequence[Row]) -> list[Row]:
     """Those that may fold to make room, least telling first. Device work, busy threads and the
     host's annotations are not among them."""
+    rows = [row for row in rows if row.can_fold and not row.folded]
     sizes = {row: len(row.lane_group.all.events) for row in rows if isinstance(row, SliceRow)}
     busiest = max((n for row, n in sizes.items() if row.lane_group.band == Band.MAIN), default=0)
 
@@ -79,8 +82,7 @@ def minor_rows(rows: Sequence[Row]) -> list[Row]:
         return not (row.shows_work or is_busy)
 
     curves = [row for row in rows if isinstance(row, CurveRow)]
-    minor: list[Row] = [
+    return [
         *sorted(curves, key=lambda row: row.section.spec.is_device),
         *sorted(filter(is_minor, sizes), key=sizes.__getitem__),
     ]
-    return [row for row in minor if row.can_fold and not row.folded]

@@ -8,7 +8,6 @@ from viewer.base.intervals import overlapping
 from viewer.model.parts import Part
 from viewer.view.coverage import Coverage
 from viewer.view.rows import LANE, PADDING, Row
-from viewer.view.viewport import Viewport
 
 
 class IdleRow(Row):
@@ -20,9 +19,6 @@ class IdleRow(Row):
     @property
     def height(self) -> int:
         return LANE + PADDING
-
-    def event_at(self, viewport: Viewport, x: float, y: float) -> int | None:
-        return None
 
     def reading(self, time: int) -> str:
         moment = np.array([time - self.view.offset])

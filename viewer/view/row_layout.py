@@ -3,6 +3,7 @@
 import bisect
 import re
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from viewer.view.allocation_row import AllocationRow
 from viewer.view.curve_row import CurveRow
 from viewer.view.first_view import minor_rows, starts_folded
 from viewer.view.idle_row import IdleRow
-from viewer.view.rows import LANE, PADDING, Heading, Key, Row
+from viewer.view.rows import LANE, PADDING, UNPLACED, Heading, Row
 from viewer.view.scene import RowSpec, SectionKind
 from viewer.view.slice_row import SliceRow
 from viewer.view.trace_view import TraceView
@@ -40,40 +41,40 @@ class RowLayout:
         self._devices_first = False
         self._peeked: Row | None = None
         self._filtered_out: set[Row] | None = None  # by another layout
-        self._by_lane_group: dict[tuple[TraceView, int], SliceRow] = {}
-        self._geometry: dict[TraceView, Array] = {}
+        self._by_lane_group: dict[TraceView, dict[int | None, Row]] = {}
+        self._memory_rows: list[AllocationRow] = []
 
     def show(self, views: list[TraceView]) -> None:
         """Rows that were here before keep their state."""
-        known: dict[Key, Item] = {row.key: row for row in self.rows}
-        known |= {heading.key: heading for heading, _ in self._sections}
-        self._views, self._sections, self._peeked = views, [], None
+        folded_sections = {heading.key for heading, _ in self._sections if heading.folded}
+        known = {row.key: row for row in self.rows if row.pinned or row.can_fold}
+        self._views, self._sections, self._peeked, self.rows = views, [], None, []
+        self._by_lane_group = {view: {} for view in views}
         for view in views:
             for section in view.scene.sections:
-                heading = Heading(
-                    view,
-                    section,
-                    (view.document.path, section.title, section.kind, section.sort_index),
-                )
-                rows: list[Row] = []
-                for spec in section.rows:
-                    rows.append(
-                        _kind_of(spec)(view, spec, heading, (*heading.key, spec.title, spec.detail))
-                    )
-                    rows[-1].folded = starts_folded(rows[-1])
-                items: list[Item] = [heading, *rows]
-                for item in items:
-                    if before := known.get(item.key):
-                        item.folded = before.folded
-                        if isinstance(item, Row) and isinstance(before, Row):
-                            item.folded, item.pinned = (
-                                before.folded and item.can_fold,
-                                before.pinned,
-                            )
+                key = view.document.path, section.title, section.kind, section.sort_index
+                heading = Heading(view, section, key, folded=key in folded_sections)
+                rows = [_kind_of(spec)(view, spec, heading) for spec in section.rows]
                 self._sections.append((heading, rows))
-        self.rows = [row for _, rows in self._sections for row in rows]
-        self._by_lane_group = {(r.view, r.index): r for r in self.rows if isinstance(r, SliceRow)}
+                self._by_lane_group[view] |= {row.spec.lane_group: row for row in rows}
+                self.rows += rows
+        for row in self.rows:
+            if known and (before := known.get(row.key)):
+                row.folded, row.pinned = before.folded and row.can_fold, before.pinned
+            elif row.can_fold:
+                row.folded = starts_folded(row)
+        self._memory_rows = [row for row in self.rows if isinstance(row, AllocationRow)]
         self.arrange()
+
+    @property
+    def headings(self) -> list[Heading]:
+        return [heading for heading, _ in self._sections]
+
+    def resize(self, room: int) -> None:
+        self.room = room
+        if self._memory_rows:  # they fill it
+            self.arrange()
+        self.scroll_to(self.scroll)
 
     def follow(self, other: "RowLayout") -> None:
         """Take the state of a layout of the same rows under other names."""
@@ -99,13 +100,16 @@ class RowLayout:
         self.scroll, self.filter = 0, ""
         for heading, _ in self._sections:
             heading.folded = heading.spec.kind is SectionKind.PROFILER and len(self._sections) > 1
-        for row in self.rows:
-            row.folded, row.pinned = starts_folded(row), False
+        foldable = [row for row in self.rows if row.can_fold]
+        for row in foldable:
+            row.folded = starts_folded(row)
+        for row in self.pinned:
+            row.pinned = False
         self._devices_first = self.prefers_devices
-        self.arrange()
-        shown = [item for item in self.items if item.kind is not SectionKind.PROFILER]
-        excess = sum(item.height for item in shown) - self.room
-        for row in minor_rows([item for item in shown if isinstance(item, Row)]):
+        self._fill_with_memory()
+        shown = [own for own in self._sections if own[0].kind is not SectionKind.PROFILER]
+        excess = sum(h.height + sum([row.height for row in rows]) for h, rows in shown) - self.room
+        for row in minor_rows(foldable):
             if excess > 0:
                 excess -= row.height
                 row.folded = True
@@ -125,12 +129,16 @@ class RowLayout:
                 is_label = isinstance(row, SliceRow) and row.lane_group.band == Band.ANNOTATIONS
                 row.folded = row.can_fold and not is_label
 
-    def arrange(self) -> None:
-        memory_rows = [row for row in self.rows if isinstance(row, AllocationRow)]
-        for tall_row in memory_rows:
+    def _fill_with_memory(self) -> None:
+        for tall_row in self._memory_rows:
             others = sum(r.height for r in self.rows if not isinstance(r, AllocationRow))
             spare = self.room - others - sum(heading.height for heading, _ in self._sections)
-            tall_row.tall = max(160, spare // len(memory_rows) - 2)
+            tall_row.tall = max(160, spare // len(self._memory_rows) - 2)
+
+    def arrange(self) -> None:
+        self._fill_with_memory()
+        for item in chain(self.pinned, self.items):
+            item.top = UNPLACED
         place = {view: number for number, view in enumerate(self._views)}
 
         def order(section: tuple[Heading, list[Row]]) -> tuple[bool, int, bool]:
@@ -143,24 +151,12 @@ class RowLayout:
         self.pinned = [row for row in self.rows if row.pinned and not self._is_hidden(row)]
         self.items = []
         for heading, rows in sections:
-            rows = [row for row in rows if not row.pinned and self._passes(row)]
-            rows = [row for row in rows if not self._is_hidden(row)]
+            if self.filter or self.pinned or self.hides_python:
+                rows = [r for r in rows if not (r.pinned or self._is_hidden(r)) and self._passes(r)]
             if rows or not self.filter:
                 self.items += [heading] if heading.folded else [heading, *rows]
         self.pinned_height, self.height = _stack_up(self.pinned), _stack_up(self.items)
         self.scroll_to(self.scroll)
-
-        # For arrows: each lane group's top, its lane height and whether it scrolls.
-        placed = {*self.items, *self.pinned}
-        self._geometry = {
-            view: np.full((len(view.scene.lanes.lane_groups) + 1, 3), np.nan)
-            for view in self._views
-        }
-        for (view, index), row in self._by_lane_group.items():
-            if row in placed:
-                self._geometry[view][index] = row.top + PADDING, row.lane_height, not row.pinned
-            elif row.section in placed and row.section.folded:
-                self._geometry[view][index] = row.section.top + row.section.height / 2, 0, True
 
     def _is_hidden(self, row: Row) -> bool:
         return (
@@ -207,13 +203,22 @@ class RowLayout:
         return next((i for i in items if 0 <= y - self.screen_top(i) < i.height), None)
 
     def row_of(self, view: TraceView, lane_group: int) -> SliceRow | None:
-        return self._by_lane_group.get((view, lane_group))
+        row = self._by_lane_group.get(view, {}).get(lane_group)
+        return row if isinstance(row, SliceRow) else None
 
     def lanes_of(self, view: TraceView, lane_groups: Array, depths: Array) -> tuple[Array, Array]:
         """The top on screen and the height of these lanes; NaN where the row is filtered out."""
-        top, height, scrolls = self._geometry[view][lane_groups].T
-        shift = np.where(scrolls == 1, self.scrolling_top - self.scroll, self.top)
-        return top + depths * height + shift, height
+        numbers = lane_groups.tolist()
+        places = {number: self._place_of(self.row_of(view, number)) for number in set(numbers)}
+        top, height = np.array([places[number] for number in numbers]).reshape(-1, 2).T
+        return top + depths * height, height
+
+    def _place_of(self, row: SliceRow | None) -> tuple[float, float]:
+        if row and row.top != UNPLACED:
+            return self.screen_top(row) + PADDING, row.lane_height
+        if row and row.section.folded and row.section.top != UNPLACED:
+            return self.screen_top(row.section) + row.section.height / 2, 0
+        return np.nan, np.nan
 
     def bring_up(self, row: SliceRow, depth: int) -> None:
         if not self._passes(row):

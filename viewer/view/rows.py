@@ -1,6 +1,5 @@
 """What every kind of row can do."""
 
-from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 from viewer.base.arrays import Array
@@ -11,21 +10,24 @@ from viewer.view.viewport import Viewport
 LANE = 18  # pixels, as are the next two
 BADGE = 15
 PADDING = 2
-
+UNPLACED = -1
 Key = tuple[object, ...]  # names a row or section across rebuilt scenes
 
 
 @dataclass(eq=False)
-class Row(ABC):
+class Row:
     """One row of the timeline: its size, its state, and what lies under the pointer."""
 
     view: TraceView
     spec: RowSpec
     section: "Heading"
-    key: Key
     folded: bool = False
     pinned: bool = False
-    top: int = 0  # within the pinned rows, or within those that scroll
+    top: int = UNPLACED  # within the pinned rows, or within those that scroll
+
+    @property
+    def key(self) -> Key:
+        return self.section.key, self.spec.title, self.spec.detail
 
     @property
     def kind(self) -> SectionKind:
@@ -36,12 +38,12 @@ class Row(ABC):
         return False
 
     @property
-    @abstractmethod
-    def height(self) -> int: ...
+    def height(self) -> int:
+        raise NotImplementedError
 
-    @abstractmethod
     def event_at(self, viewport: Viewport, x: float, y: float) -> int | None:
         """`y` counts from the row's top."""
+        return None
 
     def scale(self) -> str:
         """A second line for the row's title."""
@@ -60,7 +62,7 @@ class Heading:
     spec: SectionSpec
     key: Key
     folded: bool = False
-    top: int = 0
+    top: int = UNPLACED
     height: int = 22
 
     @property

@@ -52,6 +52,7 @@ class RowSpec:
     detail: str = ""
     on_device: bool = False
     lane_group: int | None = None
+    levels: int = 0  # of that lane group
     curves: tuple[Curve, ...] = ()  # back to front
     in_bytes: bool = False
     memory: DeviceMemory | None = None
@@ -226,7 +227,7 @@ class Scene:
             title = track.stream_title
         else:
             title = _thread_title(track)
-        return RowSpec(title, detail, bool(is_device(trace.role[first])), lane_group=index)
+        return RowSpec(title, detail, bool(is_device(trace.role[first])), index, len(lane_group))
 
     def _title(self, pid: Id, roles: set[int], on_host: bool) -> tuple[SectionKind, str]:
         process, present = self.trace.processes[pid], np.array(list(roles), np.uint8)

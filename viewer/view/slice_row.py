@@ -51,7 +51,7 @@ class SliceRow(Row):
 
     @property
     def can_fold(self) -> bool:
-        return len(self.lane_group) > 2
+        return self.spec.levels > 2
 
     @property
     def lane_height(self) -> float:
@@ -61,8 +61,8 @@ class SliceRow(Row):
     @property
     def height(self) -> int:
         if self.folded:
-            return 2 * PADDING + max(LANE, min(len(self.lane_group), _THIN_LANES) * _THIN_LANE)
-        return 2 * PADDING + len(self.lane_group) * LANE
+            return 2 * PADDING + max(LANE, min(self.spec.levels, _THIN_LANES) * _THIN_LANE)
+        return 2 * PADDING + self.spec.levels * LANE
 
     def scale(self) -> str:
         return f"{len(self.lane_group):,} levels, folded" if self.folded else ""

@@ -2,7 +2,6 @@
 
 from viewer.base.intervals import Intervals
 from viewer.view.rows import LANE, PADDING, Row
-from viewer.view.viewport import Viewport
 
 EXPLANATION = "work was launched, but not recorded"
 
@@ -16,9 +15,6 @@ class UnrecordedRow(Row):
     @property
     def height(self) -> int:
         return LANE + 2 * PADDING
-
-    def event_at(self, viewport: Viewport, x: float, y: float) -> int | None:
-        return None
 
     def reading(self, time: int) -> str:
         starts, ends = self.stretches

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -135,8 +136,12 @@ class EditPlan:
     def _time(self, event: int) -> bytes:
         return _time_text(int(self._final.ts[event]) - self._final.edits.rebase)
 
+    @cached_property
+    def _row_ids(self) -> list[tuple[bytes, bytes]]:
+        return [(jsontext.dumps(own.pid), jsontext.dumps(own.tid)) for own in self._final.tracks]
+
     def _flow(self, on: int, flow_id: int, starts: bool) -> bytes:
-        pid, tid = map(jsontext.dumps, self._final.track_of(on)[:2])
+        pid, tid = self._row_ids[self._final.track[on]]
         phase, binding = (b"s", b"") if starts else (b"f", b', "bp": "e"')
         return _FLOW % (phase, flow_id, pid, tid, self._time(on), binding)
 

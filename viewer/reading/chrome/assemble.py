@@ -12,11 +12,11 @@ from viewer.model.damage import Damage, DamageKind, Patch
 from viewer.model.source import Content, Source, count_lines
 from viewer.model.trace import DAY, MAX_TIME, NO_TIME, Trace
 from viewer.reading.chrome import envelope, pairing, roles
+from viewer.reading.chrome.head_start import HeadStart
 from viewer.reading.chrome.joiner import Joiner
 from viewer.reading.chrome.scanner import CHUNK_BYTES
+from viewer.reading.chrome.stretch import STRETCH_BYTES
 from viewer.reading.chrome.walk import EventArray, walk
-
-_STRETCH_BYTES = 8 << 20
 
 
 class _Document:
@@ -41,10 +41,11 @@ def read_trace(
     content: Content,
     workers: Workers,
     chunk_bytes: int = CHUNK_BYTES,
-    stretch_bytes: int = _STRETCH_BYTES,
+    stretch_bytes: int = STRETCH_BYTES,
+    head_start: HeadStart | None = None,
 ) -> Trace:
     joiner = Joiner()
-    arrays, trailing = walk(content, workers, joiner.take, chunk_bytes, stretch_bytes)
+    arrays, trailing = walk(content, workers, joiner.take, chunk_bytes, stretch_bytes, head_start)
     documents = _documents(arrays)
     trace, base = joiner.trace(), documents[0].base or 0
     _move_to_time_base(documents, trace.ts, base)

@@ -7,30 +7,22 @@ Python only over the rare events that are odd.
 import math
 import struct
 import zlib
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from decimal import Decimal
-from itertools import compress, repeat
-from operator import contains
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from viewer.base import jsontext
-from viewer.base.arrays import Array, Mask
+from viewer.base.arrays import Array, Mask, packed
+from viewer.base.jsontext import as_text
 from viewer.model import producers
 from viewer.model.categories import IdKind, Phase, Role
 from viewer.model.trace import EXACT_BELOW, NO_TIME, Flaw, Id
 from viewer.reading.chrome import times
-from viewer.reading.chrome.interning import (
-    EventKey,
-    Interner,
-    Numbered,
-    as_text,
-    get,
-    hashable,
-    parsers_own,
-)
+from viewer.reading.chrome.entries import REQUIRED_KEYS, Entries, ParsedEntries
+from viewer.reading.chrome.interning import EventKey, Interner, Numbered
 from viewer.reading.chrome.scanner import Chunk
 
 _METADATA_KEYS = {
@@ -40,6 +32,9 @@ _METADATA_KEYS = {
     "thread_name": "name",
     "thread_sort_index": "sort_index",
 }
+
+
+_MEMORY_KEYS = "Device Type", "Device Id", "Total Allocated", "Total Reserved"
 
 
 class SeriesKey(NamedTuple):
@@ -65,23 +60,22 @@ class Columns:
     count: int = 0
 
 
+class Added(NamedTuple):
+    all_objects: bool
+    known_keys: int  # of a typed chunk: how many keys were certainly written
+
+
 class ColumnBuilder:
     def __init__(self) -> None:
         self._interner = Interner()
         self._result = Columns(self._interner.event_keys, self._interner.tracks)
         self._pieces: list[tuple[Array, ...]] = []
 
-    def add(self, chunk: Chunk) -> bool:
-        """Returns whether all the chunk's entries are objects."""
-        events = chunk.entries
-        flaws: dict[int, int] = {}
-        try:
-            numbered = self._interner.number(events)
-        except TypeError:  # an entry that is no object, or a list where a name should be
-            flaws = {i: Flaw.NOT_AN_OBJECT for i, e in enumerate(events) if type(e) is not dict}
-            events = [hashable(event) for event in events]
-            numbered = self._interner.number(events)
-        all_objects = not flaws
+    def add(self, chunk: Chunk) -> Added:
+        parsed = ParsedEntries(chunk.entries)
+        events: Entries = chunk.typed or parsed
+        numbered = self._interner.number(events)
+        flaws: dict[int, int] = dict.fromkeys(parsed.non_objects, Flaw.NOT_AN_OBJECT)
         phase = numbered.phase
         complete = phase == Phase.COMPLETE
         ts, quoted_ts = _times(chunk, events, "ts")
@@ -91,26 +85,30 @@ class ColumnBuilder:
         endless = (dur == NO_TIME) & complete
         for index in np.flatnonzero(untimed | endless | (phase == Phase.UNUSABLE)).tolist():
             if phase[index] == Phase.UNUSABLE:
-                flaws.setdefault(index, Flaw.NO_PHASE if events[index] else Flaw.EMPTY)
+                flaws.setdefault(index, Flaw.NO_PHASE if events.objects([index])[0] else Flaw.EMPTY)
             else:
                 flaws[index] = Flaw.NO_TIMESTAMP if untimed[index] else Flaw.NO_DURATION
         for index in quoted_ts + quoted_dur:
             flaws.setdefault(index, Flaw.QUOTED_NUMBER)
+        known_keys = np.count_nonzero(dur != NO_TIME)
         dur[endless | ~complete] = 0
-
         link, id_kind = _links(events, numbered)
-        special = (phase == Phase.METADATA) | (phase == Phase.COUNTER)
-        special |= numbered.role == Role.MEMORY
-        special &= ~untimed
-        if special.any():
-            self._read_args(events, numbered, np.flatnonzero(special), flaws)
-
-        self._read_flow_keys(events, np.flatnonzero(phase == Phase.FLOW_END).tolist())
+        is_named = (phase == Phase.METADATA) | (phase == Phase.COUNTER)
+        self._read_args(events, numbered, np.flatnonzero(is_named & ~untimed), flaws)
+        self._read_memory(
+            events, np.flatnonzero((numbered.role == Role.MEMORY) & ~is_named & ~untimed)
+        )
+        known_keys += self._read_flow_keys(events, np.flatnonzero(phase == Phase.FLOW_END).tolist())
+        if chunk.typed:
+            scopes = events.values("s", np.flatnonzero(phase == Phase.INSTANT).tolist())
+            known_keys += REQUIRED_KEYS * len(events) + chunk.typed.keys_of_args()
+            known_keys += np.count_nonzero(numbered.has_category) + len(scopes) - scopes.count(None)
+            known_keys += np.count_nonzero(id_kind == IdKind.EVENT_ID)
         result = self._result
         self._pieces.append((numbered.event_key, numbered.track, ts, dur, link, id_kind))
         result.flaws += [(result.count + index, int(flaws[index])) for index in sorted(flaws)]
         result.count += len(events)
-        return all_objects
+        return Added(not parsed.non_objects, int(known_keys))
 
     def finish(self) -> Columns:
         names = "event_key", "track", "ts", "dur", "link_id", "id_kind"
@@ -118,90 +116,99 @@ class ColumnBuilder:
         self._result.arrays = dict(zip(names, columns, strict=True))
         return self._result
 
-    def _read_flow_keys(self, events: list[Any], flow_ends: list[int]) -> None:
-        result = self._result
-        points = list(map(get, map(events.__getitem__, flow_ends), repeat(*parsers_own("bp"))))
-        if points.count("e") < len(points):
+    def _read_flow_keys(self, events: Entries, flow_ends: list[int]) -> int:
+        """Returns how many of the ends bind to the slice around them."""
+        result, points = self._result, events.values("bp", flow_ends)
+        if (enclosed := points.count("e")) < len(points):
             ends = zip(flow_ends, points, strict=True)
             result.bound_to_next += [result.count + at for at, point in ends if point != "e"]
-        if any(map(contains, events, repeat(*parsers_own("bind_id")))):
-            for at, event in enumerate(events, result.count):
-                ends_here, starts_here = bool(event.get("flow_in")), bool(event.get("flow_out"))
-                if event.get("bind_id") is not None and (ends_here or starts_here):
-                    result.bindings.append(
-                        (at, _number(event["bind_id"], 16), ends_here, starts_here)
-                    )
+        for at in events.with_bind_id():
+            (event,) = events.objects([at])
+            ends_here, starts_here = bool(event.get("flow_in")), bool(event.get("flow_out"))
+            if event["bind_id"] is not None and (ends_here or starts_here):
+                id = _number(event["bind_id"], 16)
+                result.bindings.append((result.count + at, id, ends_here, starts_here))
+        return enclosed
 
     def _read_args(
-        self, events: list[Any], numbered: Numbered, indexes: Array, flaws: dict[int, int]
+        self, events: Entries, numbered: Numbered, indexes: Array, flaws: dict[int, int]
     ) -> None:
+        """Of metadata and counters."""
         result = self._result
-        numbers = (
+        for index, event, event_key, track in zip(
             indexes.tolist(),
+            events.objects(indexes.tolist()),
             numbered.event_key[indexes].tolist(),
             numbered.track[indexes].tolist(),
-        )
-        for index, event_key, track in zip(*numbers, strict=True):
+            strict=True,
+        ):
             (phase, _, _, name), (pid, tid) = result.event_keys[event_key], result.tracks[track]
-            args = events[index].get("args")
+            args = event.get("args")
             if type(args) is not dict or not args:
                 if phase == Phase.COUNTER:
                     flaws[index] = Flaw.NO_COUNTER_VALUE
-                continue
-            if phase == Phase.METADATA:
+            elif phase == Phase.METADATA:
                 if (value := args.get(_METADATA_KEYS.get(name))) is not None:
                     result.metadata[name, pid, tid] = value
-                continue
-            if phase == Phase.COUNTER:
-                if (own_id := events[index].get("id")) is not None:
-                    name = f"{name} {as_text(own_id)}"
-                values = {
-                    SeriesKey(pid, _series_name(name, k, args), None, k): v for k, v in args.items()
-                }
-                if any(type(value) not in (int, float) for value in values.values()):
-                    flaws[index] = Flaw.COUNTER_VALUE
             else:
-                values = _memory_values(args)
-            for key, value in values.items():
-                if type(value) not in (int, float):
-                    value = jsontext.as_decimal(value)
-                if value is not None:
-                    result.samples.setdefault(key, []).extend((result.count + index, float(value)))
+                if (own_id := event.get("id")) is not None:
+                    name = f"{name} {as_text(own_id)}"
+                for key, value in args.items():
+                    self._sample(
+                        SeriesKey(pid, _series_name(name, key, args), None, key), index, value
+                    )
+                    if type(value) not in (int, float):
+                        flaws[index] = Flaw.COUNTER_VALUE
+
+    def _read_memory(self, events: Entries, indexes: Array) -> None:
+        if not len(indexes):
+            return
+        kinds, numbers, *totals = events.arg_columns(_MEMORY_KEYS, indexes.tolist())
+        devices = list(
+            zip([k if type(k) is int else None for k in kinds], map(str, numbers), strict=True)
+        )
+        for device in dict.fromkeys(devices):
+            own = list(map(device.__eq__, devices))
+            for key, column in zip(_memory_series(*device), totals, strict=True):
+                values = list(compress(column, own))
+                if set(map(type, values)) == {int}:
+                    samples = np.column_stack(
+                        [self._result.count + indexes[own], packed("d", values)]
+                    )
+                    self._result.samples.setdefault(key, []).extend(samples.ravel().tolist())
+                    continue
+                for index, value in zip(indexes[own].tolist(), values, strict=True):
+                    self._sample(key, index, value)
+
+    def _sample(self, key: SeriesKey, index: int, value: Any) -> None:
+        if type(value) not in (int, float) and (value := jsontext.as_decimal(value)) is None:
+            return
+        self._result.samples.setdefault(key, []).extend((self._result.count + index, float(value)))
 
 
 def _series_name(name: str, key: str, args: dict[str, Any]) -> str:
     return f"{name} · {key}" if len(args) > 1 else name or key
 
 
-def _memory_values(args: dict[str, Any]) -> dict[SeriesKey, Any]:
-    kind = args.get("Device Type")
-    device = producers.DEVICE_TYPES.get(kind, "Device") if type(kind) is int else "Device"
-    if device != "CPU":
-        device = f"{device} {args.get('Device Id')}"
-    return {
-        SeriesKey(None, "allocated", device): args.get("Total Allocated"),
-        SeriesKey(None, "reserved", device): args.get("Total Reserved"),
-    }
+def _memory_series(kind: int | None, number: str) -> tuple[SeriesKey, SeriesKey]:
+    device = "Device" if kind is None else producers.DEVICE_TYPES.get(kind, "Device")
+    device = device if device == "CPU" else f"{device} {number}"
+    return SeriesKey(None, "allocated", device), SeriesKey(None, "reserved", device)
 
 
-def _packed(code: str, values: Iterable[Any], count: int) -> Array:
-    """Twice as fast as np.array, and it refuses numbers in quotes."""
-    return np.frombuffer(struct.pack(f"{count}{code}", *values), code)
-
-
-def _times(chunk: Chunk, events: list[Any], key: str) -> tuple[Array, list[int]]:
+def _times(chunk: Chunk, events: Entries, key: str) -> tuple[Array, list[int]]:
     """A column of nanoseconds, and the events that have the number in quotes."""
-    values = list(map(get, events, repeat(*parsers_own(key)), repeat(math.nan)))
+    values = events.times(key)
     quoted: dict[int, int] = {}
     try:
-        approximate = _packed("d", values, len(values))
+        approximate = packed("d", values)
     except struct.error:
         for index, value in enumerate(values):
             if type(value) not in (int, float):
                 values[index] = math.nan
                 if (time := times.exact(value)) != NO_TIME:
                     quoted[index] = time
-        approximate = _packed("d", values, len(values))
+        approximate = packed("d", values)
     column = times.nanoseconds(approximate)
     for index in np.flatnonzero((column == 0) | (column == 1000)).tolist():
         if type(values[index]) is bool:
@@ -226,19 +233,24 @@ def _from_text(chunk: Chunk, key: str, rounded: Mask, approximate: Array) -> Arr
     return np.array([times.exact(event[key]) for event in compress(again, rounded)])
 
 
-def _links(events: list[Any], numbered: Numbered) -> tuple[Array, Array]:
-    kinds, keys = numbered.id_kind, numbered.link_keys
-    # A flow event has no args, so its id is looked up in the event itself.
-    holders = map(get, events, repeat(*parsers_own("args")), events)
+def _integers(values: list[Any]) -> Array:
+    """NO_TIME for a value of any other kind."""
     try:
-        link = _packed("q", map(get, holders, keys, repeat(NO_TIME)), len(events)).copy()
-    except (TypeError, struct.error):
-        link = np.full(len(events), NO_TIME)
-    missing = link == NO_TIME
-    kinds[missing] = IdKind.NONE
-    missing &= numbered.phase < Phase.OTHER
-    for index in np.flatnonzero(missing).tolist():
-        if found := _find_link(events[index], keys[index] == "id"):
+        return packed("q", values).copy()
+    except struct.error:
+        usual = (v if isinstance(v, int) and abs(v) < 1 << 63 else NO_TIME for v in values)
+        return np.fromiter(usual, np.int64, len(values))
+
+
+def _links(events: Entries, numbered: Numbered) -> tuple[Array, Array]:
+    kinds, keys = numbered.id_kind, numbered.link_keys
+    link = _integers(events.in_args(keys))
+    with_id = np.flatnonzero(kinds == IdKind.EVENT_ID)
+    link[with_id] = _integers(events.values("id", with_id.tolist()))
+    kinds[link == NO_TIME] = IdKind.NONE
+    missing = np.flatnonzero((link == NO_TIME) & (numbered.phase < Phase.OTHER)).tolist()
+    for index, event in zip(missing, events.objects(missing), strict=True):
+        if found := _find_link(event, keys[index] == "id"):
             link[index], kinds[index] = found
     link[kinds == IdKind.NONE] = 0
     kinds[(kinds == IdKind.OWN_ID) & (link == 0)] = IdKind.NONE

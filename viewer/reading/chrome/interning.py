@@ -1,24 +1,20 @@
 """Numbers what many events have in common, so that one look-up replaces one for each field."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from itertools import count, islice, repeat
+from collections.abc import Iterable
+from itertools import count, islice
 from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
-import orjson
 
-from viewer.base import formatting, jsontext
-from viewer.base.arrays import Array, Codes
+from viewer.base.arrays import Array, Codes, packed
+from viewer.base.jsontext import as_text
 from viewer.model import producers
 from viewer.model.categories import PHASES, IdKind, Phase
 from viewer.model.producers import role_of
 from viewer.model.trace import Id
-
-KEYS = ("ph", "cat", "name", "pid", "tid")
-
-get: Callable[..., Any] = dict.get
+from viewer.reading.chrome.entries import Entries
 
 
 class EventKey(NamedTuple):
@@ -38,12 +34,8 @@ class Numbered(NamedTuple):
     phase: Codes
     role: Codes
     id_kind: Codes  # what its link usually is
-    link_keys: list[str]  # and where
-
-
-def parsers_own(*keys: str) -> tuple[str, ...]:
-    """The very string objects that orjson uses for these keys, which dicts find faster."""
-    return tuple(orjson.loads(orjson.dumps(dict.fromkeys(keys))))
+    link_keys: list[str]  # and under which key of its args
+    has_category: Codes
 
 
 class _Numbers(defaultdict[Any, int]):
@@ -70,24 +62,17 @@ class Interner:
         self.tracks: list[tuple[Id, Id]] = []
         self._whole, self._key_numbers, self._track_numbers = _Numbers(), _Numbers(), _Numbers()
         self._halves = np.empty((2, 0), np.int32)  # the key and track of each whole key
-        self._facts = np.empty((3, 0), np.uint8)  # each key's phase, role and id kind
+        self._facts = np.empty((4, 0), np.uint8)  # each key's columns of `Numbered`
         self._link_keys = np.empty(0, object)
 
-    def number(self, events: list[Any]) -> Numbered:
-        """Raises TypeError for an entry that is no object, or has a list where a name should be."""
-        keys = parsers_own(*KEYS)
-        try:
-            whole = self._whole.of(map(itemgetter(*keys), events), len(events))
-        except KeyError:
-            fields = (map(get, events, repeat(key)) for key in keys)
-            whole = self._whole.of(zip(*fields, strict=False), len(events))
+    def number(self, entries: Entries) -> Numbered:
+        whole = packed("i", entries.numbered(self._whole))
         if news := self._whole.news():
             self._learn(news)
         event_key, track = self._halves.take(whole, axis=1)
-        phase, role, id_kind = self._facts.take(event_key, axis=1)
-        return Numbered(
-            event_key, track, phase, role, id_kind, self._link_keys.take(event_key).tolist()
-        )
+        phase, role, id_kind, has_category = self._facts.take(event_key, axis=1)
+        link_keys = self._link_keys.take(event_key).tolist()
+        return Numbered(event_key, track, phase, role, id_kind, link_keys, has_category)
 
     def _learn(self, keys: list[Any]) -> None:
         halves = [
@@ -103,10 +88,10 @@ class Interner:
                 [event_key.phase for event_key in event_keys],
                 [event_key.role for event_key in event_keys],
                 link_kinds,
+                [bool(event_key.category) for event_key in event_keys],
             )
             self._facts = np.hstack([self._facts, np.array(facts, np.uint8)])
-            own = {key: key for key in parsers_own(*set(link_keys))}
-            self._link_keys = np.r_[self._link_keys, np.array([own[k] for k in link_keys], object)]
+            self._link_keys = np.r_[self._link_keys, np.array(link_keys, object)]
 
 
 def _event_key(letter: Any, category: Any, name: Any) -> EventKey:
@@ -120,20 +105,6 @@ def _usual_link(event_key: EventKey) -> tuple[str, int]:
         return "id", IdKind.EVENT_ID
     key = producers.USUAL_ID_KEYS.get(event_key.role, "External id")
     return key, producers.ID_KEYS[key]
-
-
-def hashable(entry: Any) -> dict[str, Any]:
-    """Any entry as an event that `Interner.number` accepts."""
-    if type(entry) is not dict:
-        return {}
-    odd = {key: as_text(entry[key]) for key in KEYS if type(entry.get(key)) in (list, dict)}
-    return entry | odd | ({"ph": None} if "ph" in odd else {}) if odd else entry
-
-
-def as_text(value: Any) -> str:
-    if type(value) is str:
-        return formatting.well_formed(value)
-    return "" if value is None else jsontext.dumps(value).decode()
 
 
 def _id(value: Any) -> Id:

@@ -1,4 +1,4 @@
-"""Walks the event array: orjson takes it in chunks, and only damaged events are read with care.
+"""Walks the event array: a parser takes it in chunks, and only damaged events are read with care.
 
 What is found depends on the text and on the entry where the walk starts, never on where it
 pauses. So stretches can be walked apart, and joined where one ends at the next one's start.
@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+import msgspec
 import numpy as np
 import orjson
 
@@ -17,6 +18,7 @@ from viewer.base.errors import TracemendError
 from viewer.model.damage import DamageKind, Patch
 from viewer.model.source import File
 from viewer.reading.chrome import landmarks
+from viewer.reading.chrome.entries import TypedEntries, typed_entries
 from viewer.reading.chrome.recovery import GAP, comma_patch, recover
 from viewer.reading.chrome.repeated_keys import has_repeated_keys
 
@@ -27,6 +29,8 @@ _CAUTIOUS_BYTES = 1 << 13  # at first and after an error, when an attempt may we
 _MARGIN = 1 << 12  # what a landmark or a look-ahead may need of the text after it
 _LONGEST_HEADER = 1 << 20  # of a document that follows a cut-off one
 _BEFORE_EVENT = re.compile(rb'[ \t\r\n]*+,[ \t\r\n]*+(?=\{\s*+"(?:ph|name)")')
+_ERROR_PLACE = re.compile(r"\(byte (\d+)\)$")
+_skim = msgspec.json.Decoder(list[msgspec.Raw]).decode
 _SCALAR_FOLLOWER = re.compile(rb"\s*+[,\]]")
 _ARRAY_FOLLOWER = re.compile(rb'\]\s*+(?:[}\[{\0]|,?\s*+(?:"[^"\n]*+(?:"\s*+(?::|\Z)|\Z)|\}|\Z))')
 
@@ -39,6 +43,22 @@ class Chunk:
     valid_texts: list[bytes] = field(default_factory=list)  # JSON arrays that hold the entries
     patches: list[Patch] = field(default_factory=list)
     lines: int = 0
+    typed: TypedEntries | None = None  # in place of `entries`, where all are usual
+
+    @property
+    def count(self) -> int:
+        return len(self.typed or self.entries)
+
+    def parse(self) -> bool:
+        """Replace entries that were only skimmed. False if orjson would not have taken them."""
+        array = b"[%b]" % b",".join(memoryview(text)[1:-1] for text in self.valid_texts)
+        self.valid_texts = [array]
+        self.typed = (typed_entries(array) or None) if self.patches else None
+        try:
+            self.entries = [] if self.typed else orjson.loads(array)
+        except orjson.JSONDecodeError:
+            return False
+        return True
 
 
 class Scanner:
@@ -47,7 +67,8 @@ class Scanner:
     def __init__(
         self, file: File, position: int, chunk_bytes: int = CHUNK_BYTES, *, mends_keys: bool = False
     ) -> None:
-        """With `mends_keys`, each entry is searched for repeated keys, which is slower."""
+        """With `mends_keys`, orjson reads all and each entry is searched for repeated keys.
+        Without, a chunk that is not typed has only been skimmed."""
         self.position = position
         self.ended = False  # at the bracket that ends the array, or at the end of the file
         self._file = file
@@ -58,6 +79,7 @@ class Scanner:
         self._origin = position
         self._chunk = Chunk(position)
         self._careful_until = 0
+        self._refusals = self._untyped_chunks = 0
         self._counted = position  # lines are counted up to here
         self._landmark = (-1, -1)  # the latest search for an event: from where, and its result
 
@@ -66,9 +88,9 @@ class Scanner:
         if opening:
             self._gap(after_entry=False)
         while True:
-            while not self.ended and self.position < min(
-                stop, self._chunk.start + self._chunk_bytes
-            ):
+            is_whole = self._as_typed(stop)
+            limit = min(stop, self._chunk.start + self._chunk_bytes)
+            while not (is_whole or self.ended) and self.position < limit:
                 if self.position < self._careful_until or not self._quickly(stop):
                     self._carefully()
             self._count_lines()
@@ -95,13 +117,41 @@ class Scanner:
             self._landmark = (-1, -1)
         return self.position - self._origin
 
-    def _holds_the_end(self) -> bool:
+    def holds_the_end(self) -> bool:
         return self._origin + len(self._text) >= self._file.size
 
     def _count_lines(self) -> None:
-        passed = self._text[self._counted - self._origin : self.position - self._origin]
-        self._chunk.lines += int(np.count_nonzero(np.frombuffer(passed, np.uint8) == ord("\n")))
+        letters = np.frombuffer(self._text, np.uint8)
+        passed = letters[self._counted - self._origin : self.position - self._origin]
+        self._chunk.lines += int(np.count_nonzero(passed == ord("\n")))
         self._counted = self.position
+
+    def _as_typed(self, stop: int) -> bool:
+        """Take a whole chunk of usual events. After each refusal it waits longer to try again."""
+        if self._untyped_chunks or self._mends_keys or self.ended or self._chunk.patches:
+            self._untyped_chunks = max(0, self._untyped_chunks - 1)
+            return False
+        length = 2 * self._chunk_bytes  # as much as the other way can come to
+        at = self._hold(length + _MARGIN)
+        cut = landmarks.last_event(self._text, at, min(at + length, stop - self._origin))
+        if cut < 0 or not (array := self._array_up_to(at, cut)):
+            return False
+        self._chunk.typed = typed_entries(array) or None
+        if not self._chunk.typed:
+            self._untyped_chunks = (1 << self._refusals) - 1
+            self._refusals += 1
+            return False
+        self._refusals = 0
+        self._chunk.valid_texts.append(array)
+        self.position = self._origin + cut
+        return True
+
+    def _array_up_to(self, at: int, cut: int) -> bytes | None:
+        """The entries before the event at `cut`, if a comma leads to that."""
+        comma = self._text.rfind(b",", at, cut)
+        if comma <= at or self._text[comma + 1 : cut].strip(jsontext.SPACE):
+            return None
+        return b"".join((b"[", memoryview(self._text)[at:comma], b"]"))
 
     def _quickly(self, stop: int) -> bool:
         """Take the healthy events ahead. False if the next entry needs care."""
@@ -114,16 +164,14 @@ class Scanner:
                 self._stride = min(self._stride * (1 if attempt else 2), self._chunk_bytes)
                 self._careful_until = self._origin + reach  # searching again would be in vain
                 return False
-            comma = text.rfind(b",", at, cut)
-            if comma <= at or text[comma + 1 : cut].strip(jsontext.SPACE):
+            if not (array := self._array_up_to(at, cut)):
                 reach = cut - 1
                 continue
-            array = b"".join((b"[", memoryview(text)[at:comma], b"]"))
-            try:
-                entries = orjson.loads(array)
-            except orjson.JSONDecodeError as error:
-                reach = min(cut - 1, at - 1 + _error_offset(array, error))
-                self._stride = min(_CAUTIOUS_BYTES, self._chunk_bytes)
+            entries = _parsed(array) if self._mends_keys else _skimmed(array)
+            if isinstance(entries, int):
+                reach = min(cut - 1, at - 1 + entries)
+                # Damage tends to recur at like distances.
+                self._stride = min(max(2 * entries, _CAUTIOUS_BYTES), self._stride)
                 continue
             if self._mends_keys and has_repeated_keys(array, entries):
                 self._careful_until = self._origin + cut
@@ -181,7 +229,7 @@ class Scanner:
                 return hole, True
             if (document := landmarks.next_document(self._text, at + 1, limit)) >= 0:
                 return document, True
-            if found >= 0 or self._holds_the_end():
+            if found >= 0 or self.holds_the_end():
                 if limit - at > MAX_EVENT:
                     return at + MAX_EVENT, False
                 return limit, True
@@ -199,7 +247,7 @@ class Scanner:
     def _take(self, at: int, end: int, patches: list[Patch]) -> None:
         chunk = self._chunk
         text = jsontext.spliced(self._text[at:end], (patch.replacement for patch in patches), at)
-        entry = jsontext.loads(text)
+        entry = jsontext.loads(text) if self._mends_keys else None
         if self._mends_keys and has_repeated_keys(text, [entry]):
             text = jsontext.without(text, jsontext.repeated_members(text))
             # Each other kind of damage stays a finding; one patch mends them all.
@@ -223,7 +271,7 @@ class Scanner:
                 commas += count
                 patches.append(comma_patch(self._text, at, end, False).moved(self._origin))
             self.position = self._origin + end
-            if end < len(self._text) or self._holds_the_end():
+            if end < len(self._text) or self.holds_the_end():
                 break
         at = self._hold(_MARGIN)
         letter = self._text[at : at + 1]
@@ -260,7 +308,7 @@ class Scanner:
                 found = stop = opening.start() if header < 0 else header
             if closing := landmarks.ARRAY_END.search(self._text, at, stop):
                 found = closing.start()
-            if found >= 0 or self._holds_the_end():
+            if found >= 0 or self.holds_the_end():
                 break
             self.position, skip = self._origin + len(self._text) - _MARGIN, 0
             size = min(size * 4, 1 << 22)
@@ -274,11 +322,27 @@ def _too_large() -> TracemendError:
     return TracemendError(f"One of its events is larger than {MAX_EVENT >> 20} MB.")
 
 
-def _error_offset(text: bytes, error: orjson.JSONDecodeError) -> int:
-    """orjson counts characters, and gives no place at all for invalid UTF-8."""
-    if text.isascii():
-        return error.pos
+def _skimmed(array: bytes) -> list[Any] | int:
+    """A stand-in for each entry, or else where the first error is."""
     try:
-        return len(text.decode()[: error.pos].encode())
+        if not array.isascii():
+            array.decode()
+        return _skim(array)
     except UnicodeDecodeError as invalid:
         return invalid.start
+    except (msgspec.DecodeError, RecursionError) as error:
+        place = _ERROR_PLACE.search(str(error))
+        return int(place[1]) if place else _parsed(array)
+
+
+def _parsed(array: bytes) -> list[Any] | int:
+    """The entries, or else where the first error is."""
+    try:
+        entries: list[Any] = orjson.loads(array)
+    except orjson.JSONDecodeError as error:
+        # orjson counts characters, and gives no place at all for invalid UTF-8.
+        try:
+            return len(array.decode()[: error.pos].encode())
+        except UnicodeDecodeError as invalid:
+            return invalid.start
+    return entries

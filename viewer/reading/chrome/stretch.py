@@ -10,9 +10,11 @@ from viewer.base.errors import TracemendError
 from viewer.model.damage import Damage, Patch
 from viewer.model.source import CHUNK, File
 from viewer.reading.chrome.columns import ColumnBuilder, Columns
+from viewer.reading.chrome.entries import reads_alike
 from viewer.reading.chrome.repeated_keys import any_has_repeated_keys
 from viewer.reading.chrome.scanner import Scanner
 
+STRETCH_BYTES = 8 << 20
 _GUESS_WITHIN = 1 << 16
 
 
@@ -32,6 +34,7 @@ class Stretch:
     columns: Columns
     chunks: Array  # with counts of lines, and with indexes from the start of the stretch
     damage: Damage
+    saw_the_end: bool  # of the file
 
 
 def event_near(file: File, offset: int) -> int:
@@ -48,16 +51,25 @@ def read_stretch(task: ReadTask, mends_keys: bool = False) -> Stretch:
     patches: list[Patch] = []
     events = 0
     for chunk in scanner.chunks(task.stop, opening=task.opening):
-        if not mends_keys and any_has_repeated_keys(chunk.valid_texts, chunk.entries):
+        if not (mends_keys or chunk.typed or chunk.parse()):
+            return read_stretch(task, mends_keys=True)
+        all_objects, known_keys = builder.add(chunk)
+        if chunk.typed:
+            is_sound = reads_alike(chunk.valid_texts[0], known_keys)
+        else:
+            is_sound = mends_keys or not any_has_repeated_keys(chunk.valid_texts, chunk.entries)
+        if not is_sound:
             return read_stretch(task, mends_keys=True)  # rare enough to begin again
-        all_objects = builder.add(chunk)
-        counts = events, len(chunk.entries), len(patches), len(chunk.patches)
+        counts = events, chunk.count, len(patches), len(chunk.patches)
         rows.append((chunk.start, chunk.end, *counts, chunk.lines, all_objects, 0, 0))
         patches += [p if p.event < 0 else p.moved(0, p.event + events) for p in chunk.patches]
-        events += len(chunk.entries)
-        chunk.entries.clear()  # while they are still in the cache
+        events += chunk.count
+        chunk.entries, chunk.typed = [], None  # freed while they are still in the cache
     chunks, columns = np.array(rows, CHUNK), builder.finish()
-    return Stretch(task.start, scanner.position, scanner.ended, columns, chunks, Damage.of(patches))
+    damage, saw_the_end = Damage.of(patches), scanner.holds_the_end()
+    return Stretch(
+        task.start, scanner.position, scanner.ended, columns, chunks, damage, saw_the_end
+    )
 
 
 def read_guessed_stretch(task: ReadTask) -> Stretch | None:

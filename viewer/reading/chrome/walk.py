@@ -11,6 +11,7 @@ from viewer.reading import refusals
 from viewer.reading.chrome import envelope, json_lines, stretch
 from viewer.reading.chrome.columns import Columns
 from viewer.reading.chrome.head import read_head
+from viewer.reading.chrome.head_start import HeadStart
 from viewer.reading.chrome.stretch import ReadTask, Stretch
 from viewer.reading.chrome.tail import read_tail
 
@@ -32,11 +33,12 @@ def walk(
     take: Callable[[Columns], None],
     chunk_bytes: int,
     stretch_bytes: int,
+    head_start: HeadStart | None,
 ) -> tuple[list[EventArray], list[Patch]]:
     """The file's event arrays, and any damage after the last. Their columns go to `take`."""
     file = content.plain
     head = _first_head(content)
-    ahead = _ReadAhead(file, head.end, workers, chunk_bytes, stretch_bytes)
+    ahead = _ReadAhead(file, head.end, workers, chunk_bytes, stretch_bytes, head_start)
     arrays = [EventArray(head)]
     while True:
         array = arrays[-1]
@@ -96,17 +98,27 @@ class _ReadAhead:
     """Stretches read by workers from guessed starts. One counts if the walk arrives there."""
 
     def __init__(
-        self, file: File, first: int, workers: Workers, chunk_bytes: int, stretch_bytes: int
+        self,
+        file: File,
+        first: int,
+        workers: Workers,
+        chunk_bytes: int,
+        stretch_bytes: int,
+        head_start: HeadStart | None,
     ) -> None:
         self._file, self._workers, self._chunk_bytes = file, workers, chunk_bytes
-        guesses = range(first + stretch_bytes, file.size, stretch_bytes)
+        guesses = range(first - first % stretch_bytes + stretch_bytes, file.size, stretch_bytes)
         starts = sorted({first, *(stretch.event_near(file, offset) for offset in guesses)})
         tasks = [
             ReadTask(file, start, stop, chunk_bytes, opening=start == first)
             for start, stop in zip(starts, [*starts[1:], file.size], strict=True)
         ]
-        results = workers.map(stretch.read_guessed_stretch, tasks, file.size)
-        self._pending = zip(tasks, results, strict=True)
+        ready = [head_start.take(task) if head_start else None for task in tasks]
+        unread = [task for task, result in zip(tasks, ready, strict=True) if result is None]
+        results = workers.map(stretch.read_guessed_stretch, unread, file.size)
+        self._pending = (
+            (task, result or next(results)) for task, result in zip(tasks, ready, strict=True)
+        )
         self._next = next(self._pending, None)
 
     def stretches(self, position: int) -> Iterator[Stretch]:

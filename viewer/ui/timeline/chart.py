@@ -104,8 +104,7 @@ class TimelineChart(pg.GraphicsView):  # type: ignore[misc]
         super().resizeEvent(event)
         if self._ready:
             self._set_width(max(1, self.width() - TITLE_WIDTH))
-            self.rows.room = max(1, self.height() - ruler.HEIGHT)
-            self.rows.arrange()
+            self.rows.resize(max(1, self.height() - ruler.HEIGHT))
             self.refresh()
 
     def _set_width(self, width: int) -> None:

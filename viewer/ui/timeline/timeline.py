@@ -193,8 +193,8 @@ class Timeline(QWidget):
             self._rearrange()
 
     def fold_sections(self, folded: bool) -> None:
-        for row in self.chart.rows.rows:
-            row.section.folded = folded
+        for heading in self.chart.rows.headings:
+            heading.folded = folded
         self._rearrange()
 
     def _arrow_ends(self, ref: EventRef, direction: int) -> EventIds:
