@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 
+import viewer
 from tests.support import RECORDED, TRAIN, launch, load, op, scope_of
 from viewer.analysis import totals
 from viewer.analysis.device_time import device_times
@@ -138,3 +139,14 @@ def test_a_shortened_frame_keeps_its_function():
     frame = "torch/nn/parallel/distributed.py(1505): _run_ddp_forward"
     assert formatting.printable(frame, 30) == "…ed.py(1505): _run_ddp_forward"
     assert formatting.printable("a_kernel_with_a_long_name", 10) == "a_kernel_…"
+
+
+def test_an_idle_device_is_not_blamed_on_python_when_the_host_allocates(write):
+    events = []
+    for n in range(4):
+        events += [
+            *launch(n + 1, 10_000 * n, 10_000 * n + 6),
+            op("cudaMalloc", 10_000 * n + 20, 9000, "cuda_runtime", correlation=50 + n),
+        ]
+    with viewer.open(write(events)) as document:
+        assert document.explain()["headline"].endswith("mostly allocates and frees device memory.")

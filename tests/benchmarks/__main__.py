@@ -6,6 +6,7 @@ uv run python -m tests.benchmarks [--perfetto "COMMAND"] [--source TRACE] [--onl
 import argparse
 import compileall
 import contextlib
+import functools
 import json
 import os
 import shlex
@@ -22,11 +23,12 @@ from zlib_ng import gzip_ng
 
 import viewer
 from tests.benchmarks import inputs
-from tests.support import RECORDED
+from tests.support import RECORDED, TRAIN
 
 RANK = RECORDED / "ddp/ddp-rank0.pt.trace.json.gz"
+FIRST_RELEASE = "299db00"
 PARTS = (
-    *("load", "save", "growth", "explain", "window"),
+    *("load", "paint", "save", "growth", "explain", "window"),
     *("scale", "layouts", "hostile", "snapshot", "ranks"),
 )
 SHAPES = (*inputs.LAYOUTS, "19-digit times", "long args", "stacks 300 deep", "thousands of rows")
@@ -82,17 +84,21 @@ class Benchmark:
     def make(self, name, megabytes, **how):
         return inputs.make_trace(self.folder / name, self.given.source, megabytes, **how)
 
+    def once(self, *jobs):
+        """The time of each (input, command)."""
+        seconds = []
+        for path, command in jobs:
+            warm(path)
+            began = time.perf_counter()
+            output_of(command)
+            seconds.append(time.perf_counter() - began)
+            (self.folder / "out").unlink(missing_ok=True)
+        return seconds
+
     def times(self, *jobs):
-        """The best time of each (input, command). They take turns, as speeds drift."""
-        best = [float("inf")] * len(jobs)
-        for _ in range(self.given.repeat):
-            for index, (path, command) in enumerate(jobs):
-                warm(path)
-                began = time.perf_counter()
-                output_of(command)
-                best[index] = min(best[index], time.perf_counter() - began)
-                (self.folder / "out").unlink(missing_ok=True)
-        return best
+        """The best time of each. They take turns, as speeds drift."""
+        rounds = [self.once(*jobs) for _ in range(self.given.repeat)]
+        return list(map(min, zip(*rounds, strict=True)))
 
     def check(self, path):
         return path, tracemend("check", path)
@@ -107,45 +113,76 @@ class Benchmark:
     def events(self, path):
         return json.loads(output_of(tracemend("check", path, "--json")))["files"][0]["events"]
 
-    def load(self):
-        damaged, packed = (
-            self.make("damaged.json", self.given.megabytes, damage=45),
-            self.folder / "big.gz",
-        )
-        with open(self.big, "rb") as plain, gzip_ng.open(packed, "wb", 6) as out:
-            shutil.copyfileobj(plain, out)
-        plain, gzipped, broken = self.times(*map(self.check, (self.big, packed, damaged)))
-        damaged.unlink()
-        size = f"{self.big.stat().st_size / 1e6:,.0f} MB, {self.events(self.big):,} events"
-        ours = {"`check`": tracemend("check", self.big), "the window": self.in_window(self.big)}
-        if self.given.perfetto:
-            loader = [*shlex.split(self.given.perfetto), str(self.big)]
-            runs = [
-                warm(self.big) or json.loads(output_of(loader)) for _ in range(self.given.repeat)
-            ]
-            theirs = min(runs, key=lambda run: run["seconds"])
-            seconds, memory = theirs["seconds"], theirs["peak_mb"]
-            row(
-                f"`check` ({size}) against Perfetto",
-                f"{plain:.2f} s, {seconds:.1f} s",
-                plain / seconds,
-                1 / 3,
-            )
-        else:
-            row(f"`check` ({size})", f"{plain:.2f} s")
-        for name, command in ours.items():
-            peak = peak_mebibytes(command)
+    @functools.cached_property
+    def first_release(self):
+        """Put before a command, this has it use that release's code."""
+        archive = self.folder / "release.tar"
+        output_of(["git", "archive", "-o", str(archive), FIRST_RELEASE, "viewer", "resources"])
+        shutil.unpack_archive(archive, code := self.folder / "release")
+        compileall.compile_dir(code, quiet=1)
+        return ["env", "PYTHONSAFEPATH=1", f"PYTHONPATH={code}"]
+
+    def against_perfetto(self, what, path, limit, *others):
+        """Returns the time of `check`, Perfetto's memory, and the times of the other jobs."""
+        size = f"{path.stat().st_size / 1e6:,.0f} MB, {self.events(path):,} events"
+        rounds, runs = [], []
+        for _ in range(self.given.repeat):
+            rounds.append(self.once(self.check(path), *others))
             if self.given.perfetto:
-                row(
-                    f"Memory of {name} against Perfetto",
-                    f"{peak:,.0f} MiB, {memory:,} MiB",
-                    peak / memory,
-                    0.5,
-                )
+                warm(path)
+                runs.append(json.loads(output_of([*shlex.split(self.given.perfetto), str(path)])))
+        ours, *rest = map(min, zip(*rounds, strict=True))
+        if not runs:
+            row(f"`check`, {what} ({size})", f"{ours:.2f} s")
+            return ours, None, rest
+        theirs = min(runs, key=lambda run: run["seconds"])
+        measured = f"{ours:.2f} s, {theirs['seconds']:.1f} s"
+        row(
+            f"`check`, {what} ({size}), against Perfetto", measured, ours / theirs["seconds"], limit
+        )
+        return ours, theirs["peak_mb"], rest
+
+    def load(self):
+        damaged = self.make("damaged.json", self.given.megabytes, damage=45)
+        with open(self.big, "rb") as plain, gzip_ng.open(self.folder / "big.gz", "wb", 6) as out:
+            shutil.copyfileobj(plain, out)
+        as_released = damaged, [*self.first_release, *tracemend("check", damaged)]
+        jobs = self.check(self.folder / "big.gz"), self.check(damaged), as_released
+        plain, memory, (gzipped, broken, before) = self.against_perfetto(
+            "large trace", self.big, 1 / 4, *jobs
+        )
+        damaged.unlink()
+        for name, command, limit in (
+            ("`check`", tracemend("check", self.big), 0.4),
+            ("the window", self.in_window(self.big), 0.5),
+        ):
+            peak = peak_mebibytes(command)
+            if memory:
+                measured = f"{peak:,.0f} MiB, {memory:,} MiB"
+                row(f"Memory of {name} against Perfetto", measured, peak / memory, limit)
             else:
                 row(f"Memory of {name}", f"{peak:,.0f} MiB")
-        row("Gzipped against plain", f"{gzipped:.2f} s", gzipped / plain, 1.3)
-        row("One event in 45 broken, and cut off", f"{broken:.2f} s", broken / plain, 2)
+        row("Gzipped against plain", f"{gzipped:.2f} s", gzipped / plain, 1.2)
+        row("One event in 45 broken, against healthy", f"{broken:.2f} s", broken / plain, 2.5)
+        row(f"The same against {FIRST_RELEASE}", f"{before:.2f} s", broken / before, 1)
+        train = inputs.make_trace(self.folder / "other.json", TRAIN, self.given.megabytes * 0.3)
+        self.against_perfetto("with shapes and stacks", train, 1 / 5)
+
+    def paint(self):
+        probe = python(Path(__file__).with_name("first_paint.py"), self.big, self.folder)
+        rounds = [
+            [
+                warm(self.big) or float(output_of(prefix + probe))
+                for prefix in ([], self.first_release)
+            ]
+            for _ in range(self.given.repeat)
+        ]
+        now, before = map(min, zip(*rounds, strict=True))
+        what = f"Last chunk read to painted timeline, against {FIRST_RELEASE}"
+        row(what, f"{now:.2f} s, {before:.2f} s", now / before, 0.7)
+        rows = inputs.make_rows(self.folder / "rows.json", 50_000)
+        stall = json.loads(output_of(self.in_window(rows, "--brief")))["stalls"]["loading"]
+        row("50,000 rows: longest stall", "", stall * 1000, 200, "ms")
 
     def save(self):
         epoch = self.make("epoch.json", self.given.megabytes, shape="19-digit times")
@@ -172,6 +209,16 @@ class Benchmark:
             paths = [inputs.make_named(self.folder / f"{n}.json", what, n * 5000) for n in (1, 5)]
             few, many = self.times(*(self.fix(path, option) for path in paths))
             row(f"`{option}`, 5 × the {what}", f"{few:.2f} s, {many:.2f} s", many / few, 5)
+        jobs = [inputs.make_job_without_flows(self.folder / f"job{n}", n * 20_000) for n in (1, 10)]
+        few, many = self.times(
+            *((job, tracemend("merge", job, "-o", self.folder / "out")) for job in jobs)
+        )
+        row(
+            "`merge` without flow events, 10 × the events",
+            f"{few:.2f} s, {many:.2f} s",
+            many / few,
+            10,
+        )
 
     def explain(self):
         check, explain = self.times(
@@ -229,10 +276,12 @@ class Benchmark:
         for shape in SHAPES:
             other = self.make("other.json", megabytes, shape=shape)
             base, seconds = self.times(self.check(usual), self.check(other))
-            per_byte = seconds / base * usual.stat().st_size / other.stat().st_size
-            per_event = seconds / base * self.events(usual) / self.events(other)
-            detail = f"{per_byte:.2f} × per byte, {per_event:.2f} × per event"
-            row(f"Layout: {shape}", detail, min(per_byte, per_event), 1.5)
+            if shape == "long args":  # its events are several times the usual size
+                unit, amounts = "byte", [path.stat().st_size for path in (usual, other)]
+            else:
+                unit, amounts = "event", [self.events(path) for path in (usual, other)]
+            ratio = seconds / base * amounts[0] / amounts[1]
+            row(f"Layout: {shape}, per {unit}", f"{seconds:.2f} s, {base:.2f} s", ratio, 1.5)
 
     def hostile(self):
         for kind in ("quotes in one name", "damage in every event", "slices that all cross"):

@@ -4,7 +4,7 @@ import json
 import pickle
 import re
 
-from tests.support import SNAPSHOT, document, op, strict
+from tests.support import SNAPSHOT, document, launch, op, strict
 
 _ID_KEYS = ("correlation", "External id")
 _SLOT = re.compile(r'"@(\d+)@"')
@@ -116,6 +116,20 @@ def make_named(path, what, count):
             events += [named, op("aten::mm", n, 1, "cpu_op", 1, n)]
     path.write_bytes(document(events))
     return path
+
+
+def make_rows(path, count):
+    path.write_bytes(document([op("x", n, 5, tid=1000 + n) for n in range(count)]))
+    return path
+
+
+def make_job_without_flows(folder, launches):
+    pairs = (launch(n + 1, 10 * n, 10 * n + 6, 3) for n in range(launches))
+    slices = [event for pair in pairs for event in pair if event["ph"] == "X"]
+    folder.mkdir()
+    for rank in range(2):
+        (folder / f"rank{rank}.json").write_bytes(document(slices, distributedInfo={"rank": rank}))
+    return folder
 
 
 def make_snapshot(path, entries):

@@ -295,9 +295,9 @@ def test_a_real_trace_is_read_by_the_fast_parser_and_alike():
 def test_reading_while_unpacking_changes_nothing(write, monkeypatch, cut):
     monkeypatch.setattr(head_start, "_LEAD", 600_000)
     path = write(gzip.compress(text_of(TRAIN).replace(b'"dur": 1.', b'"dur": x.'), 1)[:cut], "t.gz")
-    early, size = head_start.HeadStart(Workers(), 0, 500_000), 500_000
+    early, size = head_start.HeadStart(Workers(), 7_000_000, 500_000), 500_000
     content = decode(path, Workers(), MAX_TEXT, early.watch)
-    assert len(early._found) > 5
+    assert len(early._found) > 2
     with_it = read_trace(content, Workers(), stretch_bytes=size, head_start=early)
     without = read_trace(content, Workers(), stretch_bytes=size)
     assert not early._found

@@ -9,7 +9,7 @@ import numpy as np
 from viewer.analysis.call_tree import events_at
 from viewer.analysis.communication import exposed_on_host
 from viewer.analysis.index import TraceIndex
-from viewer.base.arrays import EventIds, Times, among
+from viewer.base.arrays import EventIds, Times, among, in_order
 from viewer.base.intervals import NEVER, overlapping
 from viewer.model import nesting
 from viewer.model.categories import Role, has_role
@@ -48,7 +48,7 @@ class HostActivity:
         communicating = exposed_on_host(trace) if not len(index.work) else NEVER
 
         slices = np.r_[scopes, ops, loading]
-        edges = np.sort(np.r_[start, trace.ts[slices], trace.end(slices), *communicating])
+        edges = in_order(np.r_[start, trace.ts[slices], trace.end(slices), *communicating])
         shown = _innermost(trace, scopes, edges)
         is_between = shown >= 0
         for layer in (ops, loading):

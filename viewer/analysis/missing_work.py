@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from viewer.base.arrays import EventIds, Mask, among, group_by, no_events
+from viewer.base.arrays import EventIds, Mask, among, group_by, in_order, no_events
 from viewer.base.intervals import Intervals, overlapping, union
 from viewer.model import nesting, producers
 from viewer.model.categories import IdKind, Role, is_launched
@@ -86,7 +86,7 @@ def _lost_launches(trace: Trace, links: Links, calls: EventIds) -> EventIds:
         nested = inner >= 0
         excused = np.r_[row[nested], row[inner[nested & has_record[row]]]]
         kept.append(own[~among(own, excused) & ~_in_capture(trace, calls, own)])
-    return np.sort(np.concatenate([no_events(), *kept]))
+    return in_order(np.concatenate([no_events(), *kept]))
 
 
 def _in_capture(trace: Trace, calls: EventIds, launches: EventIds) -> Mask:
@@ -130,7 +130,7 @@ def _always_launching(trace: Trace, links: Links, ops: EventIds) -> EventIds:
     times = dict(group_by(trace.home_of(launches), trace.ts[launches]))
     launched = [no_events()]
     for thread, own in group_by(trace.home_of(ops), ops):
-        when = np.sort(times.get(thread, no_events()))
+        when = in_order(times.get(thread, no_events()))
         launched.append(own[when.searchsorted(trace.end(own)) > when.searchsorted(trace.ts[own])])
     calls = np.bincount(trace.name[ops], minlength=len(trace.strings))
     launching = np.bincount(trace.name[np.concatenate(launched)], minlength=len(trace.strings))

@@ -61,10 +61,13 @@ class Scope:
             self.steps = [step for step in self.steps if step.start < end and step.end > start]
             self.intervals, self.title = between(start, end), "selected time"
 
-    @cached_property
+    @property
     def whole(self) -> "Scope":
-        if self.intervals is None:
-            return self
+        # Cached, `self` would make a cycle, which keeps a closed trace in memory.
+        return self if self.intervals is None else self._widened
+
+    @cached_property
+    def _widened(self) -> "Scope":
         return Scope(self.index, replace(self.query, steps=None, time=None), self.workers)
 
     def sampled(self, most: int) -> "Scope":

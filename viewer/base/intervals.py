@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from viewer.base.arrays import Array, Mask, Times, no_events
+from viewer.base.arrays import Array, Mask, Times, in_order, no_events
 
 Intervals = tuple[Times, Times]  # the starts and ends of sorted, disjoint stretches of time
 
@@ -41,7 +41,7 @@ def union(starts: Times, ends: Times) -> Intervals:
     """The sorted, disjoint intervals that cover the same time."""
     if not len(starts):
         return NEVER
-    starts, ends = np.sort(starts), np.sort(ends)
+    starts, ends = in_order(starts), in_order(ends)
     apart = starts[1:] > ends[:-1]
     return starts[np.r_[True, apart]], ends[np.r_[apart, True]]
 

@@ -6,7 +6,7 @@ import random
 
 import numpy as np
 
-from viewer.base.arrays import Array, EventIds, Mask, Times, group_by
+from viewer.base.arrays import Array, EventIds, Mask, Times, group_by, in_order
 
 _BLOCK = 1 << 14
 _ROWS_TRIED_FOR_NESTING = 8
@@ -31,7 +31,7 @@ def depths(starts: Times, ends: Times) -> Array:
     """How many slices are open around each one. Holds where none cross."""
     lasting = ends > starts
     opened: Array = np.cumsum(lasting) - lasting
-    result: Array = opened - np.searchsorted(np.sort(ends[lasting]), starts, "right")
+    result: Array = opened - np.searchsorted(in_order(ends[lasting]), starts, "right")
     return result
 
 

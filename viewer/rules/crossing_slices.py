@@ -27,7 +27,7 @@ def check(index: TraceIndex) -> RuleHits | None:
     if not len(events):
         return None
     applicability = np.concatenate([np.full(len(some), kind) for some, kind in found])
-    order = np.argsort(events)
+    order = np.argsort(events, kind="stable")
     events, applicability = events[order], applicability[order]
 
     def describe(trace: Trace, number: int) -> str:

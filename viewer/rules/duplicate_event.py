@@ -18,10 +18,12 @@ def check(index: TraceIndex) -> RuleHits | None:
     identified = (trace.phase == Phase.COMPLETE) | (trace.phase == Phase.INSTANT)
     identified &= trace.id_kind != IdKind.NONE
     identified[trace.excluded] = False
-    twins = repeated(compound_key(trace.ts, trace.link_id)[identified])
+    twins = repeated((trace.ts + trace.link_id)[identified])
     if not twins.any():
         return None
     repeats, firsts = _repeats(trace, np.flatnonzero(identified)[twins])
+    if not len(repeats):
+        return None
     flows = trace.valid_indexes(trace.is_flow())
     places = (compound_key(trace.ts[events], trace.track[events]) for events in (flows, repeats))
     repeated_flows, first_flows = _repeats(trace, flows[among(*places)])

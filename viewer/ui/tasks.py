@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, TypeVar
 
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from viewer.base.errors import Cancelled, TracemendError
 from viewer.base.workers import Workers
@@ -105,12 +105,17 @@ class Tasks(QObject):
             (failed or self.complain)(f"An unexpected error occurred: {error!r}.")
             sys.excepthook(type(error), error, error.__traceback__)
 
+        def begin() -> None:
+            if self._running.get(key) is task:
+                self._threads = [thread for thread in self._threads if thread.is_alive()]
+                self._threads.append(threading.Thread(target=run, name=str(key), daemon=True))
+                self._threads[-1].start()
+
         self.drop(key)
         task = _Task(Workers(parallel=True, on_progress=advance), cancelled, stage)
         self._running[key] = task
-        self._threads = [thread for thread in self._threads if thread.is_alive()]
-        self._threads.append(threading.Thread(target=run, name=str(key), daemon=True))
-        self._threads[-1].start()
+        # Once the window has caught up: it would be much slower with a thread to take turns with.
+        QTimer.singleShot(1, self, begin)
         self.changed.emit()
 
     def complain(self, message: str) -> None:

@@ -1,6 +1,8 @@
 """An open file: the toolbar, the timeline, and the panels around it."""
 
-from PySide6.QtCore import QByteArray, QSignalBlocker, Qt, QTimer
+from functools import partial
+
+from PySide6.QtCore import QByteArray, QSignalBlocker, QSize, Qt, QTimer
 from PySide6.QtWidgets import (
     QApplication,
     QLabel,
@@ -208,7 +210,12 @@ class Workspace(QWidget):
             self.drawer.setCurrentWidget(self.verdict)
         self.timeline.setFocus()
         self._settle()
-        QTimer.singleShot(0, self, self._settle)  # again, once sizes have settled
+        QTimer.singleShot(0, self, partial(self._settle_again, self.timeline.chart.size()))
+
+    def _settle_again(self, size_then: QSize) -> None:
+        """Panels that have just appeared get their sizes only now."""
+        if self.timeline.chart.size() != size_then:
+            self._settle()
 
     def _settle(self) -> None:
         self.timeline.arrive()

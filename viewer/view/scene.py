@@ -1,6 +1,7 @@
 """A trace made ready for drawing. It is built in the background."""
 
 import copy
+import operator
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,7 +14,7 @@ from viewer.analysis.device_names import by_device, device_name
 from viewer.analysis.index import TraceIndex
 from viewer.analysis.lanes import Band
 from viewer.analysis.scope import Scope
-from viewer.base.arrays import Array, EventIds, Times, group_by
+from viewer.base.arrays import Array, EventIds, Times, group_by, in_threads
 from viewer.base.intervals import Intervals, union
 from viewer.model import producers
 from viewer.model.categories import Role, has_role, is_device, is_host
@@ -102,14 +103,20 @@ class Scene:
         self.index = index
         self.trace = trace = index.trace
         self.start, self.end = extent[0], max(extent[1], extent[0] + 1000)
-        self.lanes = index.lanes if look.packs_streams else index.unpacked_lanes
-        self.launches = index.launch_graph
-        self.steps = [step for step in index.steps if step.event >= 0]
-        self.fills = Fills(trace, index)
+        slow_parts = [self._lay_out, self._colour_and_sum_up]
+        list(in_threads(operator.call, slow_parts, len(trace)))
         self._coverage: dict[tuple[int, int], Coverage] = {}
         self.idle_causes: dict[str, dict[Part, Coverage]] = {}  # by device
         self.lines = self.true_index.memory_lines if trace.memory else None
         self.sections = self._sections()
+
+    def _lay_out(self) -> None:
+        self.lanes = self.index.lanes if self.look.packs_streams else self.index.unpacked_lanes
+        self.launches = self.index.launch_graph
+
+    def _colour_and_sum_up(self) -> None:
+        self.steps = [step for step in self.index.steps if step.event >= 0]
+        self.fills = Fills(self.trace, self.index)
         self.activity = self._activity()
 
     def renamed(self, trace: Trace) -> "Scene":

@@ -30,6 +30,8 @@ class HeadStart:
         self._found: dict[tuple[str, int, int], Stretch] = {}
 
     def watch(self, growing: Iterator[File]) -> None:
+        if self._expected_size < self._stretch_bytes:
+            return
         tasks, asked = tee(self._tasks(growing))
         results = self._workers.map(read_guessed_stretch, tasks, self._expected_size)
         for result, task in zip(results, asked, strict=True):

@@ -131,7 +131,7 @@ class Scanner:
         if self._untyped_chunks or self._mends_keys or self.ended or self._chunk.patches:
             self._untyped_chunks = max(0, self._untyped_chunks - 1)
             return False
-        length = 2 * self._chunk_bytes  # as much as the other way can come to
+        length = 4 * self._chunk_bytes  # typed entries are small, so more of them fit the cache
         at = self._hold(length + _MARGIN)
         cut = landmarks.last_event(self._text, at, min(at + length, stop - self._origin))
         if cut < 0 or not (array := self._array_up_to(at, cut)):
