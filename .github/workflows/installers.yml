@@ -1,4 +1,4 @@
-# Builds and tries the three installers. docs/installing.md lists the secrets for signing.
+# Builds and tries the three installers. docs/building.md lists the secrets for signing.
 name: Installers
 
 on:

@@ -37,9 +37,11 @@ check_command() {
     expect 0 "tracemend $version" "$@" --version
     expect 1 unescaped-quote "$@" check "$small"
     expect 0 peak_allocated_bytes "$@" summary --json "$root/resources/samples/memory-snapshot.pickle"
+    expect 0 "" "$@" explain "$small" --html "$work/explained.html" --force
+    expect 0 "" "$@" fix "$small" --anonymize -o "$work/anonymous.json" --force
     expect 0 "" "$@" fix "$large"
     expect 0 '"events": 300000' "$@" check --strict --json "$repaired"
-    passed "the command checks a small trace, reads a snapshot and repairs a large trace"
+    passed "the command checks, explains, anonymises and repairs traces, and reads a snapshot"
 }
 
 # check_contents FOLDER: the resources and licences, somewhere in it.
