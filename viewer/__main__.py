@@ -1,5 +1,6 @@
 """The `tracemend` command: a subcommand, or else the window."""
 
+import os
 import signal
 import sys
 
@@ -8,6 +9,8 @@ def main() -> int:
     # Until there is something to tidy, Ctrl+C just ends the program. That covers the imports.
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # No linear algebra is done here, and numpy's would spin a thread for each core in each worker.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from viewer import cli
 
     arguments = sys.argv[1:]

@@ -7,7 +7,6 @@ import re
 import tempfile
 import zlib
 from decimal import Decimal
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +25,7 @@ from viewer.reading import MAX_TEXT
 from viewer.reading.chrome import head_start, stretch
 from viewer.reading.chrome.assemble import read_trace
 from viewer.reading.chrome.scanner import Scanner
+from viewer.reading.chrome.survey import Surveyor
 from viewer.reading.containers import decode
 from viewer.rules import runner
 from viewer.rules.findings import RepairOptions
@@ -199,43 +199,34 @@ def test_where_chunks_fall_changes_nothing(data, chunk_bytes, stretch_bytes):
 
 
 def outcome_by(data, only_orjson, chunk_bytes):
-    """Everything that reading gives, with msgspec where it applies or with orjson alone."""
+    """Everything that reading gives, by templates where they apply or with orjson alone."""
     with pytest.MonkeyPatch.context() as patch, on_disk(data) as path:
         if only_orjson:
-            patch.setattr(stretch, "read_stretch", partial(stretch.read_stretch, mends_keys=True))
+            patch.setattr(Surveyor, "runs", lambda *_: [])
         try:
             content = decode(path, Workers(), MAX_TEXT)
             trace = read_trace(content, Workers(), chunk_bytes)
         except viewer.TracemendError as error:
             return str(error)
         columns = {name: getattr(trace, name).tolist() for name in COLUMN_TYPES}
-        for name, table in (
-            ("name", trace.strings),
-            ("category", trace.strings),
-            ("track", trace.tracks),
-        ):
-            columns[name] = [table[number] for number in columns[name]]
-        series = {
-            (s.name, s.memory_of): (s.events.tolist(), s.values.tolist()) for s in trace.series
-        }
+        labels = trace.strings, trace.tracks
+        series = [(s.name, s.memory_of, s.events.tolist(), s.values.tolist()) for s in trace.series]
+        damage = trace.json_source.damage
+        patches = [own.tolist() for own in (damage.start, damage.end, damage.kind, damage.event)]
         groups = runner.check(TraceIndex(trace), RepairOptions(), path).groups
         findings = [(group.rule.id, group.events.tolist()) for group in groups]
-        return columns, series, trace.flaws.tolist(), trace.bound_to_next.tolist(), findings
+        rarities = trace.flaws.tolist(), trace.bound_to_next.tolist(), trace.bindings.tolist()
+        return columns, labels, series, rarities, patches, findings
 
 
 ODD_VALUES = [
-    *(b"1e400", b"null", b"true", b'"7"', b"1.5", b"-0", b"[]", b"{}", b"NaN", b"01", b"1."),
-    *(b"18446744073709551617", b"9223372036854775807", b"1712195495505582.123", b"8796093022208"),
-    *(
-        b'"\xff"',
-        b'"\\ud800"',
-        b'"\\u00e9"',
-        b'"\xc3\xa9"',
-        b'"a\tb"',
-        b'"\\q"',
-        b'"a : b"',
-        b'"\\":"',
-    ),
+    *rb"0 -0 -7 1.5 -1.5 0.0005 1.05 1. 01 00.5 1.2.3 7,25 1E2 1e-05 1e400 123456789".split(),
+    *rb"8796093022208 1712195495505582.123 4611686018427387.9 9999999999999999".split(),
+    *rb"12345678901234567 9223372036854775807 18446744073709551617".split(),
+    *rb'null true NaN [] {} "7" "B" "f" "C" "i" "[memory]" "%d"'.split(),
+    *rb'"\ud800" "\u00e9" "\q" "\":" "a\\" "a"b" "a"1"b"'.split(),
+    *(b"", b"1 2", b"9" * 400, b'"\xff"', b'"\xc3\xa9"', b'"a\tb"', b'"\0"', b'"a : b"'),
+    *(b'"}, {"', b'"}, {1"', b"[{}, {}]", b'1}, {"schemaVersion": 1, "traceEvents": [{"a": 1'),
     *(b'{"a": 1, "a": 2}', b"[" * 1100 + b"]" * 1100, b"[1," * 1100 + b"1" + b"]" * 1100),
 ]
 USUAL_KEYS = [
@@ -254,14 +245,21 @@ USUAL_KEYS = [
 USUAL_KEYS += [b"correlation", b"External id", b"Total Allocated", b"Device Id", b"x"]
 
 
+MEMORY = {"Device Type": 1, "Device Id": 0, "Total Allocated": 5, "Total Reserved": 9}
+USUAL = [
+    op("aten::mm", 0, 90, **{"External id": 1, "x": [[1, 2]]}),
+    *launch(1, 5, 20),
+    {k: v for k, v in op("[memory]", 7, 0, "cpu_instant_event", **MEMORY).items() if k != "dur"}
+    | {"ph": "i", "s": "t"},
+]
+MEMBER = re.compile(rb'("[\w ]+"): ([^,{}\[\]]+)')
+
+
 @st.composite
 def nearly_usual(draw):
-    memory = {"Device Type": 1, "Device Id": 0, "Total Allocated": 5, "Total Reserved": 9}
-    events = [op("aten::mm", 0, 90, **{"External id": 1, "x": [[1, 2]]}), *launch(1, 5, 20)]
-    events.append(op("[memory]", 7, 0, "cpu_instant_event", **memory) | {"ph": "i", "s": "t"})
-    text = json.dumps({"traceEvents": events * 4}, indent=draw(st.sampled_from([None, 1]))).encode()
+    text = json.dumps({"traceEvents": USUAL * 4}, indent=draw(st.sampled_from([None, 1]))).encode()
     for _ in range(draw(st.integers(0, 3))):
-        found = draw(st.sampled_from(list(re.finditer(rb'("[\w ]+"): ([^,{}\[\]]+)', text))))
+        found = draw(st.sampled_from(list(MEMBER.finditer(text))))
         key, value = b'"%b"' % draw(st.sampled_from(USUAL_KEYS)), draw(st.sampled_from(ODD_VALUES))
         member = draw(
             st.sampled_from(
@@ -278,17 +276,25 @@ def nearly_usual(draw):
 
 
 @given(nearly_usual() | mangled(), st.sampled_from([150, 700, 1 << 17]))
-def test_both_parsers_give_the_same_columns_and_findings(data, chunk_bytes):
+def test_both_paths_give_the_same_columns_and_findings(data, chunk_bytes):
     assert outcome_by(data, False, chunk_bytes) == outcome_by(data, True, chunk_bytes)
 
 
-def test_a_real_trace_is_read_by_the_fast_parser_and_alike():
+@pytest.mark.parametrize("value", ODD_VALUES, ids=lambda value: ascii(value[:24]))
+def test_both_paths_agree_on_an_odd_value_in_each_place(value):
+    usual = json.dumps(USUAL).encode()[1:-1]
+    changed = (usual[: at.start(2)] + value + usual[at.end(2) :] for at in MEMBER.finditer(usual))
+    data = b'{"traceEvents": [%b]}' % b", ".join(b", ".join([own, usual, usual]) for own in changed)
+    assert outcome_by(data, False, 500) == outcome_by(data, True, 500)
+
+
+def test_a_real_trace_is_read_by_templates_and_alike():
     data = text_of(TRAIN)
     assert outcome_by(data, False, 1 << 16) == outcome_by(data, True, 1 << 16)
     with on_disk(data) as path:
         file = File.at(path)
         chunks = list(Scanner(file, stretch.event_near(file, 100_000)).chunks(file.size))
-    assert sum(chunk.count for chunk in chunks if chunk.typed) > 0.9 * sum(c.count for c in chunks)
+    assert sum(len(chunk.entries) for chunk in chunks) < 0.05 * sum(c.count for c in chunks)
 
 
 @pytest.mark.parametrize("cut", [None, -20_000])

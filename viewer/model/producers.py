@@ -274,6 +274,7 @@ COUNTED_ID_KEYS: Final = (
     *("correlation", "correlation_id", "External id", "external id"),
     "wait_on_cuda_event_record_corr_id",
 )
+MEMORY_KEYS: Final = ("Device Type", "Device Id", "Total Allocated", "Total Reserved")
 PARENT_FRAME_KEY: Final = "Python parent id"
 LAUNCHED_KERNEL_KEY: Final = "kernel"  # ROCm's launch calls name what they launch
 # What a sync record's `args` say, each under our name for it.

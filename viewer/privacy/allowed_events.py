@@ -24,7 +24,7 @@ _LINKS = (
     *producers.WAIT_KEYS.values(),
     *(producers.PARENT_FRAME_KEY, producers.SEQUENCE_KEY, "Fwd thread id", "Record function id"),
     *("device", "context", "Seq", "Group size", "sort_index"),
-    *("Total Allocated", "Total Reserved", "Device Type", "Device Id"),
+    *producers.MEMORY_KEYS,
 )
 _TEXTS = (
     "name",

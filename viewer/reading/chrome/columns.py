@@ -1,12 +1,13 @@
 """Turns parsed events into columns.
 
-This runs for every event, so it works field by field with `map` and numpy, and loops in
+This may run for every event, so it works field by field with `map` and numpy, and loops in
 Python only over the rare events that are odd.
 """
 
 import math
 import struct
 import zlib
+from collections import defaultdict
 from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import compress
@@ -21,9 +22,8 @@ from viewer.model import producers
 from viewer.model.categories import IdKind, Phase, Role
 from viewer.model.trace import EXACT_BELOW, NO_TIME, Flaw, Id
 from viewer.reading.chrome import times
-from viewer.reading.chrome.entries import REQUIRED_KEYS, Entries, ParsedEntries
+from viewer.reading.chrome.entries import Entries
 from viewer.reading.chrome.interning import EventKey, Interner, Numbered
-from viewer.reading.chrome.scanner import Chunk
 
 _METADATA_KEYS = {
     "process_name": "name",
@@ -32,9 +32,6 @@ _METADATA_KEYS = {
     "thread_name": "name",
     "thread_sort_index": "sort_index",
 }
-
-
-_MEMORY_KEYS = "Device Type", "Device Id", "Total Allocated", "Total Reserved"
 
 
 class SeriesKey(NamedTuple):
@@ -54,15 +51,10 @@ class Columns:
     arrays: dict[str, Array] = field(default_factory=dict)
     flaws: list[tuple[int, int]] = field(default_factory=list)
     metadata: dict[tuple[str, Id, Id], Any] = field(default_factory=dict)
-    samples: dict[SeriesKey, list[Any]] = field(default_factory=dict)  # event, value, event, …
+    samples: dict[SeriesKey, list[Array]] = field(default_factory=dict)  # rows of event and value
     bound_to_next: list[int] = field(default_factory=list)
     bindings: list[tuple[int, int, bool, bool]] = field(default_factory=list)
     count: int = 0
-
-
-class Added(NamedTuple):
-    all_objects: bool
-    known_keys: int  # of a typed chunk: how many keys were certainly written
 
 
 class ColumnBuilder:
@@ -70,16 +62,17 @@ class ColumnBuilder:
         self._interner = Interner()
         self._result = Columns(self._interner.event_keys, self._interner.tracks)
         self._pieces: list[tuple[Array, ...]] = []
+        self._samples: defaultdict[SeriesKey, list[float]] = defaultdict(list)  # event, value, …
 
-    def add(self, chunk: Chunk) -> Added:
-        parsed = ParsedEntries(chunk.entries)
-        events: Entries = chunk.typed or parsed
+    def add(self, entries: list[Any], texts: list[bytes]) -> None:
+        """`texts` are JSON arrays that hold the entries."""
+        events = Entries(entries)
         numbered = self._interner.number(events)
-        flaws: dict[int, int] = dict.fromkeys(parsed.non_objects, Flaw.NOT_AN_OBJECT)
+        flaws: dict[int, int] = dict.fromkeys(events.non_objects, Flaw.NOT_AN_OBJECT)
         phase = numbered.phase
         complete = phase == Phase.COMPLETE
-        ts, quoted_ts = _times(chunk, events, "ts")
-        dur, quoted_dur = _times(chunk, events, "dur")
+        ts, quoted_ts = _times(texts, events, "ts")
+        dur, quoted_dur = _times(texts, events, "dur")
 
         untimed = (ts == NO_TIME) & (phase < Phase.METADATA)
         endless = (dur == NO_TIME) & complete
@@ -90,7 +83,6 @@ class ColumnBuilder:
                 flaws[index] = Flaw.NO_TIMESTAMP if untimed[index] else Flaw.NO_DURATION
         for index in quoted_ts + quoted_dur:
             flaws.setdefault(index, Flaw.QUOTED_NUMBER)
-        known_keys = np.count_nonzero(dur != NO_TIME)
         dur[endless | ~complete] = 0
         link, id_kind = _links(events, numbered)
         is_named = (phase == Phase.METADATA) | (phase == Phase.COUNTER)
@@ -98,28 +90,23 @@ class ColumnBuilder:
         self._read_memory(
             events, np.flatnonzero((numbered.role == Role.MEMORY) & ~is_named & ~untimed)
         )
-        known_keys += self._read_flow_keys(events, np.flatnonzero(phase == Phase.FLOW_END).tolist())
-        if chunk.typed:
-            scopes = events.values("s", np.flatnonzero(phase == Phase.INSTANT).tolist())
-            known_keys += REQUIRED_KEYS * len(events) + chunk.typed.keys_of_args()
-            known_keys += np.count_nonzero(numbered.has_category) + len(scopes) - scopes.count(None)
-            known_keys += np.count_nonzero(id_kind == IdKind.EVENT_ID)
+        self._read_flow_keys(events, np.flatnonzero(phase == Phase.FLOW_END).tolist())
         result = self._result
         self._pieces.append((numbered.event_key, numbered.track, ts, dur, link, id_kind))
         result.flaws += [(result.count + index, int(flaws[index])) for index in sorted(flaws)]
         result.count += len(events)
-        return Added(not parsed.non_objects, int(known_keys))
 
     def finish(self) -> Columns:
         names = "event_key", "track", "ts", "dur", "link_id", "id_kind"
         columns = map(np.concatenate, zip(*self._pieces, strict=True))
         self._result.arrays = dict(zip(names, columns, strict=True))
+        for key, samples in self._samples.items():
+            self._result.samples[key] = [np.array(samples, float).reshape(-1, 2)]
         return self._result
 
-    def _read_flow_keys(self, events: Entries, flow_ends: list[int]) -> int:
-        """Returns how many of the ends bind to the slice around them."""
+    def _read_flow_keys(self, events: Entries, flow_ends: list[int]) -> None:
         result, points = self._result, events.values("bp", flow_ends)
-        if (enclosed := points.count("e")) < len(points):
+        if points.count("e") < len(points):
             ends = zip(flow_ends, points, strict=True)
             result.bound_to_next += [result.count + at for at, point in ends if point != "e"]
         for at in events.with_bind_id():
@@ -128,7 +115,6 @@ class ColumnBuilder:
             if event["bind_id"] is not None and (ends_here or starts_here):
                 id = _number(event["bind_id"], 16)
                 result.bindings.append((result.count + at, id, ends_here, starts_here))
-        return enclosed
 
     def _read_args(
         self, events: Entries, numbered: Numbered, indexes: Array, flaws: dict[int, int]
@@ -163,19 +149,19 @@ class ColumnBuilder:
     def _read_memory(self, events: Entries, indexes: Array) -> None:
         if not len(indexes):
             return
-        kinds, numbers, *totals = events.arg_columns(_MEMORY_KEYS, indexes.tolist())
+        kinds, numbers, *totals = events.arg_columns(producers.MEMORY_KEYS, indexes.tolist())
         devices = list(
             zip([k if type(k) is int else None for k in kinds], map(str, numbers), strict=True)
         )
         for device in dict.fromkeys(devices):
             own = list(map(device.__eq__, devices))
-            for key, column in zip(_memory_series(*device), totals, strict=True):
+            for key, column in zip(memory_series(*device), totals, strict=True):
                 values = list(compress(column, own))
                 if set(map(type, values)) == {int}:
                     samples = np.column_stack(
                         [self._result.count + indexes[own], packed("d", values)]
                     )
-                    self._result.samples.setdefault(key, []).extend(samples.ravel().tolist())
+                    self._samples[key].extend(samples.ravel().tolist())
                     continue
                 for index, value in zip(indexes[own].tolist(), values, strict=True):
                     self._sample(key, index, value)
@@ -183,20 +169,20 @@ class ColumnBuilder:
     def _sample(self, key: SeriesKey, index: int, value: Any) -> None:
         if type(value) not in (int, float) and (value := jsontext.as_decimal(value)) is None:
             return
-        self._result.samples.setdefault(key, []).extend((self._result.count + index, float(value)))
+        self._samples[key].extend((self._result.count + index, float(value)))
 
 
 def _series_name(name: str, key: str, args: dict[str, Any]) -> str:
     return f"{name} · {key}" if len(args) > 1 else name or key
 
 
-def _memory_series(kind: int | None, number: str) -> tuple[SeriesKey, SeriesKey]:
+def memory_series(kind: int | None, number: str) -> tuple[SeriesKey, SeriesKey]:
     device = "Device" if kind is None else producers.DEVICE_TYPES.get(kind, "Device")
     device = device if device == "CPU" else f"{device} {number}"
     return SeriesKey(None, "allocated", device), SeriesKey(None, "reserved", device)
 
 
-def _times(chunk: Chunk, events: Entries, key: str) -> tuple[Array, list[int]]:
+def _times(texts: list[bytes], events: Entries, key: str) -> tuple[Array, list[int]]:
     """A column of nanoseconds, and the events that have the number in quotes."""
     values = events.times(key)
     quoted: dict[int, int] = {}
@@ -219,17 +205,17 @@ def _times(chunk: Chunk, events: Entries, key: str) -> tuple[Array, list[int]]:
         if len(types) > 1:
             rounded[rounded] = [type(value) is float for value in compress(values, rounded)]
         if float in types:
-            column[rounded] = _from_text(chunk, key, rounded, approximate)
+            column[rounded] = _from_text(texts, key, rounded, approximate)
     if quoted:
         column[list(quoted)] = list(quoted.values())
     return column, list(quoted)
 
 
-def _from_text(chunk: Chunk, key: str, rounded: Mask, approximate: Array) -> Array:
-    digits = times.from_digits(b"".join(chunk.valid_texts), approximate[rounded])
+def _from_text(texts: list[bytes], key: str, rounded: Mask, approximate: Array) -> Array:
+    digits = times.from_digits(b"".join(texts), approximate[rounded])
     if digits is not None:
         return digits
-    again = [event for text in chunk.valid_texts for event in jsontext.loads_slowly(text, Decimal)]
+    again = [event for text in texts for event in jsontext.loads_slowly(text, Decimal)]
     return np.array([times.exact(event[key]) for event in compress(again, rounded)])
 
 

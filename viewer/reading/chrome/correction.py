@@ -11,7 +11,6 @@ from viewer.model.categories import Phase, Role
 from viewer.model.trace import COLUMN_TYPES, Flaw, Trace
 from viewer.reading.chrome.columns import ColumnBuilder
 from viewer.reading.chrome.joiner import Joiner
-from viewer.reading.chrome.scanner import Chunk
 
 _SELF_CONTAINED = Phase.COMPLETE, Phase.INSTANT, Phase.FLOW_START, Phase.FLOW_STEP, Phase.FLOW_END
 _FAULTS = {
@@ -39,7 +38,7 @@ def parsed(text: bytes) -> Trace:
     if jsontext.repeated_members(text):
         raise TracemendError("It has a key twice.")
     builder, joiner = ColumnBuilder(), Joiner()
-    builder.add(Chunk(0, len(text), [entry], [b"[%b]" % text]))
+    builder.add([entry], [b"[%b]" % text])
     joiner.take(builder.finish())
     one = joiner.trace()
     if len(one.flaws) and one.flaws[0, 1] in _FAULTS:

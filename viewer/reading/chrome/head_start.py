@@ -15,7 +15,7 @@ from viewer.reading.chrome.stretch import (
     read_guessed_stretch,
 )
 
-_LEAD = 3 << 20  # past a stretch's end: more than the scanner holds, unless events are huge
+_LEAD = 1 << 20  # past a stretch's end: more than the scanner holds, unless events are huge
 _SIGN_WITHIN = 1 << 16
 
 

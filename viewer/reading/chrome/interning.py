@@ -35,7 +35,6 @@ class Numbered(NamedTuple):
     role: Codes
     id_kind: Codes  # what its link usually is
     link_keys: list[str]  # and under which key of its args
-    has_category: Codes
 
 
 class _Numbers(defaultdict[Any, int]):
@@ -62,7 +61,7 @@ class Interner:
         self.tracks: list[tuple[Id, Id]] = []
         self._whole, self._key_numbers, self._track_numbers = _Numbers(), _Numbers(), _Numbers()
         self._halves = np.empty((2, 0), np.int32)  # the key and track of each whole key
-        self._facts = np.empty((4, 0), np.uint8)  # each key's columns of `Numbered`
+        self._facts = np.empty((3, 0), np.uint8)  # each key's columns of `Numbered`
         self._link_keys = np.empty(0, object)
 
     def number(self, entries: Entries) -> Numbered:
@@ -70,9 +69,9 @@ class Interner:
         if news := self._whole.news():
             self._learn(news)
         event_key, track = self._halves.take(whole, axis=1)
-        phase, role, id_kind, has_category = self._facts.take(event_key, axis=1)
+        phase, role, id_kind = self._facts.take(event_key, axis=1)
         link_keys = self._link_keys.take(event_key).tolist()
-        return Numbered(event_key, track, phase, role, id_kind, link_keys, has_category)
+        return Numbered(event_key, track, phase, role, id_kind, link_keys)
 
     def _learn(self, keys: list[Any]) -> None:
         halves = [
@@ -81,26 +80,25 @@ class Interner:
         ]
         self._halves = np.hstack([self._halves, halves])
         self.tracks += [(_id(pid), _id(tid)) for pid, tid in self._track_numbers.news()]
-        if event_keys := [_event_key(*key) for key in self._key_numbers.news()]:
+        if event_keys := [event_key_of(*key) for key in self._key_numbers.news()]:
             self.event_keys += event_keys
-            link_keys, link_kinds = zip(*map(_usual_link, event_keys), strict=True)
+            link_keys, link_kinds = zip(*map(usual_link, event_keys), strict=True)
             facts = (
                 [event_key.phase for event_key in event_keys],
                 [event_key.role for event_key in event_keys],
                 link_kinds,
-                [bool(event_key.category) for event_key in event_keys],
             )
             self._facts = np.hstack([self._facts, np.array(facts, np.uint8)])
             self._link_keys = np.r_[self._link_keys, np.array(link_keys, object)]
 
 
-def _event_key(letter: Any, category: Any, name: Any) -> EventKey:
+def event_key_of(letter: Any, category: Any, name: Any) -> EventKey:
     phase = PHASES.get(letter, Phase.OTHER if letter and type(letter) is str else Phase.UNUSABLE)
     category, name = as_text(category), as_text(name)
     return EventKey(phase, role_of(category, name), category, name)
 
 
-def _usual_link(event_key: EventKey) -> tuple[str, int]:
+def usual_link(event_key: EventKey) -> tuple[str, int]:
     if Phase.ASYNC_BEGIN <= event_key.phase <= Phase.FLOW_END:
         return "id", IdKind.EVENT_ID
     key = producers.USUAL_ID_KEYS.get(event_key.role, "External id")

@@ -54,7 +54,7 @@ class Joiner:
         ]
         self._metadata |= part.metadata
         for key, samples in part.samples.items():
-            self._samples[key].append(np.reshape(samples, (-1, 2)) + first)
+            self._samples[key].append(np.concatenate(samples) + first)
         self._count += part.count
         for held in (
             part.event_keys,

@@ -8,7 +8,6 @@ import numpy as np
 import orjson
 
 from viewer.base import jsontext
-from viewer.base.arrays import Mask
 
 
 def has_repeated_keys(text: bytes, entries: list[Any]) -> bool:
@@ -25,19 +24,17 @@ def any_has_repeated_keys(arrays: list[bytes], entries: list[Any]) -> bool:
 
 def _keys_add_up(text: bytes, entries: list[Any]) -> bool:
     """Whether the parser kept as many keys as were written. The cheapest count comes first."""
-    written = np.count_nonzero(key_endings(text))
+    written = _key_endings(text)
     with contextlib.suppress(TypeError):  # an entry or its args may be no object
         args = map(dict.get, entries, repeat("args"), repeat(()))
         if written == sum(map(len, entries)) + sum(map(len, args)):
             return True
     with contextlib.suppress(orjson.JSONEncodeError):  # it writes only 255 levels
-        return bool(written == np.count_nonzero(key_endings(orjson.dumps(entries))))
+        return written == _key_endings(orjson.dumps(entries))
     return False
 
 
-def key_endings(text: bytes) -> Mask:
-    """Where a colon follows a quote or a space: at each key, and in the odd string."""
+def _key_endings(text: bytes) -> int:
+    """How often a colon follows a quote or a space: at each key, and in the odd string."""
     letters = np.frombuffer(text, np.uint8)
-    endings: Mask = letters[1:] == ord(":")
-    endings &= letters[:-1] <= ord('"')
-    return endings
+    return int(np.count_nonzero((letters[1:] == ord(":")) & (letters[:-1] <= ord('"'))))

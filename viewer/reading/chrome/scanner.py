@@ -1,15 +1,16 @@
-"""Walks the event array: a parser takes it in chunks, and only damaged events are read with care.
+"""Walks the event array: usual events go by their templates, other healthy ones to orjson in
+bulk, and only damaged ones are read with care.
 
 What is found depends on the text and on the entry where the walk starts, never on where it
 pauses. So stretches can be walked apart, and joined where one ends at the next one's start.
 """
 
 import re
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-import msgspec
 import numpy as np
 import orjson
 
@@ -18,19 +19,20 @@ from viewer.base.errors import TracemendError
 from viewer.model.damage import DamageKind, Patch
 from viewer.model.source import File
 from viewer.reading.chrome import landmarks
-from viewer.reading.chrome.entries import TypedEntries, typed_entries
 from viewer.reading.chrome.recovery import GAP, comma_patch, recover
 from viewer.reading.chrome.repeated_keys import has_repeated_keys
+from viewer.reading.chrome.survey import Run, Surveyor
 
 CHUNK_BYTES = 1 << 17
 MAX_EVENT = 64 << 20
 
 _CAUTIOUS_BYTES = 1 << 13  # at first and after an error, when an attempt may well be wasted
+_SURVEYED_CHUNKS = 8  # at a time
+_BYTES_A_RUN = 1 << 11  # with shorter runs, the entries between them cost more than they save
 _MARGIN = 1 << 12  # what a landmark or a look-ahead may need of the text after it
 _LONGEST_HEADER = 1 << 20  # of a document that follows a cut-off one
 _BEFORE_EVENT = re.compile(rb'[ \t\r\n]*+,[ \t\r\n]*+(?=\{\s*+"(?:ph|name)")')
-_ERROR_PLACE = re.compile(r"\(byte (\d+)\)$")
-_skim = msgspec.json.Decoder(list[msgspec.Raw]).decode
+_SEPARATOR = re.compile(rb"\}[ \t\r\n]*+,[ \t\r\n]*+\{")
 _SCALAR_FOLLOWER = re.compile(rb"\s*+[,\]]")
 _ARRAY_FOLLOWER = re.compile(rb'\]\s*+(?:[}\[{\0]|,?\s*+(?:"[^"\n]*+(?:"\s*+(?::|\Z)|\Z)|\}|\Z))')
 
@@ -39,26 +41,17 @@ _ARRAY_FOLLOWER = re.compile(rb'\]\s*+(?:[}\[{\0]|,?\s*+(?:"[^"\n]*+(?:"\s*+(?::
 class Chunk:
     start: int
     end: int = 0
-    entries: list[Any] = field(default_factory=list)
-    valid_texts: list[bytes] = field(default_factory=list)  # JSON arrays that hold the entries
+    count: int = 0
+    entries: list[Any] = field(default_factory=list)  # those that were parsed
+    valid_texts: list[bytes] = field(default_factory=list)  # JSON arrays that hold those
+    runs: list[tuple[int, range]] = field(default_factory=list)  # the rest: place, and `Run.rows`
     patches: list[Patch] = field(default_factory=list)
     lines: int = 0
-    typed: TypedEntries | None = None  # in place of `entries`, where all are usual
 
-    @property
-    def count(self) -> int:
-        return len(self.typed or self.entries)
-
-    def parse(self) -> bool:
-        """Replace entries that were only skimmed. False if orjson would not have taken them."""
-        array = b"[%b]" % b",".join(memoryview(text)[1:-1] for text in self.valid_texts)
-        self.valid_texts = [array]
-        self.typed = (typed_entries(array) or None) if self.patches else None
-        try:
-            self.entries = [] if self.typed else orjson.loads(array)
-        except orjson.JSONDecodeError:
-            return False
-        return True
+    def add(self, entries: list[Any], array: bytes) -> None:
+        self.entries += entries
+        self.valid_texts.append(array)
+        self.count += len(entries)
 
 
 class Scanner:
@@ -67,8 +60,8 @@ class Scanner:
     def __init__(
         self, file: File, position: int, chunk_bytes: int = CHUNK_BYTES, *, mends_keys: bool = False
     ) -> None:
-        """With `mends_keys`, orjson reads all and each entry is searched for repeated keys.
-        Without, a chunk that is not typed has only been skimmed."""
+        """With `mends_keys`, each entry is searched for repeated keys, which is slower."""
+        self.surveyor = Surveyor()
         self.position = position
         self.ended = False  # at the bracket that ends the array, or at the end of the file
         self._file = file
@@ -79,7 +72,9 @@ class Scanner:
         self._origin = position
         self._chunk = Chunk(position)
         self._careful_until = 0
-        self._refusals = self._untyped_chunks = 0
+        self._runs: deque[Run] = deque()
+        self._next_survey = position
+        self._poor_surveys = 0  # in a row
         self._counted = position  # lines are counted up to here
         self._landmark = (-1, -1)  # the latest search for an event: from where, and its result
 
@@ -88,17 +83,18 @@ class Scanner:
         if opening:
             self._gap(after_entry=False)
         while True:
-            is_whole = self._as_typed(stop)
             limit = min(stop, self._chunk.start + self._chunk_bytes)
-            while not (is_whole or self.ended) and self.position < limit:
-                if self.position < self._careful_until or not self._quickly(stop):
-                    self._carefully()
+            while not self.has_reached(limit):
+                self._advance(stop)
             self._count_lines()
             chunk, self._chunk = self._chunk, Chunk(self.position)
             chunk.end = self.position
             yield chunk
-            if self.ended or self.position >= stop:
+            if self.has_reached(stop):
                 return
+
+    def has_reached(self, offset: int) -> bool:
+        return self.ended or self.position >= offset
 
     def skip_to_event(self, within: int) -> None:
         """Begin at the first thing that looks like an event, if there is one nearby."""
@@ -110,7 +106,7 @@ class Scanner:
         """Have `length` bytes from the position in memory, and return the position's index."""
         if min(self.position + length, self._file.size) > self._origin + len(self._text):
             self._count_lines()
-            spare = 2 * min(max(length, _MARGIN, self._chunk_bytes // 2), 1 << 20)
+            spare = 2 * min(max(length, _MARGIN, self._chunk_bytes // 2), 1 << 17)
             behind = min(self.position, 256)  # landmarks look back
             self._origin = self.position - behind
             self._text = self._file.read(self._origin, self.position + length + spare)
@@ -126,32 +122,44 @@ class Scanner:
         self._chunk.lines += int(np.count_nonzero(passed == ord("\n")))
         self._counted = self.position
 
-    def _as_typed(self, stop: int) -> bool:
-        """Take a whole chunk of usual events. After each refusal it waits longer to try again."""
-        if self._untyped_chunks or self._mends_keys or self.ended or self._chunk.patches:
-            self._untyped_chunks = max(0, self._untyped_chunks - 1)
-            return False
-        length = 4 * self._chunk_bytes  # typed entries are small, so more of them fit the cache
-        at = self._hold(length + _MARGIN)
-        cut = landmarks.last_event(self._text, at, min(at + length, stop - self._origin))
-        if cut < 0 or not (array := self._array_up_to(at, cut)):
-            return False
-        self._chunk.typed = typed_entries(array) or None
-        if not self._chunk.typed:
-            self._untyped_chunks = (1 << self._refusals) - 1
-            self._refusals += 1
-            return False
-        self._refusals = 0
-        self._chunk.valid_texts.append(array)
-        self.position = self._origin + cut
-        return True
+    def _advance(self, stop: int) -> None:
+        runs = self._runs
+        if self.position >= self._next_survey:
+            self._survey(stop)
+        while runs and runs[0].start < self.position:
+            runs.popleft()
+        if runs and runs[0].start == self.position:
+            run = runs.popleft()
+            # At a header the array has been cut off, which only the careful way notices.
+            if not landmarks.DOCUMENT.match(self._text, run.end - self._origin):
+                self._chunk.runs.append((self._chunk.count, run.rows))
+                self._chunk.count += len(run.rows)
+                self.position = run.end
+            return
+        until = runs[0].start if runs else stop
+        is_near = until - self.position < _BYTES_A_RUN // 2
+        if is_near or self.position < self._careful_until or not self._quickly(until):
+            self._carefully()
 
-    def _array_up_to(self, at: int, cut: int) -> bytes | None:
-        """The entries before the event at `cut`, if a comma leads to that."""
-        comma = self._text.rfind(b",", at, cut)
-        if comma <= at or self._text[comma + 1 : cut].strip(jsontext.SPACE):
-            return None
-        return b"".join((b"[", memoryview(self._text)[at:comma], b"]"))
+    def _survey(self, stop: int) -> None:
+        """Find the usual events ahead. After each poor yield, it waits longer to try again."""
+        length = min(_SURVEYED_CHUNKS * self._chunk_bytes, stop - self.position)
+        at = self._hold(length + _MARGIN)
+        text, runs = self._text, []
+        cut = landmarks.last_event(text, at, at + length)
+        separator = text[text.rfind(b"}", at, max(at, cut)) : cut + 1]
+        if text[at] == ord("{") and _SEPARATOR.fullmatch(separator):
+            longest = max(1, self._chunk_bytes // 2)
+            runs = self.surveyor.runs(text[at + 1 : cut + 1], self.position, separator, longest)
+        covered = sum(run.end - run.start for run in runs)
+        if covered < _BYTES_A_RUN * len(runs) and len(runs) > 16:
+            runs, covered = [], 0
+        self._runs.extend(runs)
+        if 2 * covered > length:
+            self._next_survey, self._poor_surveys = runs[-1].end, 0
+        else:
+            self._next_survey = self.position + (length << self._poor_surveys)
+            self._poor_surveys += 1
 
     def _quickly(self, stop: int) -> bool:
         """Take the healthy events ahead. False if the next entry needs care."""
@@ -164,20 +172,23 @@ class Scanner:
                 self._stride = min(self._stride * (1 if attempt else 2), self._chunk_bytes)
                 self._careful_until = self._origin + reach  # searching again would be in vain
                 return False
-            if not (array := self._array_up_to(at, cut)):
+            comma = text.rfind(b",", at, cut)
+            if comma <= at or text[comma + 1 : cut].strip(jsontext.SPACE):
                 reach = cut - 1
                 continue
-            entries = _parsed(array) if self._mends_keys else _skimmed(array)
-            if isinstance(entries, int):
-                reach = min(cut - 1, at - 1 + entries)
+            array = b"".join((b"[", memoryview(text)[at:comma], b"]"))
+            try:
+                entries = orjson.loads(array)
+            except orjson.JSONDecodeError as error:
+                sound = _error_offset(array, error)
+                reach = min(cut - 1, at - 1 + sound)
                 # Damage tends to recur at like distances.
-                self._stride = min(max(2 * entries, _CAUTIOUS_BYTES), self._stride)
+                self._stride = min(max(2 * sound, _CAUTIOUS_BYTES), self._stride)
                 continue
             if self._mends_keys and has_repeated_keys(array, entries):
                 self._careful_until = self._origin + cut
                 return False
-            self._chunk.entries += entries
-            self._chunk.valid_texts.append(array)
+            self._chunk.add(entries, array)
             self.position = self._origin + cut
             if not attempt:
                 self._stride = min(self._stride * 2, self._chunk_bytes)
@@ -247,15 +258,14 @@ class Scanner:
     def _take(self, at: int, end: int, patches: list[Patch]) -> None:
         chunk = self._chunk
         text = jsontext.spliced(self._text[at:end], (patch.replacement for patch in patches), at)
-        entry = jsontext.loads(text) if self._mends_keys else None
+        entry = jsontext.loads(text)
         if self._mends_keys and has_repeated_keys(text, [entry]):
             text = jsontext.without(text, jsontext.repeated_members(text))
             # Each other kind of damage stays a finding; one patch mends them all.
             patches = [Patch(at, at, b"", patch.kind) for patch in patches]
             patches.append(Patch(at, end, text, DamageKind.REPEATED_KEY))
-        chunk.patches += [patch.moved(self._origin, len(chunk.entries)) for patch in patches]
-        chunk.entries.append(entry)
-        chunk.valid_texts.append(b"[%b]" % text)
+        chunk.patches += [patch.moved(self._origin, chunk.count) for patch in patches]
+        chunk.add([entry], b"[%b]" % text)
         if usual := _BEFORE_EVENT.match(self._text, end):
             self.position = self._origin + usual.end()
         else:
@@ -284,7 +294,7 @@ class Scanner:
         elif wanted and not commas and letter != b"{":
             self._lose(b",")
         elif commas != wanted and letter:
-            event = len(self._chunk.entries) - 1 if after_entry else -1
+            event = self._chunk.count - 1 if after_entry else -1
             patches = patches or [Patch(start, start, b"", DamageKind.MISPLACED_COMMA)]
             if wanted:
                 patches[0] = patches[0]._replace(text=b"," + patches[0].text)
@@ -322,27 +332,11 @@ def _too_large() -> TracemendError:
     return TracemendError(f"One of its events is larger than {MAX_EVENT >> 20} MB.")
 
 
-def _skimmed(array: bytes) -> list[Any] | int:
-    """A stand-in for each entry, or else where the first error is."""
+def _error_offset(text: bytes, error: orjson.JSONDecodeError) -> int:
+    """orjson counts characters, and gives no place at all for invalid UTF-8."""
+    if text.isascii():
+        return error.pos
     try:
-        if not array.isascii():
-            array.decode()
-        return _skim(array)
+        return len(text.decode()[: error.pos].encode())
     except UnicodeDecodeError as invalid:
         return invalid.start
-    except (msgspec.DecodeError, RecursionError) as error:
-        place = _ERROR_PLACE.search(str(error))
-        return int(place[1]) if place else _parsed(array)
-
-
-def _parsed(array: bytes) -> list[Any] | int:
-    """The entries, or else where the first error is."""
-    try:
-        entries: list[Any] = orjson.loads(array)
-    except orjson.JSONDecodeError as error:
-        # orjson counts characters, and gives no place at all for invalid UTF-8.
-        try:
-            return len(array.decode()[: error.pos].encode())
-        except UnicodeDecodeError as invalid:
-            return invalid.start
-    return entries

@@ -1,7 +1,7 @@
 """A worker's share of reading: one stretch of the event array, into columns."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,12 +10,13 @@ from viewer.base.errors import TracemendError
 from viewer.model.damage import Damage, Patch
 from viewer.model.source import CHUNK, File
 from viewer.reading.chrome.columns import ColumnBuilder, Columns
-from viewer.reading.chrome.entries import reads_alike
 from viewer.reading.chrome.repeated_keys import any_has_repeated_keys
 from viewer.reading.chrome.scanner import Scanner
+from viewer.reading.chrome.weave import woven
 
 STRETCH_BYTES = 8 << 20
 _GUESS_WITHIN = 1 << 16
+_BATCH = 256  # parsed entries; fewer are not worth a call of numpy, and many more leave the cache
 
 
 class ReadTask(NamedTuple):
@@ -49,23 +50,33 @@ def read_stretch(task: ReadTask, mends_keys: bool = False) -> Stretch:
     builder = ColumnBuilder()
     rows = []
     patches: list[Patch] = []
+    entries: list[Any] = []
+    texts: list[bytes] = []
+    runs: list[tuple[int, range]] = []
     events = 0
     for chunk in scanner.chunks(task.stop, opening=task.opening):
-        if not (mends_keys or chunk.typed or chunk.parse()):
-            return read_stretch(task, mends_keys=True)
-        all_objects, known_keys = builder.add(chunk)
-        if chunk.typed:
-            is_sound = reads_alike(chunk.valid_texts[0], known_keys)
-        else:
-            is_sound = mends_keys or not any_has_repeated_keys(chunk.valid_texts, chunk.entries)
-        if not is_sound:
-            return read_stretch(task, mends_keys=True)  # rare enough to begin again
+        all_objects = set(map(type, chunk.entries)) <= {dict}
         counts = events, chunk.count, len(patches), len(chunk.patches)
         rows.append((chunk.start, chunk.end, *counts, chunk.lines, all_objects, 0, 0))
         patches += [p if p.event < 0 else p.moved(0, p.event + events) for p in chunk.patches]
+        runs += [(events + place, own) for place, own in chunk.runs]
         events += chunk.count
-        chunk.entries, chunk.typed = [], None  # freed while they are still in the cache
-    chunks, columns = np.array(rows, CHUNK), builder.finish()
+        entries += chunk.entries
+        texts += chunk.valid_texts
+        if len(entries) >= _BATCH or scanner.has_reached(task.stop):
+            if not mends_keys and any_has_repeated_keys(texts, entries):
+                return read_stretch(task, mends_keys=True)  # rare enough to begin again
+            builder.add(entries, texts)
+            entries, texts, chunk.entries = [], [], []  # freed while they are still in the cache
+
+    surveyed_as = np.full(events, -1)
+    for place, own in runs:
+        surveyed_as[place : place + len(own)] = np.arange(own.start, own.stop)
+    parts = [(builder.finish(), np.flatnonzero(surveyed_as < 0))]
+    if runs:
+        places = np.flatnonzero(surveyed_as >= 0)
+        parts.append((scanner.surveyor.columns(surveyed_as[places]), places))
+    chunks, columns = np.array(rows, CHUNK), woven(parts)
     damage, saw_the_end = Damage.of(patches), scanner.holds_the_end()
     return Stretch(
         task.start, scanner.position, scanner.ended, columns, chunks, damage, saw_the_end

@@ -1,0 +1,196 @@
+"""The fast path: reads usual events from their templates and their digits, without parsing each.
+
+Text that is cut into pieces which are all valid objects has just those entries, so a wrong cut
+can only make a piece unusual. Unusual pieces are left to the scanner.
+"""
+
+import contextlib
+from itertools import compress, pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from viewer.base.arrays import Array, Mask, among, group_by, packed
+from viewer.model.categories import IdKind
+from viewer.model.trace import MAX_TIME, Id
+from viewer.reading.chrome.columns import Columns, memory_series
+from viewer.reading.chrome.digits import MOST_DIGITS, SLOT, Digits, ends_in_a_string
+from viewer.reading.chrome.templates import Slots, Template, template_of
+
+_FIELD = Slots(*range(len(Slots._fields)))  # where each field is in a table of slots or values
+_OF_ALL, _OF_MEMORY = slice(_FIELD.device_type), slice(_FIELD.device_type, None)
+_WHOLES, _FRACTIONS = slice(_FIELD.ts, _FIELD.dur + 1), slice(_FIELD.ts_fraction, _FIELD.link)
+_TO_NANOSECONDS = np.array([0, 100, 10, 1])  # by the number of decimals
+# Each new template costs as much as parsing three events.
+_FREE_TEMPLATES, _EVENTS_A_TEMPLATE = 256, 3
+
+
+class Run(NamedTuple):
+    """Usual events in a row, each with the separator after it."""
+
+    start: int
+    end: int
+    rows: range  # the surveyor's numbers for them
+
+
+class _Unreadable(Exception):
+    """Templates do not pay here, or an odd quote has spoiled what follows."""
+
+
+class _Catalogue(dict[bytes, int]):
+    """Gives each template's text a number, and reads it the first time."""
+
+    def __init__(self) -> None:
+        self.templates: list[Template | None] = []
+        # For each template: its length, its count of slots, whether it is usual, and its `Slots`.
+        self.facts = np.empty((3 + len(_FIELD), 0), np.int64)
+        self._news: list[tuple[int, ...]] = []
+        self._found: list[int] = []
+
+    def numbers(self, pieces: list[bytes]) -> Array:
+        """Of as many of the first pieces as can be read."""
+        self._news, self._found = [], []
+        with contextlib.suppress(_Unreadable):
+            self._found.extend(map(self.__getitem__, pieces))
+        if self._news:
+            self.facts = np.hstack([self.facts, np.array(self._news).T])
+        return packed("q", self._found)
+
+    def __missing__(self, piece: bytes) -> int:
+        affordable = _FREE_TEMPLATES + len(self._found) // _EVENTS_A_TEMPLATE
+        if len(self._news) > affordable or ends_in_a_string(piece):
+            raise _Unreadable
+        template = template_of(piece)
+        self.templates.append(template)
+        slots = template.slots if template else Slots()
+        self._news.append((len(piece), piece.count(SLOT), template is not None, *slots))
+        return self.setdefault(piece, len(self))
+
+
+class Surveyor:
+    """Keeps the templates and the numbers of all that it has seen in one stretch."""
+
+    def __init__(self) -> None:
+        self._catalogue = _Catalogue()
+        self._templates: list[Array] = []  # of each event
+        self._values: list[Array] = []  # for each event: pid, tid, ts, dur and link
+        self._memory: list[Array] = []  # for each [memory] event: its row, and its values
+        self._row_count = 0
+
+    def runs(self, text: bytes, origin: int, separator: bytes, longest: int) -> list[Run]:
+        """`text` begins after an event's opening brace, and ends with the `separator`, which goes
+        from one event's closing brace to the next one's opening brace. The first event is at
+        `origin`. Runs are cut at multiples of `longest` bytes."""
+        digits = Digits(text)
+        if SLOT in text or not len(digits.lengths):
+            return []
+        templates = self._catalogue.numbers(digits.template.split(separator)[:-1])
+        facts = self._catalogue.facts
+        lengths, slot_counts, is_usual = facts[:3].take(templates, axis=1)
+        first_runs = np.r_[0, slot_counts.cumsum()]
+        starts = np.r_[0, (lengths + len(separator)).cumsum()] + digits.taken_out[first_runs]
+        starts += origin
+
+        first_row, self._row_count = self._row_count, self._row_count + len(templates)
+        usual = np.r_[is_usual > 0, False]
+        usual[:-1] &= self._read(digits, templates, first_runs[:-1], first_row)
+        usual[first_runs.searchsorted(digits.misprinted(), "right") - 1] = False
+
+        part = np.where(usual, starts // longest, -1)
+        edges = np.flatnonzero(np.diff(part, prepend=-1))
+        places = zip(edges.tolist(), starts[edges].tolist(), usual[edges].tolist(), strict=True)
+        return [
+            Run(start, end, range(first_row + first, first_row + stop))
+            for (first, start, is_run), (stop, end, _) in pairwise(places)
+            if is_run
+        ]
+
+    def _read(self, digits: Digits, templates: Array, first_runs: Array, first_row: int) -> Mask:
+        """Keep the events' numbers, and return which of them have all theirs exactly."""
+        slots = self._catalogue.facts[3:]
+        values, lengths = _numbers(digits, first_runs, slots[_OF_ALL].take(templates, axis=1))
+        is_exact: Mask = lengths.max(axis=0) <= MOST_DIGITS
+        is_exact &= lengths[_FRACTIONS].max(axis=0) <= 3
+        is_exact &= values[_WHOLES].max(axis=0) < MAX_TIME // 1000
+        values[_FRACTIONS] *= _TO_NANOSECONDS.take(lengths[_FRACTIONS], mode="clip")
+        values[_WHOLES] = values[_WHOLES] * 1000 + values[_FRACTIONS]
+        self._templates.append(templates)
+        self._values.append(np.delete(values, _FRACTIONS, axis=0))
+
+        events = np.flatnonzero(slots[_FIELD.allocated].take(templates))
+        if len(events):
+            own = slots[_OF_MEMORY].take(templates[events], axis=1)
+            values, lengths = _numbers(digits, first_runs[events], own)
+            is_exact[events] &= lengths.max(axis=0) <= MOST_DIGITS
+            self._memory.append(np.vstack([first_row + events, values]))
+        return is_exact
+
+    def columns(self, rows: Array) -> Columns:
+        """Of the events with these numbers, which are in order. There must be some."""
+        numbers = np.concatenate(self._templates).take(rows)
+        pid, tid, ts, dur, link = np.hstack(self._values).take(rows, axis=1)
+        used = np.bincount(numbers) > 0
+        templates = list(filter(None, compress(self._catalogue.templates, used)))
+        numbers = (used.cumsum() - 1).take(numbers)
+
+        def numbered(facts: list[Any]) -> tuple[list[Any], Array]:
+            distinct = {fact: number for number, fact in enumerate(dict.fromkeys(facts))}
+            return list(distinct), np.array([distinct[own] for own in facts]).take(numbers)
+
+        event_keys, event_key = numbered([template.event_key for template in templates])
+        row_texts, row_text = numbered([template.row_texts for template in templates])
+        rows_found, track = _distinct(row_text, pid, tid)
+        tracks = [_track(row_texts[texts], *ids) for texts, *ids in rows_found]
+        id_kind = np.array([template.id_kind for template in templates], np.uint8).take(numbers)
+        id_kind[(id_kind == IdKind.OWN_ID) & (link == 0)] = IdKind.NONE
+
+        result = Columns(event_keys, tracks, count=len(rows))
+        result.arrays = {
+            "event_key": event_key,
+            "track": track,
+            "ts": ts,
+            "dur": dur,
+            "link_id": link,
+            "id_kind": id_kind,
+        }
+        if self._memory:
+            _add_memory(result, rows, np.hstack(self._memory))
+        return result
+
+
+def _numbers(digits: Digits, first_runs: Array, slots: Array) -> tuple[Array, Array]:
+    """The value and the count of digits in each of the events' slots."""
+    runs = np.abs(slots)
+    runs += first_runs - 1
+    lengths = digits.lengths.take(runs, mode="clip")
+    lengths *= slots != 0
+    values = digits.values(runs.ravel(), lengths.ravel()).reshape(runs.shape)
+    values *= np.sign(slots)
+    return values, lengths
+
+
+def _distinct(*columns: Array) -> tuple[list[list[int]], Array]:
+    """The distinct rows of these columns, and each row's number among them."""
+    order = np.lexsort(columns)
+    table = np.stack([column.take(order) for column in columns])
+    is_first = np.r_[True, (table[:, 1:] != table[:, :-1]).any(axis=0)]
+    numbers = np.empty(len(order), np.int32)
+    numbers[order] = is_first.cumsum() - 1
+    return table[:, is_first].T.tolist(), numbers
+
+
+def _track(texts: tuple[str | None, str | None], pid: int, tid: int) -> tuple[Id, Id]:
+    return pid if texts[0] is None else texts[0], tid if texts[1] is None else texts[1]
+
+
+def _add_memory(result: Columns, rows: Array, memory: Array) -> None:
+    memory = memory[:, among(memory[0], rows)]
+    if not memory.size:
+        return
+    events, (kinds, ids, *totals) = rows.searchsorted(memory[0]), memory[1:]
+    devices, device = _distinct(kinds, ids)
+    for number, own in group_by(device, np.arange(len(events))):
+        kind, id = devices[number]
+        for key, total in zip(memory_series(kind, str(id)), totals, strict=True):
+            samples = np.column_stack([events[own], total[own]]).astype(float)
+            result.samples.setdefault(key, []).append(samples)

@@ -1,0 +1,112 @@
+"""What an event's text says once its digits are out. Millions of events share a few hundred such
+templates, so each is parsed once, with the number of each slot in place of its digits."""
+
+import contextlib
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import orjson
+
+from viewer.model import producers
+from viewer.model.categories import IdKind, Phase, Role
+from viewer.reading.chrome.digits import SLOT
+from viewer.reading.chrome.interning import EventKey, event_key_of, usual_link
+from viewer.reading.chrome.repeated_keys import has_repeated_keys
+
+
+class Slots(NamedTuple):
+    """Which run of an event's digits is which, from 1. Negative after a minus; 0 for none."""
+
+    pid: int = 0
+    tid: int = 0
+    ts: int = 0
+    dur: int = 0
+    ts_fraction: int = 0
+    dur_fraction: int = 0
+    link: int = 0
+    # Of a [memory] event, in the order of `producers.MEMORY_KEYS`.
+    device_type: int = 0
+    device_id: int = 0
+    allocated: int = 0
+    reserved: int = 0
+
+
+class Template(NamedTuple):
+    """Of a usual event: valid, flawless, and with nothing for the reader but these."""
+
+    event_key: EventKey
+    slots: Slots
+    id_kind: int
+    row_texts: tuple[str | None, str | None]  # its pid and tid, where they are no numbers
+
+
+class _Unusual(Exception):
+    pass
+
+
+def template_of(members: bytes) -> Template | None:
+    """`members` is the text between an event's braces. None if it must be parsed in full."""
+    is_worth_keeping = len(members) < 1 << 12
+    return _remembered(members) if is_worth_keeping else _read(members)
+
+
+def _read(members: bytes) -> Template | None:
+    if SLOT + b"e" in members or SLOT + b"E" in members:
+        return None  # an exponent would hide the slot's number
+    pattern = b"[{%b}]" % members.replace(b"%", b"%%").replace(SLOT, b"%d")
+    text = pattern % tuple(range(1, members.count(SLOT) + 1))
+    with contextlib.suppress(orjson.JSONDecodeError, _Unusual):
+        events = orjson.loads(text)
+        if len(events) == 1 and not has_repeated_keys(text, events):
+            return _template(events[0])
+    return None
+
+
+_remembered = lru_cache(maxsize=1 << 13)(_read)  # from one stretch to the next
+
+
+def _template(event: dict[str, Any]) -> Template:
+    labels, args = [event.get(key, "") for key in ("ph", "cat", "name")], event.get("args", {})
+    if set(map(type, labels)) != {str} or type(args) is not dict or "bind_id" in event:
+        raise _Unusual
+    event_key = event_key_of(*labels)
+    phase = event_key.phase
+    if phase >= Phase.OTHER or phase == Phase.COUNTER:
+        raise _Unusual
+    if (phase == Phase.FLOW_END and event.get("bp") != "e") or (
+        (phase == Phase.COMPLETE) != ("dur" in event)
+    ):
+        raise _Unusual
+
+    pid, tid = event.get("pid"), event.get("tid")
+    row = [0 if type(id) is str else _whole(id) for id in (pid, tid)]
+    link, id_kind = _link(event, event_key)
+    wholes, fractions = zip(_time(event.get("ts")), _time(event.get("dur", 0)), strict=True)
+    slots = [*row, *wholes, *fractions, link]
+    if event_key.role == Role.MEMORY:
+        slots += [_whole(args.get(key)) for key in producers.MEMORY_KEYS]
+    row_texts = None if row[0] else pid, None if row[1] else tid
+    return Template(event_key, Slots(*slots), id_kind, row_texts)
+
+
+def _whole(value: Any) -> int:
+    if type(value) is not int:
+        raise _Unusual
+    return value
+
+
+def _time(value: Any) -> tuple[int, int]:
+    if type(value) not in (int, float) or value < 0:
+        raise _Unusual
+    return int(value), int(value) + 1 if type(value) is float else 0
+
+
+def _link(event: dict[str, Any], event_key: EventKey) -> tuple[int, int]:
+    usual_key, usual_kind = usual_link(event_key)
+    if usual_kind == IdKind.EVENT_ID:
+        return _whole(event.get(usual_key)), usual_kind
+    args = event.get("args", {})
+    for key in (usual_key, *producers.ID_KEYS):
+        if key in args:
+            return _whole(args[key]), producers.ID_KEYS[key]
+    return 0, IdKind.NONE

@@ -1,0 +1,54 @@
+"""Puts the events that were parsed and those read from templates back in the file's order."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+from viewer.base.arrays import Array
+from viewer.reading.chrome.columns import Columns, SeriesKey
+
+
+def woven(parts: list[tuple[Columns, Array]]) -> Columns:
+    """Each part comes with the places of its events. Names, rows and curves come out in the order
+    of their first events, so that nothing tells which path read them."""
+    whole = Columns([], [], count=sum(part.count for part, _ in parts))
+    whole.arrays = {
+        name: np.empty(whole.count, own.dtype) for name, own in parts[0][0].arrays.items()
+    }
+    samples: defaultdict[SeriesKey, list[Array]] = defaultdict(list)
+    for part, places in parts:
+        numbered_before = {"event_key": len(whole.event_keys), "track": len(whole.tracks)}
+        for name, column in part.arrays.items():
+            whole.arrays[name][places] = column + numbered_before.get(name, 0)
+        whole.event_keys += part.event_keys
+        whole.tracks += part.tracks
+        whole.metadata |= part.metadata
+        whole.flaws += [(places.item(at), flaw) for at, flaw in part.flaws]
+        whole.bound_to_next += places[part.bound_to_next].tolist()
+        whole.bindings += [(places.item(own[0]), *own[1:]) for own in part.bindings]
+        for key, pieces in part.samples.items():
+            table = np.concatenate(pieces)
+            table[:, 0] = places[table[:, 0].astype(np.int64)]
+            samples[key].append(table)
+
+    whole.event_keys = _in_order_of_use(whole.event_keys, whole.arrays["event_key"])
+    whole.tracks = _in_order_of_use(whole.tracks, whole.arrays["track"])
+    curves = {key: _by_event(np.concatenate(pieces)) for key, pieces in samples.items()}
+    for key in sorted(curves, key=lambda key: (curves[key][0, 0], key.name)):
+        whole.samples[key] = [curves[key]]
+    return whole
+
+
+def _by_event(samples: Array) -> Array:
+    ordered: Array = samples[np.argsort(samples[:, 0], kind="stable")]
+    return ordered
+
+
+def _in_order_of_use(items: list[Any], numbers: Array) -> list[Any]:
+    """Renumbers `numbers` in place to match."""
+    first_use = np.full(len(items), len(numbers))
+    np.minimum.at(first_use, numbers, np.arange(len(numbers)))
+    order = np.argsort(first_use)
+    numbers[:] = np.argsort(order).take(numbers)
+    return [items[at] for at in order.tolist()]
