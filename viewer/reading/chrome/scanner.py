@@ -158,7 +158,7 @@ class Scanner:
         if 2 * covered > length:
             self._next_survey, self._poor_surveys = runs[-1].end, 0
         else:
-            self._next_survey = self.position + (length << self._poor_surveys)
+            self._next_survey = self.position + 2 * length * 4**self._poor_surveys
             self._poor_surveys += 1
 
     def _quickly(self, stop: int) -> bool:
