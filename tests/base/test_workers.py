@@ -14,6 +14,8 @@ import viewer
 from tests.support import TRAIN, text_of
 from viewer import reading
 from viewer.base import workers
+from viewer.base.arrays import in_threads
+from viewer.base.caching import computed_once
 from viewer.base.cores import quota
 from viewer.base.errors import Cancelled, TracemendError
 from viewer.reading.chrome import assemble
@@ -117,3 +119,19 @@ def test_a_containers_quota(tmp_path, files, cores):
     for name, text in files.items():
         (tmp_path / name).write_text(text)
     assert quota(tmp_path) == cores
+
+
+def test_threads_that_ask_at_once_share_one_computation():
+    calls = []
+
+    class Slow:
+        @computed_once
+        def value(self):
+            calls.append(self)
+            time.sleep(0.05)
+            return object()
+
+    slow = Slow()
+    values = list(in_threads(lambda _: slow.value, [1, 2, 3], size=10**9))
+    assert calls == [slow]
+    assert values == [slow.value] * 3

@@ -68,7 +68,15 @@ class CallTree:
     def _callers_of_autograd(self, threads: dict[int, EventIds]) -> dict[int, int]:
         """For each autograd thread, the thread that waits for it in backward."""
         trace = self._trace
-        workers = {thread for thread, row in threads.items() if self._is_autograd(thread, row)}
+        with_backward = np.flatnonzero(np.bincount(trace.home_of(np.flatnonzero(self.is_backward))))
+        workers = {
+            thread for thread in threads if producers.AUTOGRAD_THREAD in trace.tracks[thread].name
+        }
+        workers |= {
+            thread
+            for thread in threads.keys() & with_backward.tolist()
+            if self._begins_with_backward(threads[thread])
+        }
         if not workers:
             return {}
         waits = trace.named(lambda name: producers.BACKWARD_FRAME in name)
@@ -83,10 +91,8 @@ class CallTree:
         pids = {worker: trace.tracks[worker].pid for worker in workers}
         return {worker: callers[pid] for worker, pid in pids.items() if pid in callers}
 
-    def _is_autograd(self, thread: int, row: EventIds) -> bool:
+    def _begins_with_backward(self, row: EventIds) -> bool:
         """A thread that runs its own backward pass begins with a forward op."""
-        if producers.AUTOGRAD_THREAD in self._trace.tracks[thread].name:
-            return True
         ops = row[self._trace.role[row] == Role.OP]
         return bool(len(ops) and self.is_backward[ops[0]])
 

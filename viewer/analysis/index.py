@@ -1,7 +1,5 @@
 """The one home of what is derived from a trace."""
 
-from functools import cached_property
-
 import numpy as np
 
 from viewer.analysis.call_tree import CallTree
@@ -12,6 +10,7 @@ from viewer.analysis.missing_work import MissingWork, find_missing_work
 from viewer.analysis.steps import Step, steps_of
 from viewer.analysis.waits import Wait, deadlines, find_blocking_calls, find_waits
 from viewer.base.arrays import EventIds, Times, no_events
+from viewer.base.caching import computed_once
 from viewer.base.intervals import Intervals, joined
 from viewer.model import producers
 from viewer.model.categories import is_work
@@ -31,24 +30,24 @@ class TraceIndex:
         if links is not None:
             self.links = links
 
-    @cached_property
+    @computed_once
     def links(self) -> Links:
         return find_links(self.trace)
 
-    @cached_property
+    @computed_once
     def extent(self) -> tuple[int, int]:
         return self.trace.extent()
 
-    @cached_property
+    @computed_once
     def work(self) -> EventIds:
         """The kernels, copies and memsets."""
         return self.trace.valid_indexes(self.trace.is_slice() & is_work(self.trace.role))
 
-    @cached_property
+    @computed_once
     def steps(self) -> list[Step]:
         return steps_of(self.trace)
 
-    @cached_property
+    @computed_once
     def missing_work(self) -> MissingWork:
         return find_missing_work(self.trace, self.links)
 
@@ -59,41 +58,43 @@ class TraceIndex:
         own = [unrecorded[host] for host in hosts.tolist() or unrecorded if host in unrecorded]
         return joined(*own)
 
-    @cached_property
+    @computed_once
     def waits(self) -> list[Wait]:
         return find_waits(self.trace, self.links)
 
-    @cached_property
+    @computed_once
     def deadlines(self) -> tuple[Times, EventIds]:
         """For each piece of launched work, when the call that waited for it ended, and which."""
         return deadlines(self.trace, self.waits, *self.links.launched_work(self.trace))
 
-    @cached_property
+    @computed_once
     def blocking_calls(self) -> EventIds:
         return find_blocking_calls(self.trace, self.links)
 
-    @cached_property
+    @computed_once
     def loading(self) -> EventIds:
         """The annotations around each wait for a batch."""
         return self.trace.slices_named(lambda name: name.startswith(producers.DATA_LOADING))
 
-    @cached_property
+    @computed_once
     def memory_lines(self) -> MemoryLines:
         return MemoryLines(self.trace)
 
-    @cached_property
+    @computed_once
     def call_tree(self) -> CallTree:
         return CallTree(self.trace, self.links)
 
-    @cached_property
+    @computed_once
     def lanes(self) -> Lanes:
         """With the streams of a graph replay packed, where there are many."""
-        return Lanes(self.trace, replay_streams(self.trace, self.links))
+        # Without graphs it need not wait for the links, which another thread may be finding.
+        has_graphs = any(map(producers.GRAPH_LAUNCH.search, self.trace.strings))
+        return Lanes(self.trace, replay_streams(self.trace, self.links) if has_graphs else ())
 
-    @cached_property
+    @computed_once
     def unpacked_lanes(self) -> Lanes:
         return Lanes(self.trace) if self.lanes.packed_streams else self.lanes
 
-    @cached_property
+    @computed_once
     def launch_graph(self) -> LaunchGraph:
         return LaunchGraph(self.lanes, self.links)

@@ -119,8 +119,6 @@ class Lanes:
 
 def replay_streams(trace: Trace, links: Links) -> list[EventIds]:
     """For each device that has many, the streams on which only graphs ran."""
-    if not any(producers.GRAPH_LAUNCH.search(text) for text in trace.strings):
-        return []
     work, launch = links.launched_work(trace)
     streams, in_graph = (
         trace.home_of(work),

@@ -8,8 +8,6 @@ from typing import Any, TypeVar
 import numpy as np
 import numpy.typing as npt
 
-from viewer.base.cores import core_count
-
 Array = npt.NDArray[Any]
 Mask = npt.NDArray[np.bool_]
 EventIds = npt.NDArray[np.signedinteger[Any]]  # rows of a trace's columns; -1 stands for none
@@ -92,7 +90,8 @@ def in_threads(
         return
     from concurrent.futures import ThreadPoolExecutor
 
-    with ThreadPoolExecutor(min(core_count(), 4)) as pool:
+    # More threads than processors, since some only wait for what another is computing.
+    with ThreadPoolExecutor(4) as pool:
         yield from pool.map(function, items)
 
 

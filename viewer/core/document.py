@@ -1,13 +1,16 @@
 """One open file: its bytes, its findings, its repairs and its index."""
 
+import operator
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from viewer import reading
 from viewer.analysis.index import TraceIndex
+from viewer.base.arrays import in_threads
 from viewer.base.errors import TracemendError
 from viewer.base.workers import Workers
 from viewer.model.key import Key
@@ -55,14 +58,19 @@ class LoadedDocument:
         repairs: RepairOptions = RepairOptions(),  # noqa: B008
         max_text: int = reading.MAX_TEXT,
         file: Path | None = None,
+        for_drawing: bool = False,
     ) -> Self:
-        """`file` is where the bytes are, if `path` only names them."""
+        """`file` is where the bytes are, if `path` only names them. `for_drawing` has the lanes
+        laid out while the rules run."""
         try:
             with workers.progress_range(0, 0.85):
                 content, trace = reading.read(file or path, workers, max_text)
             with workers.progress_range(0.85, 1):
                 as_read = TraceIndex(trace)
-                checked = _checked(as_read, repairs, path, workers)
+                jobs: list[Callable[[], Any]] = [partial(_checked, as_read, repairs, path, workers)]
+                if for_drawing:
+                    jobs.append(lambda: as_read.launch_graph)
+                checked, *_ = in_threads(operator.call, jobs, len(trace) if for_drawing else 0)
         except MemoryError:
             raise TracemendError("There is not enough memory to open it.") from None
         return cls(path, content, checked, as_read)

@@ -228,17 +228,21 @@ class Run:
     def rank_table(self) -> Table:
         return rank_table(self.matching, self._summaries) if self.matching else EMPTY_TABLE
 
-    def read(self, member: Member, workers: Workers) -> Outcome[LoadedDocument]:
+    def read(
+        self, member: Member, workers: Workers, for_drawing: bool = False
+    ) -> Outcome[LoadedDocument]:
         """One file. If it was read before and has changed since, that is a failure."""
         if held := self.held.get(member.path):
             return Outcome(member, held.with_repairs(self.repairs, workers))
-        return self._with_rank_name(_read(member, self.repairs, self.max_text, workers))
+        return self._with_rank_name(
+            _read(member, self.repairs, self.max_text, workers, for_drawing)
+        )
 
-    def holding_first(self, workers: Workers) -> "Run":
+    def holding_first(self, workers: Workers, for_drawing: bool = False) -> "Run":
         """With the first file that can be read in memory, if there is one."""
         run = self
         for member in self.readable:
-            outcome = run.read(member, workers)
+            outcome = run.read(member, workers, for_drawing)
             run = run.updated(outcome.member)
             if outcome.result:
                 return run.holding([outcome.result])
@@ -312,11 +316,17 @@ class Run:
 
 
 def _read(
-    member: Member, repairs: RepairOptions, max_text: int, workers: Workers
+    member: Member,
+    repairs: RepairOptions,
+    max_text: int,
+    workers: Workers,
+    for_drawing: bool = False,
 ) -> Outcome[LoadedDocument]:
     try:
         member.ensure_unchanged()
-        document = LoadedDocument.read(member.path, workers, repairs, max_text, member.file)
+        document = LoadedDocument.read(
+            member.path, workers, repairs, max_text, member.file, for_drawing
+        )
     except TracemendError as error:
         return Outcome(member.failed(error))
     return Outcome(replace(member, facts=member.facts or FileFacts.of(document)), document)

@@ -43,7 +43,7 @@ class RunLoader(QObject):
             with workers.progress_range(0, 0.1):
                 run = Run.of(paths, self._max_gigabytes, workers)
             with workers.progress_range(0.1, 0.9):
-                run = run.holding_first(workers)
+                run = run.holding_first(workers, for_drawing=True)
             if not run.held:
                 raise TracemendError(" ".join(member.complaint for member in run.members[:3]))
             workers.progress("Laying out", 0.9)
@@ -116,7 +116,7 @@ class RunLoader(QObject):
         session, run = self._session, self._session.run
 
         def read(workers: Workers) -> tuple[Member, TraceView | None]:
-            outcome = run.read(member, workers)
+            outcome = run.read(member, workers, for_drawing=True)
             if outcome.result is None:
                 return outcome.member, None
             return outcome.member, TraceView.of(run, outcome.member, outcome.result)

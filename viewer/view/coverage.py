@@ -20,6 +20,8 @@ class Coverage:
         begun = starts.searchsorted(edges)
         so_far = self._before[begun] - (ends[begun - 1] - edges).clip(min=0) * (begun > 0)
         lengths = np.diff(edges)
+        if lengths.all():
+            return np.asarray(np.diff(so_far) / lengths)
         # Zoomed in beyond a nanosecond a column, a column has no length.
         at_point = overlapping(edges[:-1], edges[:-1], self.stretches)
         return np.where(lengths > 0, np.diff(so_far) / lengths.clip(min=1), at_point)

@@ -47,8 +47,8 @@ def _busy_time(view: TraceView) -> tuple[int, int]:
     start, end = int(starts[at]), int(starts[at + count])
     near = starts[(starts >= start - (end - start) // 2) & (starts <= end + (end - start) // 2)]
     start, end = int(near[0]), int(near[-1])
-    if len(work := view.index.work):
-        start, end = min(start, int(trace.ts[work].min())), max(end, int(trace.end(work).max()))
+    if len(scene.busy[0]):
+        start, end = min(start, int(scene.busy[0][0])), max(end, int(scene.busy[1][-1]))
     for step in scene.steps:
         if step.start < end and step.end > start and step.end - step.start < 2 * (end - start):
             start, end = min(start, step.start), max(end, step.end)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -15,9 +16,9 @@ from viewer.analysis.index import TraceIndex
 from viewer.analysis.lanes import Band
 from viewer.analysis.scope import Scope
 from viewer.base.arrays import Array, EventIds, Times, group_by, in_threads
-from viewer.base.intervals import Intervals, union
+from viewer.base.intervals import Intervals
 from viewer.model import producers
-from viewer.model.categories import Role, has_role, is_device, is_host
+from viewer.model.categories import ROLE_COUNT, Role, has_role, is_device, is_host
 from viewer.model.memory import DeviceMemory
 from viewer.model.parts import IDLE_PARTS, Part
 from viewer.model.trace import Id, Series, Trace, Track, titled
@@ -117,6 +118,7 @@ class Scene:
     def _colour_and_sum_up(self) -> None:
         self.steps = [step for step in self.index.steps if step.event >= 0]
         self.fills = Fills(self.trace, self.index)
+        self.busy = self.trace.time_of(self.index.work)  # when any device works
         self.activity = self._activity()
 
     def renamed(self, trace: Trace) -> "Scene":
@@ -149,12 +151,12 @@ class Scene:
 
     def _sections(self) -> list[SectionSpec]:
         trace = self.trace
-        roles: dict[Id, set[int]] = {}
-        for lane_group in self.lanes.lane_groups:
-            found = np.flatnonzero(np.bincount(trace.role[lane_group.all.events])).tolist()
-            roles.setdefault(trace.tracks[lane_group.track].pid, set()).update(found)
+        roles = self._roles_by_process()
+        firsts = np.array([group.all.events.item(0) for group in self.lanes.lane_groups], np.int64)
+        on_host, on_device = (test(trace.role[firsts]).tolist() for test in (is_host, is_device))
         sections: dict[object, SectionSpec] = {}
 
+        @cache
         def section_of(pid: Id, on_host: bool = False) -> SectionSpec:
             kind, title = self._title(pid, roles.get(pid, set()), on_host)
             key = title if kind is SectionKind.PROFILER else (pid, kind)  # the profiler's share one
@@ -169,8 +171,8 @@ class Scene:
             pid = trace.tracks[lane_group.track].pid
             if roles[pid] == {Role.PROFILER} and not len(lane_group.between(self.start, self.end)):
                 continue  # such as "Record Window End", which lies past the last event
-            section = section_of(pid, bool(is_host(trace.role[lane_group.all.events[:1]])[0]))
-            section.rows.append(self._slice_row(index, section))
+            section = section_of(pid, on_host[index])
+            section.rows.append(self._slice_row(index, section, on_device[index]))
             if section.is_device and roles[pid] & {Role.KERNEL, Role.COPY}:
                 section.legend = self.fills.device_legend
             elif Role.LAUNCH in roles[pid]:
@@ -206,6 +208,16 @@ class Scene:
             home.rows.append(RowSpec("memory", curves=tuple(curves), in_bytes=True))
         return sorted(sections.values(), key=lambda section: (section.kind, section.sort_index))
 
+    def _roles_by_process(self) -> dict[Id, set[int]]:
+        """Of the events that are drawn."""
+        trace, groups = self.trace, self.lanes.lane_groups
+        seen = np.zeros((len(groups) + 1, ROLE_COUNT), bool)  # the last row stands for -1
+        seen.ravel()[self.lanes.lane_group_of * ROLE_COUNT + trace.role] = True
+        roles: dict[Id, set[int]] = {}
+        for group, role in np.argwhere(seen[:-1]).tolist():
+            roles.setdefault(trace.tracks[groups[group].track].pid, set()).add(role)
+        return roles
+
     def _unrecorded_device(self) -> str:
         owners = {series.memory_of for series in self.trace.series} - {None, "CPU"}
         return str(owners.pop()) if len(owners) == 1 else "Device"
@@ -217,7 +229,7 @@ class Scene:
         number = abs(track.tid) if isinstance(track.tid, int) else 0
         return track.tid != track.pid, track.sort_index, number, lane_group.track, lane_group.band
 
-    def _slice_row(self, index: int, section: SectionSpec) -> RowSpec:
+    def _slice_row(self, index: int, section: SectionSpec, on_device: bool) -> RowSpec:
         trace, lane_group = self.trace, self.lanes.lane_groups[index]
         track, first = trace.tracks[lane_group.track], lane_group.all.events[0]
         title = track.title
@@ -234,7 +246,7 @@ class Scene:
             title = track.stream_title
         else:
             title = _thread_title(track)
-        return RowSpec(title, detail, bool(is_device(trace.role[first])), index, len(lane_group))
+        return RowSpec(title, detail, on_device, index, len(lane_group))
 
     def _title(self, pid: Id, roles: set[int], on_host: bool) -> tuple[SectionKind, str]:
         process, present = self.trace.processes[pid], np.array(list(roles), np.uint8)
@@ -282,10 +294,10 @@ class Scene:
             for device in trace.memory.devices:
                 used += highest(device.times, device.allocated, edges)
             return used / max(used.max(), 1)
-        events = self.index.work
-        if not len(events):
-            events = np.flatnonzero(trace.is_slice() & has_role(trace.role, Role.OP, Role.UNKNOWN))
-        starts, ends = union(trace.ts[events], trace.end(events))
+        starts, ends = self.busy
+        if not len(self.index.work):
+            is_op = trace.is_slice() & has_role(trace.role, Role.OP, Role.UNKNOWN)
+            starts, ends = trace.time_of(np.flatnonzero(is_op))
         if not len(starts):
             return np.zeros(_ACTIVITY_BINS)
         so_far = np.cumsum(np.column_stack([starts * 0, ends - starts]).ravel())

@@ -9,6 +9,7 @@ from PySide6.QtGui import QShowEvent
 from viewer.analysis.scope import Scope
 from viewer.analysis.tables import table_of
 from viewer.base import formatting
+from viewer.base.arrays import EventIds
 from viewer.base.errors import TracemendError
 from viewer.model.parts import Part
 from viewer.model.table import EMPTY_TABLE, Table
@@ -20,8 +21,9 @@ from viewer.view.selection import Highlight, Place
 
 
 class _Path(NamedTuple):
-    step: str
+    caption: str
     links: Table
+    events: EventIds
 
 
 class CriticalPathPanel(ScopedPanel[_Path]):
@@ -47,11 +49,13 @@ class CriticalPathPanel(ScopedPanel[_Path]):
         title = step.title if step.event >= 0 else "The whole trace"
         if len(times.steps) > 1:
             title += f", the median of {len(times.steps):,} steps"
-        return _Path(title, table_of(scope.narrowed_to(step), "critical-path"))
+        links = table_of(scope.narrowed_to(step), "critical-path")
+        events = np.array(links.events, np.int64)
+        return _Path(f"{title}: {_by_part(links)}", links, events[events >= 0])
 
     def show_answer(self, path: _Path | None) -> None:
         self.table.show_table(path.links if path else EMPTY_TABLE)
-        self.caption.setText(f"{path.step}: {_by_part(path.links)}" if path else "")
+        self.caption.setText(path.caption if path else "")
         if path:
             self.show_note(path.links.note)
             self._light()
@@ -61,12 +65,11 @@ class CriticalPathPanel(ScopedPanel[_Path]):
         self._light()
 
     def _light(self) -> None:
-        view, links = self._session.current, self._answer and self._answer.links
-        if view and links and links.row_count and self.isVisible():
-            events = np.array(links.events)
-            lit = Highlight.of({view: events[events >= 0]}, title="the critical path")
+        view, path = self._session.current, self._answer
+        if view and path and path.links.row_count and self.isVisible():
+            lit = Highlight.of({view: path.events}, title="the critical path")
             self._session.show_evidence(lit)
-            start, end = links.times[0][0], links.times[-1][1]
+            start, end = path.links.times[0][0], path.links.times[-1][1]
             self._session.reveal(Place(start + view.offset, end + view.offset), fills=True)
 
     def _go_to(self, row: int) -> None:

@@ -26,7 +26,7 @@ def paint_flows(canvas: Canvas, rows: RowLayout, view: TraceView, everything: bo
         # Arrows from far off screen would be flat lines that say nothing.
         arriving = launches.by_target[_spread(launches.ordered_target_ts, edges)]
         shown = _spread(launches.source_ts, edges)
-        shown = np.union1d(shown, arriving[launches.source_ts[arriving] < edges[0]])
+        shown = np.r_[arriving[launches.source_ts[arriving] < edges[0]], shown]
         length = launches.target_ts[shown] - launches.source_ts[shown]
         shown = shown[(length >= 0) & (length < viewport.span)]
         sources = launches.source[shown]
