@@ -58,7 +58,7 @@ class Application(QApplication):
         self.windows = Windows()
         # Painting waits for the interpreter at each call into Qt or numpy while a thread works.
         sys.setswitchinterval(0.0005)
-        _return_freed_columns()
+        _reuse_freed_columns()
         gc.set_threshold(50_000)  # a full search of many rows would hold up the window
         gc.freeze()  # what the imports made need never be searched again
 
@@ -66,12 +66,14 @@ class Application(QApplication):
         return bool(self.windows and self.windows.take(event)) or super().event(event)
 
 
-def _return_freed_columns() -> None:
-    """glibc would keep freed arrays of up to 32 MB, for each thread: hundreds of MB in all."""
+def _reuse_freed_columns() -> None:
+    """glibc would keep freed arrays for each thread apart, hundreds of MB in all. Handing each one
+    back would be slow, as every fresh page costs a fault."""
     if sys.platform == "linux" and (tune := getattr(ctypes.CDLL(None), "mallopt", None)):
-        mmap_threshold, trim_threshold = -3, -1
-        tune(mmap_threshold, 4 << 20)
-        tune(trim_threshold, 16 << 20)
+        most_arenas, mmap_threshold, trim_threshold = -8, -3, -1
+        tune(most_arenas, 1)
+        tune(mmap_threshold, 32 << 20)
+        tune(trim_threshold, 128 << 20)
 
 
 def main(max_gigabytes: float, arguments: Sequence[str]) -> int:
