@@ -71,9 +71,18 @@ def warm(path):
 
 
 def row(what, measured, value=None, limit=None, unit="×"):
-    result = "" if value is None else f"{value:.3g} {unit}"
-    target = "" if limit is None else f"{limit:.3g} {unit}" + (" MISSED" if value > limit else "")
+    digits = ",.0f" if unit == "ms" else ".3g"
+    result = "" if value is None else f"{value:{digits}} {unit}"
+    target = (
+        "" if limit is None else f"{limit:{digits}} {unit}" + (" MISSED" if value > limit else "")
+    )
     print(f"| {what} | {measured} | {result} | {target} |", flush=True)
+
+
+def budget_row(what, seconds, released_seconds, milliseconds):
+    """A budget in time depends on the machine, so the first release's time stands beside it."""
+    beside = f"{FIRST_RELEASE}: {released_seconds * 1000:,.0f} ms"
+    row(what, beside, seconds * 1000, milliseconds, "ms")
 
 
 class Benchmark:
@@ -110,6 +119,18 @@ class Benchmark:
         warm(path)
         return python("-m", "tests.benchmarks.window", path, self.folder, *options)
 
+    def in_both_windows(self, path, *options):
+        """The best of each figure, in this code's window and in the first release's."""
+        runs = [], []
+        for _ in range(self.given.repeat):
+            for own, prefix in zip(runs, ([], self.first_release), strict=True):
+                command = prefix + self.in_window(path, *options)
+                began = time.time()
+                found = json.loads(output_of(command))
+                stall = max(found.pop("stalls").values())
+                own.append(found | {"stall": stall, "launch": found["painted_at"] - began})
+        return [{key: min(run[key] for run in own) for key in own[0]} for own in runs]
+
     def events(self, path):
         return json.loads(output_of(tracemend("check", path, "--json")))["files"][0]["events"]
 
@@ -117,7 +138,8 @@ class Benchmark:
     def first_release(self):
         """Put before a command, this has it use that release's code."""
         archive = self.folder / "release.tar"
-        output_of(["git", "archive", "-o", str(archive), FIRST_RELEASE, "viewer", "resources"])
+        wanted = "viewer", "resources", "tests"
+        output_of(["git", "archive", "-o", str(archive), FIRST_RELEASE, *wanted])
         shutil.unpack_archive(archive, code := self.folder / "release")
         compileall.compile_dir(code, quiet=1)
         return ["env", "PYTHONSAFEPATH=1", f"PYTHONPATH={code}"]
@@ -237,26 +259,22 @@ class Benchmark:
     def window(self):
         damaged = self.make("damaged.json", self.given.megabytes, damage=45)
         for name, path in (("", self.big), (", damaged file", damaged)):
-            found = json.loads(output_of(self.in_window(path)))
-            row(f"Repaint, 95th percentile{name}", "", found["frame"] * 1000, 16, "ms")
-            stalls = ", ".join(
-                f"{when} {stall * 1000:.0f}" for when, stall in found["stalls"].items()
-            )
-            row(f"Longest stall{name}", stalls, max(found["stalls"].values()) * 1000, 100, "ms")
-            row(f"Slowest click to details{name}", "", found["click"] * 1000, 50, "ms")
-            row(f"Slowest search{name}", "", found["search"] * 1000, 200, "ms")
+            now, before = self.in_both_windows(path)
+            for what, key, limit in (
+                ("Repaint, 95th percentile", "frame", 16),
+                ("Longest stall", "stall", 100),
+                ("Slowest click to details", "click", 50),
+                ("Slowest search", "search", 200),
+            ):
+                budget_row(what + name, now[key], before[key], limit)
         damaged.unlink()
         small = inputs.make_trace(
             self.folder / "small.json", RECORDED / "streams.pt.trace.json.gz", 1
         )
-        row("1 MB: `check`", "", *self.times(self.check(small)), 0.5, "s")
-        launches = []
-        for _ in range(self.given.repeat):
-            began = time.time()
-            launches.append(
-                json.loads(output_of(self.in_window(small, "--brief")))["painted_at"] - began
-            )
-        row("1 MB: launch to painted timeline", "", min(launches), 2, "s")
+        as_released = small, [*self.first_release, *tracemend("check", small)]
+        budget_row("1 MB: `check`", *self.times(self.check(small), as_released), 500)
+        now, before = self.in_both_windows(small, "--brief")
+        budget_row("1 MB: launch to painted timeline", now["launch"], before["launch"], 2000)
 
     def scale(self):
         for factor in (0.1, 5):
@@ -316,8 +334,8 @@ class Benchmark:
             min(opens) / min(loads),
             2,
         )
-        frame = json.loads(output_of(self.in_window(path)))["frame"]
-        row("Snapshot: repaint, 95th percentile", "", frame * 1000, 16, "ms")
+        now, before = self.in_both_windows(path)
+        budget_row("Snapshot: repaint, 95th percentile", now["frame"], before["frame"], 16)
 
     def ranks(self):
         (job := self.folder / "job").mkdir()

@@ -21,7 +21,7 @@ _FIELD = Slots(*range(len(Slots._fields)))  # where each field is in a table of 
 _OF_ALL, _OF_MEMORY = slice(_FIELD.device_type), slice(_FIELD.device_type, None)
 _WHOLES, _FRACTIONS = slice(_FIELD.ts, _FIELD.dur + 1), slice(_FIELD.ts_fraction, _FIELD.link)
 _TO_NANOSECONDS = np.array([0, 100, 10, 1])  # by the number of decimals
-# Each new template costs as much as parsing three events.
+# Each new template costs as much as parsing several events.
 _FREE_TEMPLATES, _EVENTS_A_TEMPLATE = 256, 3
 
 
