@@ -27,7 +27,7 @@ CHUNK_BYTES = 1 << 17
 MAX_EVENT = 64 << 20
 
 _CAUTIOUS_BYTES = 1 << 13  # at first and after an error, when an attempt may well be wasted
-_SURVEYED_CHUNKS = 8  # at a time
+_SURVEYED_CHUNKS = 16  # at a time
 _BYTES_A_RUN = 1 << 11  # with shorter runs, the entries between them cost more than they save
 _MARGIN = 1 << 12  # what a landmark or a look-ahead may need of the text after it
 _LONGEST_HEADER = 1 << 20  # of a document that follows a cut-off one

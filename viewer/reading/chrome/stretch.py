@@ -14,7 +14,7 @@ from viewer.reading.chrome.repeated_keys import any_has_repeated_keys
 from viewer.reading.chrome.scanner import Scanner
 from viewer.reading.chrome.weave import woven
 
-STRETCH_BYTES = 8 << 20
+STRETCH_BYTES = 16 << 20
 _GUESS_WITHIN = 1 << 16
 _BATCH = 256  # parsed entries; fewer are not worth a call of numpy, and many more leave the cache
 
