@@ -203,8 +203,8 @@ class Benchmark:
         what = f"Last chunk read to painted timeline, against {FIRST_RELEASE}"
         row(what, f"{now:.2f} s, {before:.2f} s", now / before, 0.7)
         rows = inputs.make_rows(self.folder / "rows.json", 50_000)
-        stall = json.loads(output_of(self.in_window(rows, "--brief")))["stalls"]["loading"]
-        row("50,000 rows: longest stall", "", stall * 1000, 200, "ms")
+        now, before = self.in_both_windows(rows, "--brief")
+        budget_row("50,000 rows: longest stall", now["stall"], before["stall"], 200)
 
     def save(self):
         epoch = self.make("epoch.json", self.given.megabytes, shape="19-digit times")

@@ -104,6 +104,24 @@ def test_arrows_steps_and_focus(small):
     assert small.selected is None
 
 
+def test_an_arrow_along_a_row_does_not_strike_out_its_labels(user, write):
+    def flow(phase, start):
+        return op("fwdbwd", start, 0, "fwdbwd") | {"ph": phase, "id": 1, "bp": "e"}
+
+    forward, backward = op("aten::mm", 0, 100), op("MmBackward0", 500, 100)
+    user.open(write([forward, flow("s", 0), op("between", 200, 200), backward, flow("f", 500)]))
+    user.space.want_details(False)
+
+    def is_struck_out():
+        box = user.box("between")
+        x, middle = int(box.right()) - 6, int(box.center().y())
+        return len({user.pixels().pixel(x, y) for y in range(middle - 3, middle + 4)}) > 1
+
+    assert not is_struck_out()
+    user.click_slice("aten::mm")
+    assert is_struck_out()
+
+
 def test_an_op_lights_its_work_and_dims_the_rest(small):
     def fill(name):
         box = small.box(name)

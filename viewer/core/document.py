@@ -61,7 +61,7 @@ class LoadedDocument:
         for_drawing: bool = False,
     ) -> Self:
         """`file` is where the bytes are, if `path` only names them. `for_drawing` has the lanes
-        laid out while the rules run."""
+        and steps worked out while the rules run."""
         try:
             with workers.progress_range(0, 0.85):
                 content, trace = reading.read(file or path, workers, max_text)
@@ -69,7 +69,7 @@ class LoadedDocument:
                 as_read = TraceIndex(trace)
                 jobs: list[Callable[[], Any]] = [partial(_checked, as_read, repairs, path, workers)]
                 if for_drawing:
-                    jobs.append(lambda: as_read.launch_graph)
+                    jobs += [lambda: as_read.launch_graph, lambda: (as_read.extent, as_read.steps)]
                 checked, *_ = in_threads(operator.call, jobs, len(trace) if for_drawing else 0)
         except MemoryError:
             raise TracemendError("There is not enough memory to open it.") from None

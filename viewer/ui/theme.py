@@ -30,7 +30,7 @@ _CLASSES = {
     "convolution": "#2FB9D6",
     "attention": "#E878C0",
     "normalisation": "#E0B324",
-    "reduction": "#E8935A",
+    "reduction": "#B4CC3C",
     "elementwise": "#74BF4B",
     "copy": "#35B597",
     "communication": "#A583E8",

@@ -30,9 +30,10 @@ def paint_flows(canvas: Canvas, rows: RowLayout, view: TraceView, everything: bo
         length = launches.target_ts[shown] - launches.source_ts[shown]
         shown = shown[(length >= 0) & (length < viewport.span)]
         sources = launches.source[shown]
-        lanes = view.scene.lanes
-        _, heights = rows.lanes_of(view, lanes.lane_group_of[sources], lanes.depth_of[sources])
-        shown = shown[heights > 0]  # from a folded section they would only be clutter
+        groups, depths = view.scene.lanes.lane_group_of, view.scene.lanes.depth_of
+        _, heights = rows.lanes_of(view, groups[sources], depths[sources])
+        # From a folded section they would be clutter, and along one row strike out its labels.
+        shown = shown[(heights > 0) & (groups[sources] != groups[launches.target[shown]])]
         dense = len(shown) > len(edges) // 2
         colour = translucent(
             canvas.theme.arrow, 0.12 if canvas.highlight else 0.22 if dense else 0.5
