@@ -73,7 +73,7 @@ def _reuse_freed_columns() -> None:
         most_arenas, mmap_threshold, trim_threshold = -8, -3, -1
         tune(most_arenas, 1)
         tune(mmap_threshold, 32 << 20)
-        tune(trim_threshold, 128 << 20)
+        tune(trim_threshold, 32 << 20)
 
 
 def main(max_gigabytes: float, arguments: Sequence[str]) -> int:
