@@ -64,7 +64,7 @@ class Redactor(Disguise):
     values: Mapping[str, str] = field(default_factory=dict)  # of events' keys that name someone
 
     caveat = (
-        "Labels, op and kernel names, shapes, times, addresses and hardware are kept, "
+        "Labels, op and kernel names, shapes, times, memory addresses and hardware are kept, "
         "and still describe your model."
     )
 

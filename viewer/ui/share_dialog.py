@@ -38,7 +38,7 @@ class ShareDialog(QDialog):
         self.resize(QSize(1120, 700).boundedTo(self.screen().availableSize() - QSize(40, 60)))
         self.as_it_is = QRadioButton("As it &is: only repaired")
         self.redact = QRadioButton(
-            "Without i&dentity: no host, user or job names, paths or addresses"
+            "Without i&dentity: no host, user or job names, paths or network addresses"
         )
         self.anonymize = QRadioButton(
             "Without the &model: also no names of yours, shapes or values"

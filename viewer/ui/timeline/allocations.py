@@ -3,6 +3,7 @@
 import functools
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor, QPen
 
@@ -73,23 +74,28 @@ def _colours(row: AllocationRow, canvas: Canvas, stacked: Stacked, selected: int
 def _name_uses(
     row: AllocationRow, canvas: Canvas, stacked: Stacked, recorded: Mask, top: int
 ) -> None:
-    """Each in the middle of where it is thickest."""
+    """Each where its band has the most room across the whole width of the name."""
     uses, count, viewport = list(Use), len(recorded), canvas.viewport
     use_of = np.array([uses.index(use) for use in row.lines.band_uses], np.int64)
     tops = np.zeros((len(uses) + 1, count))
     tops[use_of[stacked.band] + 1, stacked.column] = stacked.top / row.bytes_per_pixel
     tops = np.maximum.accumulate(tops) * recorded
+    ink = canvas.theme.slice_text
     for use, below, above in zip(uses, tops, tops[1:], strict=False):
-        thickness = above - below
-        if use is Use.OTHER or thickness.max() < LANE - 4 or canvas.highlight:
-            continue
-        thick = np.flatnonzero(thickness >= 0.9 * thickness.max())
-        at, ink = int(thick[len(thick) // 2]), canvas.theme.slice_text
         text = use.capitalize()
         width = canvas.text_width(text, ink)
-        x = min(max(at / count * viewport.width - width / 2, 4), viewport.width - width - 4)
-        y = top + row.height - (above[at] + below[at] + LANE) / 2
-        canvas.text(text, viewport.left + x, y, width, ink)
+        columns = int((width + 8) / viewport.width * count) + 1
+        if use is Use.OTHER or columns > count or canvas.highlight:
+            continue
+        floor = sliding_window_view(below, columns).max(axis=1)
+        ceiling = sliding_window_view(above, columns).min(axis=1)
+        room = ceiling - floor
+        if room.max() < LANE - 4:
+            continue
+        roomy = np.flatnonzero(room >= 0.9 * room.max())
+        at = int(roomy[len(roomy) // 2])
+        x = viewport.left + at / count * viewport.width + 4
+        canvas.text(text, x, top + row.height - (ceiling[at] + floor[at] + LANE) / 2, width, ink)
 
 
 def paint_size_axis(row: AllocationRow, canvas: Canvas, top: int) -> None:

@@ -208,9 +208,9 @@ class TimelineItem(pg.GraphicsObject):  # type: ignore[misc]
                         )
             x = viewport.x(view.scene.end + view.offset)
             if view.is_cut_off and self._line(canvas, x, colours.error):
-                canvas.pill(
-                    f"{view.name} file cut off".strip(), x - 3, ruler.HEIGHT + 2, colours.error, 1
-                )
+                # On the ruler, since the first heading's legend lies just below it.
+                text = f"{view.name} file cut off".strip()
+                canvas.pill(text, x - 3, ruler.HEIGHT - LANE - 2, colours.error, 1)
         if canvas.highlight and canvas.highlight.title:
             text = f"Lit: {formatting.printable(canvas.highlight.title, 60)} (Esc)"
             bottom = self._rows.top + self._rows.room
