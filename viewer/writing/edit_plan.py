@@ -10,7 +10,7 @@ from viewer.base import formatting, jsontext
 from viewer.base.arrays import Array, EventIds, no_events
 from viewer.model.categories import Phase
 from viewer.model.trace import NO_TIME, Trace, Track
-from viewer.writing.splice import Batch, ChunkEdit, EventEdit, Transform, shifted_event
+from viewer.writing.splice import Batch, ChunkEdit, EventEdit, NewEvent, Transform, shifted_event
 
 _BATCH_BYTES = 2 << 20
 _FLOW = b'{"ph": "%b", "id": %d, "pid": %b, "tid": %b, "ts": %b, "cat": "ac2g", "name": "ac2g"%b}'
@@ -59,20 +59,24 @@ class EditPlan:
             if removed and len(removed) == stop - first:
                 continue
             events = {event - first: edit for event, edit in self._edits(first, stop).items()}
-            waiting.append(ChunkEdit(self._source.chunk_text(index), shift, timed, events, removed))
+            text, added = self._source.chunk_text(index), self._new_flows(first, stop)
+            waiting.append(ChunkEdit(text, shift, timed, events, removed, added))
             if sum(edit.chunk.end - edit.chunk.start for edit in waiting) >= _BATCH_BYTES:
                 yield Batch(waiting, transforms)
                 waiting = []
         yield Batch(waiting, transforms)
 
     def text_of(self, event: int) -> bytes:
-        """One event as it will be saved, with any new events after it; empty if it is left out."""
+        """One event as it will be saved, with any new events beside it; empty if it is left out."""
         if not self._kept[event]:
             return b""
         shift = int(self._source.chunks["shift"][self._source.chunk_of(np.array(event))])
         text = shifted_event(self._source.text(event), shift - self._final.edits.rebase)
         edit = self._edits(event, event + 1).get(event, EventEdit())
-        return b",\n  ".join([*edit.leaders, edit.applied_to(text), *edit.followers])
+        added = self._new_flows(event, event + 1)
+        before = [new for _, precedes, new in added if precedes]
+        after = [new for _, precedes, new in added if not precedes]
+        return b",\n  ".join([*before, edit.applied_to(text), *after])
 
     def editable_text(self, event: int) -> bytes:
         """As repaired, but on its own row and in its own file's time, where a correction goes."""
@@ -126,12 +130,15 @@ class EditPlan:
         for estimate in final.edits.estimates:
             for event in kept(estimate.events):
                 edits[event].estimates.append(estimate.text)
-        flows = self._flows[slice(*self._flows_after.searchsorted([first, stop]))]
-        for after, on, flow_id, starts, precedes in flows.tolist():
-            (edits[after].leaders if precedes else edits[after].followers).append(
-                self._flow(on, flow_id, starts)
-            )
         return edits
+
+    def _new_flows(self, first: int, stop: int) -> list[NewEvent]:
+        """Those beside the events from `first` to `stop`, which count from 0 here."""
+        flows = self._flows[slice(*self._flows_after.searchsorted([first, stop]))]
+        return [
+            (after - first, precedes, self._flow(on, flow_id, starts))
+            for after, on, flow_id, starts, precedes in flows.tolist()
+        ]
 
     def _time(self, event: int) -> bytes:
         return _time_text(int(self._final.ts[event]) - self._final.edits.rebase)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
+from operator import itemgetter
 from typing import NamedTuple
 
 from viewer.base import jsontext
@@ -13,6 +14,9 @@ from viewer.model.source import ChunkText
 
 # A whole-file change. It takes valid events with commas between, and how many there are.
 Transform = Callable[[bytes, int], bytes]
+# An event to add: its neighbour, whether it precedes that one, and its text. A trace may need
+# millions, and plain tuples are the cheapest to send to a worker.
+NewEvent = tuple[int, bool, bytes]
 
 _WHOLE_MICROSECONDS = re.compile(rb'("ts"\s*+:\s*+)([1-9]\d{0,30}+)(?=(?:\.\d++)?+[\s,}])')
 
@@ -23,8 +27,6 @@ class EventEdit:
     args: dict[str, bytes | None] = field(default_factory=dict)
     unquote: bool = False
     estimates: list[str] = field(default_factory=list)
-    leaders: list[bytes] = field(default_factory=list)  # new events to write before it
-    followers: list[bytes] = field(default_factory=list)  # new events to write after it
 
     def applied_to(self, text: bytes) -> bytes:
         changes = self.members
@@ -55,6 +57,7 @@ class ChunkEdit(NamedTuple):
     timed: int  # how many of its events have a `ts`
     events: dict[int, EventEdit]  # by place in the chunk
     removed: Sequence[int]
+    added: Sequence[NewEvent]
 
 
 class Batch(NamedTuple):
@@ -76,17 +79,21 @@ def _spliced(edit: ChunkEdit, transforms: Sequence[Transform]) -> bytes:
         text = body + b"," + text[len(body) :]
     if edit.shift:
         text = _shifted(text, edit)
-    if edit.events or edit.removed:
+    if edit.events or edit.removed or edit.added:
         spans = edit.chunk.spans(text)
         starts = [start for start, _ in spans] + [len(text)]
         patches = [(starts[place], starts[place + 1], b"") for place in edit.removed]
         for place, change in edit.events.items():
             start, end = spans[place]
-            new = [*change.leaders, change.applied_to(text[start:end]), *change.followers]
-            patches.append((start, end, b",\n  ".join(new)))
-            count += len(new) - 1
-        count -= len(edit.removed)
-        text = jsontext.spliced(text, sorted(patches))
+            patches.append((start, end, change.applied_to(text[start:end])))
+        for place, precedes, new in edit.added:
+            start, end = spans[place]
+            patches.append(
+                (start, start, new + b",\n  ") if precedes else (end, end, b",\n  " + new)
+            )
+        count += len(edit.added) - len(edit.removed)
+        # By position alone, so that events added at one place keep their order.
+        text = jsontext.spliced(text, sorted(patches, key=itemgetter(0, 1)))
     for transform in transforms:
         text = transform(text, count)
     return text
