@@ -44,8 +44,8 @@ press() {
 save_from_window() {
     rm -f "$repaired"
     press "$(xdotool search --onlyvisible --name 'run.*Tracemend')" ctrl+s
-    wait_for 20 "the dialog" xdotool search --onlyvisible --name "Save Repaired As" >/dev/null
-    xdotool sleep 1 search --onlyvisible --name "Save Repaired As" windowfocus sleep 0.5 key Return
+    wait_for 20 "the dialog" xdotool search --onlyvisible --name "Save a Copy" >/dev/null
+    xdotool sleep 1 search --onlyvisible --name "Save a Copy" windowfocus sleep 0.5 key Return
     wait_for 60 "the window to save $repaired" test -e "$repaired"
     passed "the window saves a repaired copy of the large trace"
 }
