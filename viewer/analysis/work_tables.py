@@ -7,7 +7,7 @@ import numpy as np
 from viewer.analysis import totals
 from viewer.analysis.communication import communicates
 from viewer.analysis.scope import Scope
-from viewer.base.arrays import EventIds, Mask, group_by
+from viewer.base.arrays import EventIds, Mask, group_by, sums
 from viewer.model import producers
 from viewer.model.categories import Role
 from viewer.model.kernel_names import distinct_short_names, kernel_class
@@ -62,8 +62,7 @@ def op_table(scope: Scope) -> Table:
     ops = np.flatnonzero(is_listed)
     op_above = np.where(tree.parent[ops] >= 0, op_of[tree.parent[ops]], -1)
 
-    direct = np.zeros(len(trace) + 1, np.int64)  # the last entry stands for -1
-    np.add.at(direct, op_of[work], lengths)
+    direct = sums(op_of[work], lengths, len(trace) + 1)  # the last entry stands for -1
     self_host = np.r_[trace.dur.clip(min=0), 0]
     np.subtract.at(self_host, op_above, trace.dur[ops].clip(min=0))
     counts_once = ~_inside_a_namesake(scope, ops, op_of)  # or its time would count twice

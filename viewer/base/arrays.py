@@ -107,7 +107,8 @@ def numbered(keys: Array) -> tuple[Array, Array]:
 def sums(groups: Array, values: Array, count: int) -> Times:
     """For each of `count` groups. np.bincount would round them to floats."""
     result = np.zeros(count, np.int64)
-    np.add.at(result, groups, values)
+    # An array that came from a worker has an unpickled dtype, which makes add.at 30 times slower.
+    np.add.at(result, groups, np.asarray(values, np.int64))
     return result
 
 

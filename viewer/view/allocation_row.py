@@ -2,6 +2,7 @@
 
 import math
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -78,8 +79,9 @@ class AllocationRow(CurveRow):
         edges = viewport.edges(max(1, viewport.width // _COLUMN), self.view.offset)
         at = (device.times.searchsorted(edges, "right") - 1).clip(min=0)
         steps = at[1:].copy()
-        for column in np.flatnonzero(at[1:] > at[:-1]).tolist():
-            steps[column] = at[column] + device.allocated[at[column] : at[column + 1] + 1].argmax()
+        for column, (first, last) in enumerate(pairwise(at.tolist())):
+            if last > first:
+                steps[column] = first + int(device.allocated[first : last + 1].argmax())
         return steps
 
     def stacked(self, steps: Array) -> Stacked:
