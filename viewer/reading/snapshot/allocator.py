@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from viewer.base.arrays import Array, Codes, among, lookup
+from viewer.base.arrays import Array, Codes, among, lookup, sums
 from viewer.model.memory import DEFAULT_POOL, Layout, Segment, SegmentChange
 
 OTHER, ALLOC, FREE, FREE_REQUESTED, RESERVE, RELEASE, OUT_OF_MEMORY, ANNOTATION, MARKER = range(9)
@@ -81,9 +81,7 @@ def replay(entries: list[Any], segments: list[Any]) -> History:
     freed = np.r_[np.full(len(live), count + 1), older + 1, allocs_until]
     frames = [block.frames for block in live]
     frames += map(_get, map(entries.__getitem__, from_entries.tolist()), repeat("frames"))
-    steps = np.zeros(count + 2, np.int64)
-    np.add.at(steps, born, sizes)
-    np.subtract.at(steps, freed, sizes)
+    steps = sums(born, sizes, count + 2) - sums(freed, sizes, count + 2)
 
     growth = np.cumsum(np.r_[0, size * (actions == RESERVE) - size * (actions == RELEASE)])
     at_start = max(int(_column("total_size", segments).sum() - growth[-1]), -int(growth.min()))
