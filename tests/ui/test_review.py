@@ -163,7 +163,8 @@ def test_markup_in_a_trace_stays_text(user, write):
 
 
 def test_half_a_million_findings_are_listed_lazily(user, write):
-    user.open(write(b'{"traceEvents": [' + b"{}, " * 500_000 + b'{"ph": "i", "ts": 1}]}'))
+    timeless = b'{"ph": "i"}, '  # with a phase, they are read in bulk and not one by one
+    user.open(write(b'{"traceEvents": [' + timeless * 500_000 + b'{"ph": "i", "ts": 1}]}'))
     table = user.space.findings.table
     table.setFocus()
     user.press("Ctrl+End")
