@@ -31,10 +31,13 @@ def _run() -> int:
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)  # skips Python's last collection at exit
     from viewer import cli
+    from viewer.base.workers import keep_freed_memory
 
     arguments = sys.argv[1:]
     for_window = cli.window_arguments(arguments)
     if for_window is None:
+        gc.freeze()  # the imports' objects, which no collection needs to look at
+        keep_freed_memory()
         return cli.main(arguments)
     from viewer.ui import startup  # the commands must work without Qt
 

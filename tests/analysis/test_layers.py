@@ -11,7 +11,7 @@ from viewer.analysis.tables.call_flames import call_flame, tree_paths
 from viewer.analysis.tables.folding import folded
 from viewer.analysis.tables.paths import device_charges
 from viewer.analysis.tables.registry import table_of
-from viewer.verdicts.time.busy_gpu import busy_gpu
+from viewer.verdicts.time.busy_gpu import LayerSample, busy_gpu
 
 LAYER = ["layer_norm_kernel", "gemm", "flash_fwd", "gemm", "gelu_kernel"]
 MICROSECONDS = {"layer_norm_kernel": 2, "gemm": 10, "flash_fwd": 6}
@@ -128,7 +128,7 @@ def test_the_verdict_tries_only_the_widest_blocks(write, wider, is_found):
     kernels = [name for n in range(wider) for name in distinct(5 + n, f"k{n}_") * 3]
     slow = range(len(kernels), len(kernels) + 6)
     scope = scope_of(write(steps_with([*kernels, *"abc" * 2], steps=1, slow=slow)))
-    assert bool(busy_gpu(scope.steady).layer) is is_found
+    assert bool(busy_gpu(LayerSample(scope.steady)).layer) is is_found
     assert len(find_layers(scope)[0].typical) == 3
 
 
@@ -194,7 +194,9 @@ def busy(write, inputs=SHAPES, card=H100, beside=1):
         *launch(2, 9, 40, beside, "k"),
     ]
     exchange = launch(3, 25, 60, 900, "ncclDevKernel_AllReduce")
-    return busy_gpu(scope_of(write([*product, *exchange], deviceProperties=[card])).steady)
+    return busy_gpu(
+        LayerSample(scope_of(write([*product, *exchange], deviceProperties=[card])).steady)
+    )
 
 
 def test_a_costly_kernel_has_its_distance_from_the_cards_limit(write):
@@ -221,10 +223,10 @@ def test_what_is_not_known_of_a_kernel_is_said(write, change, why):
 
 
 def test_without_kernels_there_is_nothing_to_say(write):
-    assert busy_gpu(scope_of(write([op("aten::mm", 0, 9)])).steady) is None
+    assert busy_gpu(LayerSample(scope_of(write([op("aten::mm", 0, 9)])).steady)) is None
 
 
 @pytest.mark.parametrize(("others", "is_typical"), [(2, True), (3, False)])
 def test_only_a_layer_with_much_of_the_work_is_typical(write, others, is_typical):
     events = steps_with([*"xyz"[:others], *LAYER * 2], slow=range(others))
-    assert bool(busy_gpu(scope_of(write(events)).steady).layer) is is_typical
+    assert bool(busy_gpu(LayerSample(scope_of(write(events)).steady)).layer) is is_typical

@@ -9,7 +9,7 @@ from viewer.model.producers.flops import OpInputs
 from viewer.model.producers.public_names import is_public_card
 from viewer.model.producers.traffic import bytes_of
 from viewer.verdicts.explain import explain
-from viewer.verdicts.time.busy_gpu import busy_gpu
+from viewer.verdicts.time.busy_gpu import LayerSample, busy_gpu
 
 HALF, FLOAT8, GIB = "c10::Half", "c10::Float8_e4m3fn", 1 << 30
 H100 = {"name": "NVIDIA H100 80GB HBM3", "numSms": 132}
@@ -197,7 +197,10 @@ def test_a_rate_over_the_limit_has_its_reason(write, name, shapes, length, share
     inputs = {"Input Dims": shapes, "Input type": [HALF] * len(shapes)}
     events = [op(f"aten::{name}", 0, 9, **inputs), *launch(1, 1, 20, length)]
     scope = scope_of(write(events, deviceProperties=[H100]))
-    (row,), (kernel,) = table_of(scope, "shapes").records(), busy_gpu(scope.steady).kernels
+    (row,), (kernel,) = (
+        table_of(scope, "shapes").records(),
+        busy_gpu(LayerSample(scope.steady)).kernels,
+    )
     assert (row["share_of_roof"], row["over_limit"]) == (pytest.approx(share), reason)
     assert (kernel.share_of_roof, kernel.over_limit) == (pytest.approx(share), reason)
     assert kernel.text.endswith(f"(due to {reason})") == bool(reason)

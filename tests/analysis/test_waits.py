@@ -49,8 +49,8 @@ def test_device_synchronizes_wait_again_only_for_the_busiest_streams(write, stre
         kernel = op("gemm", 20 * n + 6, 8, "kernel", pid=0, tid=7 + n, correlation=n + 1)
         events += [call("cudaLaunchKernel", 20 * n + 1, n + 1), kernel]
     graph = dependencies_of(scope_of(write(events)))
-    waits = graph.edges[graph.edges["kind"] == Kind.SYNC]
-    assert (len(waits), len(set(waits["source"]))) == (edges, streams)
+    awaited = graph.edges.source[graph.edges.kind == Kind.SYNC]
+    assert (len(awaited), len(set(awaited))) == (edges, streams)
 
 
 def test_torchdatas_loader_without_workers_is_told():

@@ -1,7 +1,5 @@
 """A pseudonym is taken for what its name was taken for, so an anonymised copy keeps its answers."""
 
-import re
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -81,9 +79,10 @@ def kinds_of(name, role):
 @pytest.mark.parametrize("module", [calls, kernels, labels])
 def test_each_pattern_has_a_record(module):
     """Or an anonymised copy would silently get another answer than its original."""
-    recorded = {kind.test.__self__ for kind in NAME_KINDS}
-    patterns = vars(module).items()
-    lacking = {name for name, it in patterns if isinstance(it, re.Pattern) and it not in recorded}
+    recorded = {getattr(kind.test.__self__, "pattern", None) for kind in NAME_KINDS}
+    patterns = {name: it.pattern for name, it in vars(module).items() if hasattr(it, "pattern")}
+    lacking = {name for name, pattern in patterns.items() if pattern not in recorded}
+    assert len(lacking) < len(patterns)
     assert lacking <= ONLY_FOR_PUBLIC_NAMES | ONLY_FOR_ADVICE | DIRECTIONS | NOT_FOR_WHOLE_NAMES, (
         "add it to name_kinds.py"
     )

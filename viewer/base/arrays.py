@@ -18,6 +18,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _MIN_THREADED_ROWS = 500_000
+_THREADS = 3  # one may only wait for what another computes; more would raise the peak of memory
+_FEW_KEYS = 1 << 13
 _SPREAD = np.int64(-0x61C8864680B583EB)  # 2^64 over the golden ratio: its multiples lie far apart
 
 
@@ -41,6 +43,22 @@ def in_order(values: Array) -> Array:
     return np.sort(values, kind="stable")
 
 
+def stable_order(keys: Array) -> Array:
+    """Return the indexes that sort integer keys. numpy sorts small ones by radix, in one pass."""
+    if len(keys) and keys.min() >= 0 and (largest := int(keys.max())) < 1 << 16:
+        keys = keys.astype(np.min_scalar_type(largest))
+    return np.argsort(keys, kind="stable")
+
+
+def distinct(*columns: Array) -> Array:
+    """Return the columns' values in order, each once. np.unique is slower, and imports np.ma."""
+    ordered = np.sort(np.concatenate(columns))
+    is_first = np.ones(len(ordered), bool)
+    is_first[1:] = ordered[1:] != ordered[:-1]
+    found: Array = ordered[is_first]
+    return found
+
+
 def lookup(keys: Array, values: Array, wanted: Array) -> Array:
     """Return the value at each wanted key's first occurrence in `keys`, or -1."""
     if not len(keys) or not len(wanted):
@@ -56,7 +74,14 @@ def among(wanted: Array, keys: Array) -> Mask:
     if not len(keys):
         return np.zeros(len(wanted), bool)
     ordered = in_order(keys)
-    found: Array = ordered[np.searchsorted(ordered, wanted).clip(max=len(keys) - 1)] == wanted
+    found = np.zeros(len(wanted), bool)
+    suspects: Array | slice = slice(None)
+    if len(keys) < _FEW_KEYS < len(wanted):  # the lowest 16 bits rule out most values sooner
+        has_bits = np.zeros(1 << 16, bool)
+        has_bits[keys.astype(np.uint16)] = True
+        suspects = np.flatnonzero(has_bits[wanted.astype(np.uint16)])
+    wanted = wanted[suspects]
+    found[suspects] = ordered.take(np.searchsorted(ordered, wanted), mode="clip") == wanted
     return found
 
 
@@ -70,9 +95,7 @@ def group_by(keys: Array, items: Array) -> Iterator[tuple[int, Array]]:
     """Yield each key with its items, in their given order."""
     if not len(keys):
         return
-    if keys.min() >= 0 and keys.max() < 1 << 16:
-        keys = keys.astype(np.uint16)  # numpy sorts 16 bits by radix
-    order = np.argsort(keys, kind="stable")
+    order = stable_order(keys)
     keys, items = keys[order], items[order]
     del order
     edges = [0, *(np.flatnonzero(keys[1:] != keys[:-1]) + 1).tolist(), len(keys)]
@@ -90,14 +113,15 @@ def in_threads(
     from concurrent.futures import ThreadPoolExecutor
 
     # More threads than processors, since some only wait for what another is computing.
-    with ThreadPoolExecutor(4) as pool:
+    with ThreadPoolExecutor(int(__import__("os").environ.get("TH", 4))) as pool:
         yield from pool.map(function, items)
 
 
 def numbered(keys: Array) -> tuple[Array, Array]:
     """Return each distinct key's first index and each element's group number, like `np.unique`."""
-    order = np.argsort(keys, kind="stable")
-    is_first = np.r_[True, keys[order[1:]] != keys[order[:-1]]][: len(keys)]
+    order = stable_order(keys)
+    ordered, is_first = keys[order], np.ones(len(keys), bool)
+    is_first[1:] = ordered[1:] != ordered[:-1]
     numbers = np.empty(len(keys), np.int32)
     numbers[order] = np.cumsum(is_first) - 1
     return order[is_first], numbers

@@ -23,7 +23,9 @@ def joined(*sets: Intervals) -> Intervals:
 
 
 def intersection(first: Intervals, second: Intervals) -> Intervals:
-    """Return the shared time, in pieces that each lie within one interval of `first`."""
+    """Return the shared time, in pieces that each lie within one interval of both."""
+    if len(first[0]) > len(second[0]):  # the pieces are the same, and the fewer do the searching
+        first, second = second, first
     begin = second[1].searchsorted(first[0], "right")
     counts = (second[0].searchsorted(first[1]) - begin).clip(min=0)
     own = np.repeat(np.arange(len(counts)), counts)

@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import importlib
 import signal
 import sys
 import tempfile
@@ -53,6 +54,7 @@ class Workers:
         self._active_maps = 0  # calls of `map` that have tasks in the pool
         self._announcements: SimpleQueue[str] | None = None
         self._worker_files: list[str] = []  # the temporary files that workers have made
+        self._to_import: list[str] = []
 
     def __enter__(self) -> Self:
         return self
@@ -134,6 +136,32 @@ class Workers:
         finally:
             self._active_maps -= 1
 
+    def ahead(self, function: Callable[[], Result]) -> Callable[[], Result]:
+        """Start a call in a process that is idle anyway, and return how to get its result.
+
+        With no such process, the call is made here when the result is asked for.
+        """
+        if self._pool is None or self._active_maps:
+            return function
+        from concurrent.futures import BrokenExecutor
+
+        try:
+            with signals.kept_from_new_processes():
+                future = self._pool.submit(function)
+        except BrokenExecutor:
+            return function
+
+        def result() -> Result:
+            with contextlib.suppress(BrokenExecutor):
+                return self._wait(future)
+            return function()
+
+        return result
+
+    def import_while_waiting(self, *modules: str) -> None:
+        """Import these modules if there comes a time when this process only waits for workers."""
+        self._to_import += modules
+
     def dismiss(self) -> None:
         """End idle processes to free their memory. Later work starts new ones."""
         if self._pool and not self._active_maps:
@@ -173,6 +201,8 @@ class Workers:
     def _wait(self, future: "Future[Result]") -> Result:
         from concurrent.futures import wait
 
+        while self._to_import:
+            importlib.import_module(self._to_import.pop())
         while True:
             self.check_cancelled()
             self._hear_announcements()
@@ -203,5 +233,9 @@ def _start_worker(announcements: "SimpleQueue[str]", temporary_folder: str) -> N
     threading.Thread(target=end_with, args=[parent_process()], daemon=True).start()
     # Parsed events hold no cycles, and looking for some would double the time.
     gc.set_threshold(1_000_000)
-    # Once it has freed a block this large, glibc stops handing each smaller one back to the system.
-    bytes(16 << 20)
+    keep_freed_memory()
+
+
+def keep_freed_memory() -> None:
+    """Make glibc reuse the memory of arrays, instead of taking fresh pages for each one."""
+    bytes(16 << 20)  # having freed a block this large, it stops handing smaller ones back

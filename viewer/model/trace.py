@@ -30,6 +30,8 @@ EXACT_BELOW: Final = 1 << 43  # microseconds; from here a double cannot tell nan
 RECORD_KEY: Final = "tracemend"
 DAY: Final = 86_400 * 10**9
 BASE_STEP: Final = 7_889_238 * 10**9  # Kineto rounds its time base down to a quarter of a year
+_MAX_NAMES_COMPARED = 6  # comparing a column with this many takes as long as one look-up in it
+_CACHED_ROWS = 1 << 15  # so many fit the processor's cache
 _SPARE_ROW = re.compile(r"(.*) \(overlap \d+\)", re.S)
 
 
@@ -247,7 +249,13 @@ class Trace:
         passes = np.zeros(len(self.strings), bool)
         used = range(len(passes)) if events is None else np.flatnonzero(np.bincount(names)).tolist()
         passes[used] = [bool(test(self.strings[name])) for name in used]
-        return passes.take(names) if passes.any() else np.zeros(len(names), bool)
+        passing = np.flatnonzero(passes).tolist()
+        if len(passing) > _MAX_NAMES_COMPARED:
+            return passes.take(names)
+        found = np.zeros(len(names), bool)
+        for name in passing:
+            found |= names == name
+        return found
 
     def header(self, key: str) -> object:
         return self.source.header.get(key) if self.source else None
@@ -308,10 +316,14 @@ class Trace:
             mask = real
         elif not mask.any():
             return 0, 0
-        ends = self.dur.clip(min=0)
-        ends += self.ts
-        first = int(self.ts.min(where=mask, initial=MAX_TIME))
-        return first, int(ends.max(where=mask, initial=-MAX_TIME))
+        first, last = MAX_TIME, -MAX_TIME
+        for at in range(0, len(self), _CACHED_ROWS):
+            rows = slice(at, at + _CACHED_ROWS)
+            starts, ends = self.ts[rows], self.ts[rows] + np.maximum(self.dur[rows], 0)
+            if not mask[rows].all():
+                starts, ends = starts[mask[rows]], ends[mask[rows]]
+            first, last = int(starts.min(initial=first)), int(ends.max(initial=last))
+        return first, last
 
     def replace(self, **fields: Unpack[_Fields]) -> "Trace":
         return dataclasses.replace(self, **fields)

@@ -38,13 +38,12 @@ def step_lanes(replay: Replay, replayed: Replayed, width_ns: int) -> StepLanes:
     start, end = _bounds(replay, replayed)
     rank = replay.recorded.rank
     model, edge_ids = replay.models[rank], replay.joined.edges_of_rank[rank]
-    edges = replay.graph.edges[edge_ids]
-    ends = replayed.times[edges["target"]]
+    ends = replayed.times[replay.graph.edges.target[edge_ids]]
     # Draw work from its start to its end, since a collective's kernel also runs while it waits.
     first_node = replay.joined.first_nodes[rank]
-    starts = replayed.times[model.graph.edges["source"] + first_node]
+    starts = replayed.times[model.graph.edges.source + first_node]
     ends = np.where(model.is_run, ends, starts + replayed.weights[edge_ids])
-    on_a_thread = model.is_host & (model.graph.chains[model.graph.edges["target"]] >= 0)
+    on_a_thread = model.is_host & (model.graph.chains[model.graph.edges.target] >= 0)
     is_drawn = (model.is_run | on_a_thread) & replayed.present[edge_ids]
     moments = np.linspace(start, start + max(width_ns, SLICES), SLICES + 1).astype(np.int64)
     shares: dict[str, dict[Part, Array]] = {}

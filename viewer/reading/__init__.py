@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from viewer.base import jsontext
-from viewer.base.workers import Workers
+from viewer.base.workers import PARALLEL_BYTES, Workers
 from viewer.model.source import Content
 from viewer.model.trace import Trace
 
@@ -51,9 +51,11 @@ def read(
     from viewer.reading.containers import SAMPLE, decode, is_json_snapshot, is_pickle, unpacked_size
 
     jsontext.allow_deep_nesting()
-    head_start = HeadStart(workers, unpacked_size(source))
+    expected_size = unpacked_size(source)
+    head_start = HeadStart(workers, expected_size)
+    watch = head_start.watch if expected_size >= PARALLEL_BYTES else None
     with workers.progress_range(0, 0.9):
-        content = decode(source, workers, max_text, head_start.watch)
+        content = decode(source, workers, max_text, watch)
     try:
         with workers.progress_range(0.9 if content.scratch else 0, 1):
             start = content.plain.read(0, SAMPLE)
@@ -63,7 +65,8 @@ def read(
                 workers.progress("Reading the snapshot", 0.1)
                 trace = workers.run_in_process(read_snapshot, content.plain)
             elif content.scratch:
-                trace = read_trace(content, workers, head_start=head_start)
+                range_bytes = head_start.range_bytes
+                trace = read_trace(content, workers, range_bytes=range_bytes, head_start=head_start)
             else:
                 range_bytes = even_range_bytes(content.plain.size)
                 trace = read_trace(content, workers, range_bytes=range_bytes)

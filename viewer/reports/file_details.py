@@ -15,7 +15,7 @@ from viewer.model.producers.setup import setup_of
 from viewer.model.producers.versions import version_in_words
 from viewer.model.table import EMPTY_TABLE, Table
 from viewer.reports.pictures import Picture, memory_over_time, typical_step
-from viewer.verdicts.time.busy_gpu import TypicalLayer, typical_layer
+from viewer.verdicts.time.busy_gpu import LayerSample, TypicalLayer
 
 _MAX_TOP_ROWS = 10  # kernels, ops or lines of code
 _MAX_LAYER_KERNELS = 24  # about half a printed page
@@ -39,7 +39,8 @@ def details_of(scope: Scope) -> FileDetails:
 
 def _of_trace(scope: Scope) -> FileDetails:
     steady = scope.steady
-    picture, (sample, layer) = typical_step(steady), typical_layer(steady)
+    sample, picture = LayerSample(steady), typical_step(steady)
+    layer = sample.typical_layer()
     table = kernel_table(steady)
     table = table.with_shares_of("total_ns") if table.row_count else op_table(steady)
     return FileDetails(
@@ -47,7 +48,7 @@ def _of_trace(scope: Scope) -> FileDetails:
         pictures=[picture] if picture else [],
         costliest=[first_rows(table, _MAX_TOP_ROWS)],
         layer=TypicalLayer.of(layer) if layer else None,
-        layer_kernels=_layer_kernels(sample, layer) if layer else EMPTY_TABLE,
+        layer_kernels=_layer_kernels(sample.scope, layer) if layer else EMPTY_TABLE,
     )
 
 

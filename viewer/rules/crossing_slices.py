@@ -3,7 +3,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from viewer.analysis.index.trace_index import TraceIndex
-from viewer.base.arrays import Array, EventIds, Mask, among, group_by, in_threads, no_events
+from viewer.base.arrays import Array, EventIds, Mask, among, group_by, no_events
 from viewer.model import nesting
 from viewer.model.categories import Phase, Role, has_role
 from viewer.model.edits import EstimateTag
@@ -18,11 +18,9 @@ _SPARE_ROW_OFFSET = 1_000_000  # what Kineto adds to a stream's id for its sync 
 
 def check(index: TraceIndex) -> RuleHits | None:
     trace = _as_perfetto_ends(index.trace)
-    slices = trace.valid_indexes(trace.is_slice() & (trace.dur > 0))
+    slices = trace.valid_indexes(trace.is_slice() & (trace.dur > 0)).astype(np.int32)
     rows = group_by(_rows_in_perfetto(trace)[trace.track[slices]], slices)
-    crowded = [row for _, row in rows if len(row) > 1]
-    by_row = list(in_threads(lambda row: list(_leaving(trace, row)), crowded, len(slices)))
-    found = [some for leaving in by_row for some in leaving]
+    found = [some for _, row in rows if len(row) > 1 for some in _leaving(trace, row)]
     events = np.concatenate([no_events(), *(some for some, _ in found)])
     if not len(events):
         return None
@@ -67,11 +65,11 @@ def _rows_in_perfetto(trace: Trace) -> Array:
 
 def _leaving(trace: Trace, row: EventIds) -> Iterator[tuple[Array, Applicability]]:
     """Pick the slices to move off a row: estimates, then frames and syncs, then the later one."""
-    row = nesting.outer_first(row, trace.ts, trace.dur)
+    row = nesting.outer_first(row.astype(np.intp), trace.ts, trace.dur)
     row = row[nesting.crossing(trace.ts[row], trace.end(row))]
     if not len(row):
         return
-    guessed = np.isin(row, trace.edits.guessed)
+    guessed = among(row, trace.edits.guessed)
     yield row[guessed], Applicability.KNOCK_ON
     row = row[~guessed]
     starts, ends = trace.ts[row], trace.end(row)

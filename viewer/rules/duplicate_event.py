@@ -18,15 +18,17 @@ def check(index: TraceIndex) -> RuleHits | None:
     identified = (trace.phase == Phase.COMPLETE) | (trace.phase == Phase.INSTANT)
     identified &= trace.id_kind != IdKind.NONE
     identified[trace.excluded] = False
-    twins = repeated((trace.ts + trace.link_id)[identified])
+    keys = trace.ts[identified]
+    keys += trace.link_id[identified]
+    twins = repeated(keys)
     if not twins.any():
         return None
     repeats, firsts = _repeats(trace, np.flatnonzero(identified)[twins])
     if not len(repeats):
         return None
     flows = trace.valid_indexes(trace.is_flow())
-    keys = (compound_key(trace.ts[events], trace.track[events]) for events in (flows, repeats))
-    repeated_flows, first_flows = _repeats(trace, flows[among(*keys)])
+    places = (compound_key(trace.ts[events], trace.track[events]) for events in (flows, repeats))
+    repeated_flows, first_flows = _repeats(trace, flows[among(*places)])
     surplus = np.r_[repeats, repeated_flows]
     # If the repeats are kept, later repairs must skip the originals too, so that both stay equal.
     events = np.r_[surplus, firsts, first_flows]

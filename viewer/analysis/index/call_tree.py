@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from viewer.base.arrays import Array, EventIds, Mask, Times, group_by, lookup, no_events
+from viewer.base.arrays import Array, EventIds, Mask, Times, distinct, group_by, lookup, no_events
 from viewer.model import nesting
 from viewer.model.categories import Role, has_role, is_work
 from viewer.model.links import Links
@@ -40,6 +40,7 @@ class CallTree:
             for thread, row in group_by(trace.thread_of(slices), slices)
         }
         self._cut_frames: dict[int, int] = {}  # the ends that make them nest
+        self._crosses = np.zeros(len(trace), bool)  # the few slices that may have to be cut
         for row in threads.values():
             if len(row) > 1:
                 self._nest(row)
@@ -52,8 +53,10 @@ class CallTree:
         trace = self._trace
         is_call = trace.role[row] == Role.LAUNCH
         scopes, calls = row[~is_call], row[is_call]
+        lasting = scopes[trace.dur[scopes] > 0]
+        self._crosses[lasting[nesting.crossing(trace.ts[lasting], trace.end(lasting))]] = True
         starts, ends = self._nested_times(scopes)
-        frames = np.flatnonzero(trace.role[scopes] == Role.PYTHON)
+        frames = np.flatnonzero(self._crosses[scopes] & (trace.role[scopes] == Role.PYTHON))
         cut = frames[ends[frames] < trace.end(scopes[frames])]
         self._cut_frames.update(zip(scopes[cut].tolist(), ends[cut].tolist(), strict=True))
         above = nesting.nested_parents(starts, ends)
@@ -65,16 +68,18 @@ class CallTree:
 
     def _nested_times(self, row: EventIds) -> tuple[Times, Times]:
         starts, ends = self._trace.ts[row], self._trace.end(row)
+        crossing = np.flatnonzero(self._crosses[row])
         # No frame can outlast its caller. One that seems to has lost its return.
-        frames = np.flatnonzero(self._trace.role[row] == Role.PYTHON)
-        unfinished = np.zeros(len(row), bool)
-        unfinished[frames] = nesting.later_of_crossing(starts[frames], ends[frames])
-        return starts, nesting.ends_that_nest(starts, ends, unfinished)
+        is_frame = self._trace.role[row[crossing]] == Role.PYTHON
+        frames, unfinished = crossing[is_frame], np.zeros(len(crossing), bool)
+        unfinished[is_frame] = nesting.later_of_crossing(starts[frames], ends[frames])
+        ends[crossing] = nesting.ends_that_nest(starts[crossing], ends[crossing], unfinished)
+        return starts, ends
 
     def _callers_of_autograd(self, threads: dict[int, EventIds]) -> dict[int, int]:
         """For each autograd thread, the thread that waits for it in backward."""
         trace = self._trace
-        with_backward = np.unique(trace.thread_of(np.flatnonzero(self.is_backward)))
+        with_backward = distinct(trace.thread_of(np.flatnonzero(self.is_backward)))
         workers = {thread for thread in threads if AUTOGRAD_THREAD in trace.tracks[thread].name}
         workers |= {
             thread
@@ -107,7 +112,9 @@ class CallTree:
         in_stale_frame &= self.parent[above] < 0
         roots = worker[(above < 0) | in_stale_frame]
         waiting = caller[has_role(trace.role[caller], Role.ANNOTATION, Role.PYTHON)]
-        around = nesting.innermost(*self._nested_times(waiting), trace.ts[roots])
+        starts, ends = self._nested_times(waiting)
+        above = nesting.nested_parents(starts, ends)
+        around = nesting.innermost(starts, ends, trace.ts[roots], above)
         self.parent[roots] = events_at(waiting, around)
 
     def ends(self) -> Times:

@@ -16,7 +16,7 @@ from viewer.analysis.index.lost_text import LostText, lost_text
 from viewer.analysis.index.missing_work import MissingWork
 from viewer.analysis.steps.bounds import StepBounds
 from viewer.analysis.steps.finding import Step, bounds_of
-from viewer.base.arrays import Array, EventIds, Mask, group_by
+from viewer.base.arrays import Array, EventIds, Mask, distinct, group_by
 from viewer.base.intervals import NEVER, Intervals, between, joined, overlapping, union
 from viewer.model.categories import Role, has_role
 from viewer.model.links import Links
@@ -153,4 +153,4 @@ def _time_by_process(times: StepBounds, chosen: Mask) -> dict[int, Intervals]:
 
 
 def _host_processes(trace: Trace) -> list[int]:
-    return list(np.unique(trace.process_of(np.flatnonzero(trace.is_host_slice()))).tolist())
+    return list(distinct(trace.process_of(np.flatnonzero(trace.is_host_slice()))).tolist())

@@ -1,7 +1,5 @@
 """Everything that is derived from a trace, computed on demand."""
 
-import numpy as np
-
 from viewer.analysis.index.call_tree import CallTree
 from viewer.analysis.index.coverage import Coverage, find_coverage
 from viewer.analysis.index.lanes import Lanes, replay_streams
@@ -19,7 +17,7 @@ from viewer.analysis.steps.finding import (
     steps_within,
 )
 from viewer.analysis.steps.steady import SteadySteps, steady_steps
-from viewer.base.arrays import EventIds, Times, no_events
+from viewer.base.arrays import EventIds, Times, distinct, no_events
 from viewer.base.caching import computed_once
 from viewer.base.intervals import Intervals, joined
 from viewer.model.categories import is_work
@@ -90,7 +88,7 @@ class TraceIndex:
     def unrecorded_on(self, work: EventIds) -> Intervals:
         """Return when the device that ran `work` may have run more that was not recorded."""
         unrecorded, launch = self.coverage.unrecorded, self.links.launch_of[work]
-        hosts = np.unique(self.trace.process_of(launch[launch >= 0])) if unrecorded else no_events()
+        hosts = distinct(self.trace.process_of(launch[launch >= 0])) if unrecorded else no_events()
         own = [unrecorded[host] for host in hosts.tolist() or unrecorded if host in unrecorded]
         return joined(*own)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from viewer.base.arrays import EventIds, Mask, Times, group_by, lookup, no_events
+from viewer.base.arrays import EventIds, Mask, Times, among, group_by, lookup, no_events
 from viewer.base.workers import Workers
 from viewer.model import nesting
 from viewer.model.categories import Role
@@ -43,7 +43,7 @@ def find_waits(trace: Trace, links: Links) -> list[Wait]:
         return []
     calls = trace.valid_indexes(trace.is_slice() & (trace.role == Role.LAUNCH))
     waits = list(_recorded(trace, links, calls))
-    known = np.isin(calls, [wait.call for wait in waits])
+    known = among(calls, np.array([wait.call for wait in waits]))
     waits += _of_whole_devices(trace, links, calls[~known])
     waits += _after_a_copy(trace, links, calls, known)
     return waits

@@ -1,11 +1,12 @@
 """Finds the blocks of kernels that repeat back to back inside a step."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
 from viewer.analysis.steps.repeats import Repeat, find_repeats, indexes_in
-from viewer.base.arrays import Array
+from viewer.base.arrays import Array, Times
 
 # A block must cover this share of the kernels that no other block has taken yet.
 MIN_BLOCK_SHARE = 0.04
@@ -17,7 +18,21 @@ _MAX_LAYER_KERNELS, _MIN_MICRO_BATCH_SHARE = 200, 0.25
 _MIN_RELATIVE_COVER = 0.88
 
 
-def find_blocks(names: Array, step_of: Array) -> Iterator[Repeat]:
+def find_blocks(
+    names: Array, step_of: Array, durations: Times, max_blocks: int, min_share: float
+) -> list[Repeat]:
+    """Return the blocks with the most kernels, until too little is left for one with `min_share`
+    of the time."""
+    blocks, taken = [], 0.0
+    for block in islice(_widest_first(names, step_of), max_blocks):
+        blocks.append(block)
+        taken += durations[indexes_in(block.starts, block.stops)[0]].sum() / max(durations.sum(), 1)
+        if min_share and 1 - taken < min_share:
+            break
+    return blocks
+
+
+def _widest_first(names: Array, step_of: Array) -> Iterator[Repeat]:
     """Yield the widest repeat, then the widest in what that leaves, and so on."""
     is_free = np.ones(len(names), bool)
     while True:

@@ -1,6 +1,6 @@
 """Finds the layers of a scope, and measures them."""
 
-from itertools import islice
+from functools import partial
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from viewer.analysis.layers.naming import with_names
 from viewer.analysis.scope import Scope
 from viewer.analysis.steps.repeats import Repeat, indexes_in
 from viewer.analysis.tables.groupings import classes_of
-from viewer.base.arrays import Array, EventIds, compound_key, group_by, lookup, sums
+from viewer.base.arrays import Array, EventIds, compound_key, group_by, lookup, no_events, sums
 
 _MAX_LAYERS = 12  # kinds of them; a ResNet has four stages, forward and backward
 # A block with little of the time still counts if it has this share of the kernels, because a
@@ -19,33 +19,35 @@ _MAX_LAYERS = 12  # kinds of them; a ResNet has four stages, forward and backwar
 _MIN_KERNEL_SHARE = 0.1
 
 
-def find_layers(scope: Scope, max_layers: int = _MAX_LAYERS, min_share: float = 0) -> list[Layer]:
-    """Return the layers of the busiest device in all of a scope's steps, costliest first.
+def find_layers(scope: Scope) -> list[Layer]:
+    """Return the layers of the busiest device in all of a scope's steps, costliest first."""
+    return LayerSearch(scope).layers()
 
-    Blocks with more kernels are found first, and the search ends after `max_layers` of them,
-    or once the work that is left is too little for a layer with `min_share` of the time.
-    """
-    trace = scope.trace
-    devices = [work for _, work in by_device(trace, scope.work)]
-    if not devices:
-        return []
-    work = max(devices, key=lambda work: trace.dur[work].clip(min=0).sum())
-    # In the order of launching, which streams that run side by side do not shuffle.
-    launch, step_of = scope.index.links.launch_of[work], scope.step_bounds.place_of(work)
-    order = np.lexsort((trace.ts[work], trace.ts[np.where(launch >= 0, launch, work)], step_of))
-    work, step_of = work[order], step_of[order]
-    layers = []
-    for block in islice(find_blocks(trace.name[work], step_of), max_layers):
-        layers.append(_layer(scope, work, step_of, block))
-        if min_share and 1 - sum(layer.share for layer in layers) < min_share:
-            break
-    layers = [
-        layer
-        for layer in layers
-        if layer.share >= MIN_BLOCK_SHARE
-        or len(layer.times) * len(layer.typical) >= _MIN_KERNEL_SHARE * len(work)
-    ]
-    return with_names(scope, sorted(layers, key=lambda layer: -layer.share))
+
+class LayerSearch:
+    """A search for layers. An idle worker runs it while the caller does something else."""
+
+    def __init__(self, scope: Scope, max_layers: int = _MAX_LAYERS, min_share: float = 0) -> None:
+        """The search ends after `max_layers`, or once no layer can have `min_share` of the time."""
+        trace = scope.trace
+        devices = (work for _, work in by_device(trace, scope.work))
+        work = max(devices, key=lambda work: trace.dur[work].clip(min=0).sum(), default=no_events())
+        # In the order of launching, which streams that run side by side do not shuffle.
+        launch, step_of = scope.index.links.launch_of[work], scope.step_bounds.place_of(work)
+        order = np.lexsort((trace.ts[work], trace.ts[np.where(launch >= 0, launch, work)], step_of))
+        self._scope, self._work, self._step_of = scope, work[order], step_of[order]
+        columns = trace.name[self._work], self._step_of, trace.dur[self._work].clip(min=0)
+        self._blocks = scope.workers.ahead(partial(find_blocks, *columns, max_layers, min_share))
+
+    def layers(self) -> list[Layer]:
+        scope, work = self._scope, self._work
+        layers = [
+            layer
+            for layer in (_layer(scope, work, self._step_of, block) for block in self._blocks())
+            if layer.share >= MIN_BLOCK_SHARE
+            or len(layer.times) * len(layer.typical) >= _MIN_KERNEL_SHARE * len(work)
+        ]
+        return with_names(scope, sorted(layers, key=lambda layer: -layer.share))
 
 
 def _layer(scope: Scope, work: EventIds, step_of: Array, block: Repeat) -> Layer:

@@ -10,6 +10,7 @@ from viewer.analysis.replay.graph import (
     DEVICE_JITTER,
     HOST_JITTER,
     Certainty,
+    Edges,
     Graph,
     Kind,
     edges_of,
@@ -20,7 +21,17 @@ from viewer.analysis.replay.host_waits import HostWaits
 from viewer.analysis.replay.longest_paths import ORIGIN
 from viewer.analysis.scope import Scope
 from viewer.analysis.steps.finding import bounds_of, is_activity
-from viewer.base.arrays import Array, EventIds, Mask, Times, among, group_by, lookup, no_events
+from viewer.base.arrays import (
+    Array,
+    EventIds,
+    Mask,
+    Times,
+    among,
+    distinct,
+    group_by,
+    lookup,
+    no_events,
+)
 from viewer.base.intervals import NEVER, covered_within, length_of
 from viewer.model.categories import Role, is_work
 from viewer.model.producers.calls import STREAM_WAIT
@@ -48,7 +59,7 @@ class _Builder:
         self.host = HostSide(self._index, 1 + 2 * len(self.device.work))
 
         blocking = self._inside(self._index.blocking_calls)
-        calls = np.union1d(self.device.launch[self.device.launch >= 0], blocking)
+        calls = distinct(self.device.launch[self.device.launch >= 0], blocking)
         self._calls = calls[np.argsort(self._trace.ts[calls], kind="stable")]
         self._call_nodes = self.host.add_slices(self._calls)
         self._main_chains = self._busiest_chains()
@@ -134,18 +145,18 @@ class _Builder:
         node_times[ORIGIN] = node_times[1:].min()
         # At one moment work ends, then the host moves on, then work starts, and then a step ends.
         end_turns = 1 + 2 * (device.ends == device.starts)
-        work_turns = np.column_stack([[3] * len(device.work), end_turns])
-        turns = np.r_[0, work_turns.ravel(), [2] * host.count, [4] * len(step_ends)]
+        work_turns = np.column_stack([np.full(len(device.work), 3), end_turns])
+        turns = np.r_[0, work_turns.ravel(), np.full(host.count, 2), np.full(len(step_ends), 4)]
         position_of = np.empty(len(node_times), np.int64)
-        position_of[np.lexsort((turns, node_times))] = np.arange(len(node_times))
+        position_of[np.lexsort((turns.astype(np.uint8), node_times))] = np.arange(len(node_times))
 
-        edges = np.concatenate([*self._edges(step_ends)])
-        edges = edges[position_of[edges["source"]] < position_of[edges["target"]]]
-        edges = np.concatenate([edges, _anchors(edges, node_times)])
-        edges = edges[np.argsort(position_of[edges["target"]], kind="stable")]
+        edges = Edges.joined(*self._edges(step_ends))
+        edges = edges.take(np.flatnonzero(position_of[edges.source] < position_of[edges.target]))
+        edges = Edges.joined(edges, _anchors(edges, node_times))
+        edges = edges.take(np.argsort(position_of[edges.target], kind="stable"))
         elsewhere = np.full(1 + 2 * len(device.work), -1), np.full(len(step_ends), -1)
         jitter = np.where(self._is_on_device, DEVICE_JITTER, MAX_TIME).repeat(2)
-        jitter = np.r_[0, jitter, [HOST_JITTER] * (host.count + len(step_ends))]
+        jitter = np.r_[0, jitter, np.full(host.count + len(step_ends), HOST_JITTER)]
         delays = _fit(edges, node_times, jitter)
         loading = group_by(host.chains_of(self._loaders), self._loaders)
         return Graph(
@@ -162,7 +173,7 @@ class _Builder:
             loading={chain: self._trace.time_of(labels) for chain, labels in loading},
         )
 
-    def _edges(self, step_ends: Array) -> Iterator[Array]:
+    def _edges(self, step_ends: Array) -> Iterator[Edges]:
         trace, device = self._trace, self.device
         returns = np.where(device.launch >= 0, trace.end(device.launch), -MAX_TIME)
         yield from device.in_order(returns)
@@ -178,7 +189,7 @@ class _Builder:
         yield from self.host.edges(self._main_chains)
         yield from self._into_steps(step_ends)
 
-    def _launches(self, returns: Times) -> Iterator[Array]:
+    def _launches(self, returns: Times) -> Iterator[Edges]:
         """Yield the edges from launch calls to their work, which may start during the call."""
         trace, device, host = self._trace, self.device, self.host
         after = np.flatnonzero((device.launch >= 0) & (device.starts >= returns))
@@ -201,7 +212,7 @@ class _Builder:
         costs = np.where(is_prompt, costs.clip(max=latency), costs)
         yield edges_of(Kind.HOST, nodes, device.start_nodes[during], costs)
 
-    def _between_streams(self, returns: Times) -> Iterator[Array]:
+    def _between_streams(self, returns: Times) -> Iterator[Edges]:
         trace, device, on_device = self._trace, self.device, self._is_on_device
         recorded = [wait for wait in self._index.waits if wait.waiting_stream is not None]
         yield from device.recorded_waits(recorded, trace.ts[[wait.call for wait in recorded]])
@@ -227,7 +238,7 @@ class _Builder:
             first.append(np.append(row, -2)[trace.ts[row].searchsorted(trace.ts[calls])])
         return among(self.device.launch, np.concatenate(first))
 
-    def _on_host_collectives(self) -> Iterator[Array]:
+    def _on_host_collectives(self) -> Iterator[Edges]:
         """Yield the edges by which a thread waits for its CPU collectives within the step."""
         device, (indexes, nodes) = self.device, self._woken
         awaited = device.work[indexes]
@@ -236,7 +247,7 @@ class _Builder:
         ends = np.append(self._step_nodes[1], -1)[self._times.place_of(device.work[indexes])]
         yield edges_of(Kind.COLLECTIVE_WAIT, device.end_nodes(indexes), ends, 0, Certainty.LIKELY)
 
-    def _workers_pace(self) -> Array:
+    def _workers_pace(self) -> Edges:
         """Return edges that keep each batch from arriving earlier than it was recorded.
 
         They are proven if the loader's workers were behind, and otherwise only possible.
@@ -253,7 +264,7 @@ class _Builder:
         certainty = Certainty.PROVEN if starves else Certainty.POSSIBLE
         return edges_of(Kind.LOADER, ORIGIN, nodes, MAX_TIME, certainty, labels)
 
-    def _into_steps(self, step_ends: Array) -> Iterator[Array]:
+    def _into_steps(self, step_ends: Array) -> Iterator[Edges]:
         """Yield the edges into each step's end, from the CPU, each stream and the step before."""
         device, times = self.device, self._times
         yield edges_of(Kind.STEP, self._step_nodes[1], step_ends)
@@ -280,31 +291,31 @@ class _Builder:
         return nodes
 
 
-def _anchors(edges: Array, times: Times) -> Array:
+def _anchors(edges: Edges, times: Times) -> Edges:
     """Return edges from the origin to the nodes that have no proven predecessor."""
     has_cause = np.zeros(len(times), bool)
-    has_cause[edges["target"][edges["certainty"] == Certainty.PROVEN]] = has_cause[ORIGIN] = True
+    has_cause[edges.target[edges.certainty == Certainty.PROVEN]] = has_cause[ORIGIN] = True
     is_guessed = np.zeros(len(times), bool)
-    is_guessed[edges["target"][edges["certainty"] == Certainty.LIKELY]] = True
+    is_guessed[edges.target[edges.certainty == Certainty.LIKELY]] = True
     nodes = np.flatnonzero(~has_cause)
     return edges_of(Kind.ANCHOR, ORIGIN, nodes, np.where(is_guessed[nodes], 0, MAX_TIME))
 
 
-def _fit(edges: Array, times: Times, jitter: Times) -> Times:
+def _fit(edges: Edges, times: Times, jitter: Times) -> Times:
     """Fit the weights to the recorded times, and return each node's unexplained delay."""
-    distances = times[edges["target"]] - times[edges["source"]]
-    edges["weight"] = np.minimum(edges["weight"], distances)
-    is_from_origin = edges["source"] == ORIGIN
-    edges["usual"][is_from_origin] = edges["weight"][is_from_origin]
-    spare = distances - edges["weight"]
-    binding = last_edges(edges, -spare, edges["certainty"] <= Certainty.LIKELY, len(times))
+    distances = times[edges.target] - times[edges.source]
+    edges.weight[:] = np.minimum(edges.weight, distances)
+    is_from_origin = edges.source == ORIGIN
+    edges.usual[is_from_origin] = edges.weight[is_from_origin]
+    spare = distances - edges.weight
+    binding = last_edges(edges, -spare, edges.certainty <= Certainty.LIKELY, len(times))
     left_over = np.where(binding >= 0, spare[binding], 0)
     is_jitter = (left_over <= jitter) & (binding >= 0)
-    edges["weight"][binding[is_jitter]] += left_over[is_jitter]
+    edges.weight[binding[is_jitter]] += left_over[is_jitter]
     # A thread wakes when it is scheduled, so what it takes is a cost, and no jitter around one.
     is_cost = is_jitter & (jitter == MAX_TIME)
-    edges["usual"][binding[is_cost]] = edges["weight"][binding[is_cost]]
+    edges.usual[binding[is_cost]] = edges.weight[binding[is_cost]]
     delays: Times = np.where(is_jitter, 0, left_over)
     # An edge that is only possible must not make a node later than it was.
-    edges["weight"] = np.minimum(edges["weight"], distances - delays[edges["target"]])
+    edges.weight[:] = np.minimum(edges.weight, distances - delays[edges.target])
     return delays

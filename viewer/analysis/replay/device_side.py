@@ -6,7 +6,7 @@ import numpy as np
 
 from viewer.analysis.index.trace_index import TraceIndex
 from viewer.analysis.index.waits import Wait
-from viewer.analysis.replay.graph import DEVICE_JITTER, Certainty, Kind, edges_of
+from viewer.analysis.replay.graph import DEVICE_JITTER, Certainty, Edges, Kind, edges_of
 from viewer.base.arrays import Array, EventIds, Mask, Times, group_by, no_events
 from viewer.model.trace import MAX_TIME
 
@@ -81,7 +81,7 @@ class DeviceSide:
         streams: list[int] = np.argsort(-time)[: np.count_nonzero(time)][:max_streams].tolist()
         return streams
 
-    def in_order(self, launch_returns: Times) -> Iterator[Array]:
+    def in_order(self, launch_returns: Times) -> Iterator[Edges]:
         """Yield the edges for each piece's run time, and for the order within each stream."""
         nodes, lengths = self.start_nodes, self.ends - self.starts
         yield edges_of(Kind.RUN, nodes, nodes + 1, lengths, events=self.work)
@@ -94,7 +94,7 @@ class DeviceSide:
         lead = self.starts[early] - self.starts[early - 1]
         yield edges_of(Kind.RUN, nodes[early - 1], nodes[early], lead, events=self.work[early - 1])
 
-    def recorded_waits(self, waits: list[Wait], call_times: Times) -> Iterator[Array]:
+    def recorded_waits(self, waits: list[Wait], call_times: Times) -> Iterator[Edges]:
         """Yield an edge for each recorded stream wait, from the awaited work to the next work."""
         if not waits:
             return
@@ -108,7 +108,7 @@ class DeviceSide:
                 times = launched_by[of_stream[some]], self.starts[targets[some]]
                 yield self._wait(self.latest(other, *times), targets[some], Certainty.PROVEN)
 
-    def late_starts(self, launch_returns: Times) -> Array:
+    def late_starts(self, launch_returns: Times) -> Edges:
         """Return an edge into each late start, from the earlier-launched work that ended last."""
         released = np.where(self.starts < launch_returns, self.launched, launch_returns)
         allowed = np.maximum(self.previous_end, released)
@@ -124,13 +124,13 @@ class DeviceSide:
         self.free_since[late] = until
         return self._wait(awaited, late, Certainty.LIKELY)
 
-    def waits_for_others(self, waiting: Mask, certainty: Certainty) -> Iterator[Array]:
+    def waits_for_others(self, waiting: Mask, certainty: Certainty) -> Iterator[Edges]:
         """Yield edges into `waiting` work from the last work it may await on other streams."""
         for process, targets in group_by(self.process[waiting], self.indexes[waiting]):
             for stream in self.streams_of(process, _MAX_AWAITED_STREAMS):
                 yield self._waits_for(stream, targets, certainty)
 
-    def waits_for_compute(self, is_collective: Mask) -> Iterator[Array]:
+    def waits_for_compute(self, is_collective: Mask) -> Iterator[Edges]:
         """Yield edges into each collective from the compute stream that produced its input."""
         for process, targets in group_by(self.process[is_collective], self.indexes[is_collective]):
             computing = (self.process == process) & ~is_collective
@@ -138,13 +138,13 @@ class DeviceSide:
                 stream = int(np.bincount(self.stream[computing]).argmax())
                 yield self._waits_for(stream, targets, Certainty.LIKELY)
 
-    def _waits_for(self, stream: int, targets: Array, certainty: Certainty) -> Array:
+    def _waits_for(self, stream: int, targets: Array, certainty: Certainty) -> Edges:
         targets = targets[self.stream[targets] != stream]
         sources = self.latest(stream, self.launched[targets], self.starts[targets])
         # Stream order passes a wait on, so only the first that waits for a piece needs the edge.
         is_new = np.diff([sources, self.stream[targets]], prepend=-1).any(axis=0)
         return self._wait(sources[is_new], targets[is_new], certainty)
 
-    def _wait(self, sources: Array, targets: Array, certainty: Certainty) -> Array:
+    def _wait(self, sources: Array, targets: Array, certainty: Certainty) -> Edges:
         nodes = self.end_nodes(sources), self.start_nodes[targets]
         return edges_of(Kind.STREAM_WAIT, *nodes, self.delay, certainty)

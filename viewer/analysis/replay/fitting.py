@@ -9,6 +9,7 @@ from viewer.analysis.replay.graph import HOST_JITTER
 from viewer.analysis.replay.rank_model import RankModel
 from viewer.analysis.thresholds import NEARLY_ALL
 from viewer.base import formatting
+from viewer.base.arrays import among, distinct
 from viewer.base.intervals import NEVER, difference, intersection, length_of
 from viewer.model.categories import Role, is_work
 from viewer.model.producers.calls import GRAPH_REPLAY
@@ -40,7 +41,7 @@ def misfit(model: RankModel) -> str | None:
             f"{formatting.percent(unexplained)} of the GPU's work starts late for no recorded "
             "reason, which suggests a shared GPU or a trace with events removed."
         )
-    delayed = int(graph.delays[np.setdiff1d(starts, graph.step_starts)].sum())
+    delayed = int(graph.delays[starts[~among(starts, graph.step_starts)]].sum())
     if delayed > _MAX_UNEXPLAINED_SHARE * length:
         return (
             f"For {formatting.percent(min(1, delayed / length))} of the time, launched work waits "
@@ -64,7 +65,7 @@ def _hidden_waiting(model: RankModel) -> int:
     is_long &= ~trace.named(GRAPH_REPLAY.match, calls)
     busy = intersection(trace.time_of(graph.work), model.scope.step_bounds.covered)
     hidden = 0
-    for chain in np.unique(graph.chains[nodes[is_long]]).tolist():
+    for chain in distinct(graph.chains[nodes[is_long]]).tolist():
         in_calls = trace.time_of(calls[is_long & (graph.chains[nodes] == chain)])
         working = difference(in_calls, graph.waiting.get(chain, NEVER))
         hidden += length_of(intersection(working, busy))

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from viewer.analysis.replay.longest_paths import ORIGIN, Levels, edge_by_edge
-from viewer.base.arrays import Array, EventIds, Mask, Times
+from viewer.base.arrays import Array, Codes, EventIds, Mask, Times
 from viewer.base.intervals import Intervals
 
 # In ns. This much beyond an edge's usual weight is jitter; more is a delay of unknown cause.
@@ -41,17 +41,28 @@ class Certainty(IntEnum):
     POSSIBLE = 2  # the recording does not rule it out
 
 
-EDGE = np.dtype(
-    [
-        ("source", np.int32),
-        ("target", np.int32),
-        ("kind", np.uint8),
-        ("certainty", np.uint8),
-        ("weight", np.int64),  # never more than the recorded distance
-        ("usual", np.int64),  # the weight that the model alone would give it
-        ("event", np.int32),  # the work that a RUN edge is of, or the call that waits; else -1
-    ]
-)
+@dataclass(frozen=True, eq=False)
+class Edges:
+    """Edges as columns."""
+
+    source: Array
+    target: Array
+    kind: Codes
+    certainty: Codes
+    weight: Times  # never more than the recorded distance
+    usual: Times  # the weight that the model alone would give it
+    event: EventIds  # the work that a RUN edge is of, or the call that waits; else -1
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    def take(self, indexes: Array) -> "Edges":
+        return Edges(*(column.take(indexes) for column in vars(self).values()))
+
+    @classmethod
+    def joined(cls, *parts: "Edges") -> "Edges":
+        columns = zip(*(vars(part).values() for part in parts), strict=True)
+        return cls(*map(np.concatenate, columns))
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +73,7 @@ class Graph:
     events: EventIds  # whose start or end each node is, or -1
     chains: Array  # for a node on the host its first thread; else -1
     delays: Times  # how long after all of its edges each node came, for no known reason
-    edges: Array  # of EDGE
+    edges: Edges
     work: EventIds  # with the collectives that run on the host
     start_nodes: Array  # of each piece of that work; its end is the next node
     step_starts: Array  # the nodes of each step's own time
@@ -74,19 +85,19 @@ class Graph:
         """Return each node's time, using these weights and only the `present` edges."""
         distances = self._levels.distances(weights, present)
         if distances is None:
-            columns = self.edges["source"][present], self.edges["target"][present], weights[present]
+            columns = self.edges.source[present], self.edges.target[present], weights[present]
             distances = edge_by_edge(len(self.times), *columns)
         times: Times = distances + self.times[ORIGIN]
         return times
 
     @cached_property
     def _levels(self) -> Levels:
-        return Levels(len(self.times), self.edges["source"], self.edges["target"], self.believed)
+        return Levels(len(self.times), self.edges.source, self.edges.target, self.believed)
 
     @cached_property
     def believed(self) -> Mask:
         """The edges of the best guess."""
-        mask: Mask = self.edges["certainty"] <= Certainty.LIKELY
+        mask: Mask = self.edges.certainty <= Certainty.LIKELY
         return mask
 
     def last_edges(self, arrivals: Times, present: Mask) -> Array:
@@ -94,11 +105,13 @@ class Graph:
         return last_edges(self.edges, arrivals, present, len(self.times))
 
 
-def last_edges(edges: Array, arrivals: Times, present: Mask, node_count: int) -> Array:
-    indexes = np.flatnonzero(present)
-    indexes = indexes[np.lexsort((-edges["kind"][indexes].astype(np.int16), arrivals[indexes]))]
+def last_edges(edges: Edges, arrivals: Times, present: Mask, node_count: int) -> Array:
+    latest = np.full(node_count, np.iinfo(np.int64).min)
+    np.maximum.at(latest, edges.target[present], arrivals[present])
+    indexes = np.flatnonzero(present & (arrivals == latest[edges.target]))
+    indexes = indexes[np.argsort(~edges.kind[indexes], kind="stable")]
     found = np.full(node_count, -1)
-    found[edges["target"][indexes]] = indexes  # of several, numpy keeps the last
+    found[edges.target[indexes]] = indexes  # of several, numpy keeps the last
     return found
 
 
@@ -109,11 +122,21 @@ def edges_of(
     weights: Array | int = 0,
     certainty: Certainty | Array = Certainty.PROVEN,
     events: Array | int = -1,
-) -> Array:
+) -> Edges:
     """Edges of one kind. Those with a source or target of -1 are left out."""
-    edges = np.empty(len(targets), EDGE)
-    edges["source"], edges["target"], edges["event"] = sources, targets, events
-    edges["kind"], edges["certainty"] = kind, certainty
-    edges["weight"] = edges["usual"] = weights
-    kept: Array = edges[(edges["source"] >= 0) & (edges["target"] >= 0)]
-    return kept
+    is_kept = (targets >= 0) & (sources >= 0)
+    count = np.count_nonzero(is_kept)
+
+    def column(values: Array | int, dtype: type) -> Array:
+        kept = values[is_kept] if isinstance(values, np.ndarray) else values
+        return np.full(count, kept, dtype)
+
+    return Edges(
+        source=column(sources, np.intp),
+        target=column(targets, np.intp),
+        kind=column(kind, np.uint8),
+        certainty=column(certainty, np.uint8),
+        weight=column(weights, np.int64),
+        usual=column(weights, np.int64),
+        event=column(events, np.int32),
+    )

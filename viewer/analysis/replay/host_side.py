@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from viewer.analysis.index.trace_index import TraceIndex
-from viewer.analysis.replay.graph import HOST_JITTER, Certainty, Kind, edges_of
+from viewer.analysis.replay.graph import HOST_JITTER, Certainty, Edges, Kind, edges_of
 from viewer.base.arrays import Array, EventIds, Times, group_by, no_events
 from viewer.base.intervals import NEVER, Intervals, covered_within, joined, union
 
@@ -70,7 +70,7 @@ class HostSide:
     def waiting(self) -> dict[int, Intervals]:
         return {chain: joined(*waits) for chain, waits in self._waits.items()}
 
-    def edges(self, main_chains: dict[int, int]) -> list[Array]:
+    def edges(self, main_chains: dict[int, int]) -> list[Edges]:
         """Return the edges along each chain. `main_chains` maps a process to its main launcher."""
         found, waiting = [], self.waiting
         for chain, row in self._in_order.items():

@@ -7,7 +7,7 @@ import numpy as np
 from viewer.analysis.index.trace_index import TraceIndex
 from viewer.analysis.index.waits import ALL_STREAMS
 from viewer.analysis.replay.device_side import DeviceSide
-from viewer.analysis.replay.graph import Certainty, Kind, edges_of
+from viewer.analysis.replay.graph import Certainty, Edges, Kind, edges_of
 from viewer.analysis.replay.host_side import HostSide
 from viewer.base.arrays import Array, EventIds, Mask, among, group_by, lookup
 from viewer.model.categories import Role
@@ -45,7 +45,7 @@ class HostWaits:
         trace = self._trace
         self._host.waits(self._host.chains_of(calls), trace.ts[calls] + own_cost, trace.end(calls))
 
-    def synchronizes(self) -> Iterator[Array]:
+    def synchronizes(self) -> Iterator[Edges]:
         trace, device = self._trace, self._device
         calls = self._index.blocking_calls
         calls = calls[among(calls, self._calls) & ~among(calls, device.launch)]
@@ -102,7 +102,7 @@ class HostWaits:
             needed = is_new | (rank < _STREAMS_AWAITED_AGAIN)
             yield calls[needed], awaited[needed], Certainty.PROVEN
 
-    def blocking_copies(self) -> Iterator[Array]:
+    def blocking_copies(self) -> Iterator[Edges]:
         """Yield the edges for copies of pageable memory, whose calls block until they are done."""
         trace, device = self._trace, self._device
         copies = np.flatnonzero((trace.role[device.work] == Role.COPY) & (device.launch >= 0))
@@ -123,7 +123,7 @@ class HostWaits:
         rest = returns - np.where(is_done, device.ends[copies], device.starts[copies])
         yield edges_of(Kind.SYNC, sources, self._end_nodes(calls), rest, events=calls)
 
-    def full_queue(self, is_on_device: Mask) -> Iterator[Array]:
+    def full_queue(self, is_on_device: Mask) -> Iterator[Edges]:
         """Yield the edges by which a launch blocks until the launch queue has room."""
         trace, device = self._trace, self._device
         for _, row in group_by(device.process[is_on_device], device.indexes[is_on_device]):

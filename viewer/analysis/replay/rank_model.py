@@ -1,6 +1,7 @@
 """One rank's graph, with what each weight is the cost of, so that a change can find it."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,7 +12,7 @@ from viewer.analysis.replay.building import dependencies_of
 from viewer.analysis.replay.changes import Change, Subject
 from viewer.analysis.replay.graph import Kind
 from viewer.analysis.scope import Scope
-from viewer.base.arrays import Array, EventIds, Mask, Times, among, group_by, lookup
+from viewer.base.arrays import Array, EventIds, Mask, Times, among, distinct, group_by, lookup
 from viewer.base.intervals import NEVER, Intervals, covered_within, difference, intersection
 from viewer.model.categories import Role, has_role, is_work
 from viewer.model.parts import Part
@@ -25,7 +26,7 @@ class Factors:
     """What some changes do to each edge."""
 
     scale: Array  # of its weight, other than loading
-    loading_scale: Array
+    loading_scale: Array  # of the loading in it, only for the edges that have any
     is_kept: Mask
 
     def to_the_power(self, power: float) -> "Factors":
@@ -57,16 +58,18 @@ class RankModel:
     def __init__(self, scope: Scope) -> None:
         self.scope, self.trace, self.graph = scope, scope.trace, dependencies_of(scope)
         trace, edges = self.trace, self.graph.edges
-        self.kinds, self.events = edges["kind"].copy(), edges["event"].copy()
+        self.kinds, self.events = edges.kind, edges.event
         self.is_host, self.is_run = self.kinds == Kind.HOST, self.kinds == Kind.RUN
-        work = self.events[self.is_run]
+        self._runs = np.flatnonzero(self.is_run)
+        work = self.events[self._runs]
         self.is_transfer = self.is_run.copy()
-        self.is_transfer[self.is_run] = ~is_work(trace.role[work]) | communicates(
+        self.is_transfer[self._runs] = ~is_work(trace.role[work]) | communicates(
             scope.index, work, scope.query.communication
         )
         self.is_kernel = self.is_run & ~self.is_transfer & (trace.role[self.events] == Role.KERNEL)
         # The share of each weight that is loading. That of the workers' pace is all of it.
         self.loading = self._share_in(self.graph.loading) + (self.kinds == Kind.LOADER)
+        self._loading_edges = np.flatnonzero(self.loading)
 
     def _share_in(self, time: dict[int, Intervals] | Intervals) -> Array:
         """Return the share of each edge's CPU cost that falls within `time`."""
@@ -83,15 +86,19 @@ class RankModel:
         """For each chain its edges, their starts and ends, and their time without waiting."""
         graph, found = self.graph, {}
         indexes = np.flatnonzero(self.is_host)
-        for chain, edges in group_by(graph.chains[graph.edges["source"][indexes]], indexes):
-            starts, ends = (graph.times[graph.edges[end][edges]] for end in ("source", "target"))
+        for chain, edges in group_by(graph.chains[graph.edges.source[indexes]], indexes):
+            starts, ends = self._times_of(edges)
             waited = covered_within(graph.waiting.get(chain, NEVER), starts, ends)
             found[chain] = edges, starts, ends, ends - starts - waited
         return found
 
+    def _times_of(self, edges: Array) -> tuple[Times, Times]:
+        graph = self.graph
+        return graph.times[graph.edges.source[edges]], graph.times[graph.edges.target[edges]]
+
     def unchanged(self) -> Factors:
         count = len(self.kinds)
-        return Factors(np.ones(count), np.ones(count), np.ones(count, bool))
+        return Factors(np.ones(count), np.ones(len(self._loading_edges)), np.ones(count, bool))
 
     def apply(self, change: Change, factors: Factors) -> bool:
         """Add a change to the factors, and return whether it matched anything."""
@@ -111,15 +118,23 @@ class RankModel:
             case Subject.OP:
                 return self._scale_op(change, factors)
             case _:
-                if len(change.host_time[0]):
-                    factors.scale *= 1 + (factor - 1) * self._share_in(change.host_time)
-                pieces = lookup(change.work, np.arange(len(change.work)), self.events[self.is_run])
-                chosen = self.is_run.copy()
-                chosen[self.is_run] = pieces >= 0
-                if change.work_factors is not None:
-                    factors.scale[chosen] *= change.work_factors[pieces[pieces >= 0]]
+                return self.apply_to_evidence([change], [factors])
         factors.scale[chosen] *= factor
         return bool(chosen.any())
+
+    def apply_to_evidence(self, cases: Sequence[Change], factors: Sequence[Factors]) -> bool:
+        """Add to each of the factors its case of one change. The cases differ only in amount."""
+        work, host_time = cases[0].work, cases[0].host_time
+        shares = self._share_in(host_time) if len(host_time[0]) else None
+        pieces = lookup(work, np.arange(len(work)), self.events[self._runs])
+        runs, pieces = self._runs[pieces >= 0], pieces[pieces >= 0]
+        for case, own in zip(cases, factors, strict=True):
+            if shares is not None:
+                own.scale *= 1 + (case.factor - 1) * shares
+            if case.work_factors is not None:
+                own.scale[runs] *= case.work_factors[pieces]
+            own.scale[runs] *= case.factor
+        return bool(len(runs))
 
     def _named(self, pattern: str, events: EventIds | None = None) -> Mask:
         search = re.compile(pattern).search
@@ -128,16 +143,17 @@ class RankModel:
     def take_from_host(self, events: EventIds, amounts: Times, factors: Factors) -> None:
         """Subtract some CPU time at the start of each event. Events must be in time order."""
         trace, graph, edges = self.trace, self.graph, np.flatnonzero(self.is_host)
-        processes = trace.process_of_track[graph.chains[graph.edges["source"][edges]]]
+        processes = trace.process_of_track[graph.chains[graph.edges.source[edges]]]
+        left = np.ones(len(self.kinds))
         for process, indexes in group_by(processes, edges):
             in_process = trace.process_of(events) == process
             times, until = trace.ts[events[in_process]], np.r_[0, np.cumsum(amounts[in_process])]
-            starts, ends = (graph.times[graph.edges[end][indexes]] for end in ("source", "target"))
+            starts, ends = self._times_of(indexes)
             taken = until[times.searchsorted(ends)] - until[times.searchsorted(starts)]
-            weights = graph.edges["weight"][indexes].clip(min=1)
-            left = (1 - taken / weights).clip(min=_MIN_REMAINING_SHARE)
-            factors.scale[indexes] *= left
-            factors.loading_scale[indexes] *= left
+            weights = graph.edges.weight[indexes].clip(min=1)
+            left[indexes] = (1 - taken / weights).clip(min=_MIN_REMAINING_SHARE)
+        factors.scale *= left
+        factors.loading_scale *= left[self._loading_edges]
 
     def _remove_syncs(self, change: Change, factors: Factors) -> bool:
         indexes = np.flatnonzero(self.kinds == Kind.SYNC)
@@ -157,24 +173,24 @@ class RankModel:
         threads = trace.thread_of(ops)
         when = {
             chain: trace.time_of(ops[among(threads, np.array(tree.threads_with(chain)))])
-            for chain in np.unique(self.graph.chains[self.graph.chains >= 0]).tolist()
+            for chain in distinct(self.graph.chains[self.graph.chains >= 0]).tolist()
         }
         loading = self.graph.loading
         while_loading = {c: intersection(time, loading.get(c, NEVER)) for c, time in when.items()}
         in_op, in_both = self._share_in(when), self._share_in(while_loading)
         gain = change.factor - 1
         factors.scale *= 1 + gain * _ratio(in_op - in_both, 1 - self.loading)
-        factors.loading_scale *= 1 + gain * _ratio(in_both, self.loading)
-        runs = np.flatnonzero(self.is_run)
-        runs = runs[tree.above(self.events[runs], is_op) >= 0]
+        factors.loading_scale *= 1 + gain * _ratio(in_both, self.loading)[self._loading_edges]
+        runs = self._runs[tree.above(self.events[self._runs], is_op) >= 0]
         factors.scale[runs] *= change.factor
         return bool(len(runs) or in_op.any())
 
-    def weights(self, recorded: Times, factors: Factors) -> Times:
-        scale = factors.scale
-        if self.loading.any():
-            scale = self.loading * factors.loading_scale + (1 - self.loading) * scale
-        return np.where(scale == 1, recorded, np.rint(recorded * scale).astype(np.int64))
+    def scale_of(self, factors: Factors) -> Array:
+        """Return what each edge's whole weight is multiplied by."""
+        scale, at = factors.scale.copy(), self._loading_edges
+        share = self.loading[at]
+        scale[at] = share * factors.loading_scale + (1 - share) * scale[at]
+        return scale
 
     @cached_property
     def parts(self) -> Array:

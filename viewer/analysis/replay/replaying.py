@@ -74,7 +74,7 @@ class Replay:
     @cached_property
     def recorded(self) -> Replayed:
         graph = self.graph
-        weights = graph.edges["weight"] + graph.delays[graph.edges["target"]]
+        weights = graph.edges.weight + graph.delays[graph.edges.target]
         return self._with_steps(graph.times, weights, graph.believed)
 
     @cached_property
@@ -87,7 +87,7 @@ class Replay:
         for rank, model in zip(self.ranks, self.models, strict=True):
             if why := misfit(model):
                 return f"On rank {rank.rank}: {why}" if len(self.ranks) > 1 else why
-        blind = self._run(self.graph.edges["usual"] + self._backlog, self.graph.believed)
+        blind = self._run(self.graph.edges.usual + self._backlog, self.graph.believed)
         return blind_misfit(self.recorded.step_ns, blind.step_ns)
 
     @cached_property
@@ -97,7 +97,7 @@ class Replay:
         for model, first in zip(self.models, self.joined.first_nodes, strict=True):
             nodes = model.graph.step_starts + first
             delays[nodes] = self.graph.delays[nodes]
-        backlog: Times = delays[self.graph.edges["target"]]
+        backlog: Times = delays[self.graph.edges.target]
         return backlog
 
     def factors(self, changes: Sequence[Change], must_match: bool = True) -> list[Factors]:
@@ -125,7 +125,7 @@ class Replay:
     def lowest(self, factors: list[Factors]) -> Replayed:
         """Replay the fastest case: only proven edges, and no unexplained delays."""
         weights, is_kept, _ = self._changed(factors)
-        is_proven = self.graph.edges["certainty"] == Certainty.PROVEN
+        is_proven = self.graph.edges.certainty == Certainty.PROVEN
         return self._run(weights + self._backlog, is_kept & is_proven)
 
     def highest(self, factors: list[Factors]) -> Replayed:
@@ -135,7 +135,7 @@ class Replay:
         """
         weights, is_kept, delays = self._changed(factors)
         unmatched = self.joined.is_unmatched_transfer
-        weights[unmatched] = np.maximum(weights, self.graph.edges["weight"])[unmatched]
+        weights[unmatched] = np.maximum(weights, self.graph.edges.weight)[unmatched]
         return self._run(weights + delays, is_kept)
 
     def predicted_ns(self, replayed: Replayed, factors: list[Factors]) -> int:
@@ -152,19 +152,18 @@ class Replay:
 
     def _changed(self, factors: list[Factors]) -> tuple[Times, Mask, Times]:
         """The weights, which edges stay, and the delay that each one's target keeps."""
-        recorded, targets = self._weights_and_targets
-        weights, is_kept = recorded.copy(), np.ones(len(recorded), bool)
+        weights, targets = self.graph.edges.weight.copy(), self.graph.edges.target
+        is_kept = np.ones(len(weights), bool)
         ranks = zip(self.joined.edges_of_rank, self.models, factors, strict=True)
         for indexes, model, own in ranks:
-            weights[indexes], is_kept[indexes] = (model.weights(weights[indexes], own), own.is_kept)
+            scale = model.scale_of(own)
+            changed = np.flatnonzero(scale != 1)
+            scaled = indexes[changed]
+            weights[scaled] = np.rint(weights[scaled] * scale[changed])
+            is_kept[indexes[~own.is_kept]] = False
         delays = self.graph.delays.copy()
         delays[targets[~is_kept]] = 0  # a call that does not wait is not late in waking
         return weights, is_kept, delays[targets]
-
-    @cached_property
-    def _weights_and_targets(self) -> tuple[Times, Array]:
-        """Two columns of the edges, copied out since each replay reads them."""
-        return self.graph.edges["weight"].copy(), self.graph.edges["target"].astype(np.intp)
 
     def _run(self, weights: Times, present: Mask) -> Replayed:
         return self._with_steps(self.graph.replayed(weights, present), weights, present)
@@ -187,14 +186,17 @@ class Replay:
     def path_ns(self, replayed: Replayed) -> dict[Part, int]:
         """The parts of the critical path through the slowest rank's steps, for a mean step."""
         graph, (starts, ends) = self.graph, self.step_nodes(replayed.rank)
-        sources, times = graph.edges["source"], replayed.times
+        sources, times = graph.edges.source, replayed.times
         last = graph.last_edges(times[sources] + replayed.weights, replayed.present).tolist()
         source_of, time_of, path, lengths = sources.tolist(), times.tolist(), [], []
         for start, node in zip(times[starts].tolist(), ends.tolist(), strict=True):
             while time_of[node] > start and (edge := last[node]) >= 0:
                 path.append(edge)
                 lengths.append(time_of[node] - max(start, time_of[node := source_of[edge]]))
-        totals = np.bincount(self.joined.parts[path], lengths, len(Part)) / len(ends)
+        parts = np.full(len(graph.edges), list(Part).index(Part.UNKNOWN))
+        for indexes, model in zip(self.joined.edges_of_rank, self.models, strict=True):
+            parts[indexes] = model.parts
+        totals = np.bincount(parts[path], lengths, len(Part)) / len(ends)
         return dict(zip(Part, np.rint(totals).astype(np.int64).tolist(), strict=True))
 
 

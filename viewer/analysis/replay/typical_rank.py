@@ -51,7 +51,7 @@ def _is_own_work(model: RankModel) -> Mask:
 
 
 def _per_step(model: RankModel) -> Array:
-    weights: Array = model.graph.edges["weight"] / len(model.scope.steps)
+    weights: Array = model.graph.edges.weight / len(model.scope.steps)
     return weights
 
 

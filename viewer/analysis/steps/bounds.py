@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from viewer.analysis.steps.finding import Step, bounds_of, is_activity, launch_times
-from viewer.base.arrays import Array, EventIds, Mask, Times, group_by
+from viewer.base.arrays import Array, EventIds, Mask, Times, among, group_by
 from viewer.base.intervals import Intervals, union
 from viewer.model.categories import Role, is_work
 from viewer.model.links import Links
@@ -56,7 +56,7 @@ class StepBounds:
             starts[row[1:]] = np.where(follows, ends[row[:-1]], earliest)
             # Before the first step, and after one that lost work, the GPU may be behind.
             for at in np.flatnonzero(np.r_[True, ~is_whole[row[:-1]] & is_whole[row[1:]]]).tolist():
-                caught_up = _end_of_earlier_steps(trace, links, work[np.isin(indexes, row[at:])])
+                caught_up = _end_of_earlier_steps(trace, links, work[among(indexes, row[at:])])
                 if starts[row[at]] < caught_up < ends[row[at]]:
                     starts[row[at]] = caught_up
                     if at and follows[at - 1]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from viewer.base.arrays import Array, Mask, compound_key, numbered, sums
+from viewer.base.arrays import Array, Mask, compound_key, distinct, numbered, stable_order, sums
 
 # The share of their symbols that two repetitions have in common. A first step has extra kernels,
 # and growing shapes change a few, but two different parts of a model share far less.
@@ -69,33 +69,33 @@ def find_repeats(sequence: Array, min_share: float) -> list[Repeat]:
 def _anchors(symbols: Array, min_share: float) -> Iterator[Array]:
     """Yield, for each period, the occurrences of the anchor that keeps that period longest."""
     offset = max(0, len(symbols) - _MAX_SEARCHED_SYMBOLS) // 2
-    searched = symbols[offset : offset + _MAX_SEARCHED_SYMBOLS].astype(np.int64)
+    searched = min(len(symbols), _MAX_SEARCHED_SYMBOLS)
     best: dict[int, tuple[int, int, int]] = {}  # by period: the reach, an index, and the length
-    for length in (length for length in _ANCHOR_LENGTHS if length < len(searched)):
-        shifted = (searched[at : len(searched) - length + 1 + at] for at in range(length))
-        first, tokens = numbered(compound_key(np.zeros(1, np.int64), *shifted))
+    keys: dict[int, Array] = {}  # by length: one for the run of symbols from each index
+    for length in (length for length in _ANCHOR_LENGTHS if length < searched):
+        shifted = (symbols[at : len(symbols) - length + 1 + at] for at in range(length))
+        keys[length] = compound_key(np.zeros(1, np.int64), *shifted)
+        first, tokens = numbered(keys[length][offset : offset + searched - length + 1])
         periods, reach = _rhythms(tokens, len(first))
-        wide = np.flatnonzero(reach >= max(2, min_share * len(searched)))
+        wide = np.flatnonzero(reach >= max(2, min_share * searched))
         bins = np.rint(np.log(periods[wide]) / np.log(_SAME_PERIOD_RATIO)).astype(int)
         columns = bins.tolist(), reach[wide].tolist(), first[wide].tolist()
         for period_bin, covered, index in zip(*columns, strict=True):
             if covered > best.get(period_bin, (0,))[0]:
                 best[period_bin] = covered, offset + index, length
     for _, index, length in best.values():
-        indexes = np.flatnonzero(symbols[: len(symbols) - length + 1] == symbols[index])
-        for at in range(1, length):
-            indexes = indexes[symbols[indexes + at] == symbols[index + at]]
-        yield indexes
+        yield np.flatnonzero(keys[length] == keys[length][index])
 
 
 def _rhythms(tokens: Array, count: int) -> tuple[Array, Array]:
     """Return each token's usual distance between occurrences, and how many symbols that covers."""
-    indexes = np.argsort(tokens, kind="stable")
+    indexes = stable_order(tokens)
     recurs = tokens[indexes[1:]] == tokens[indexes[:-1]]
     whose, gaps = tokens[indexes[1:]][recurs], np.diff(indexes)[recurs]
     counts = np.bincount(whose, minlength=count)
     middles = np.cumsum(counts) - counts + (counts - 1) // 2
-    periods = np.where(counts > 0, np.r_[gaps[np.lexsort((gaps, whose))], 0][middles], 0)
+    ascending = np.sort(whose.astype(np.int64) * len(tokens) + gaps) % len(tokens)  # for each token
+    periods = np.where(counts > 0, np.append(ascending, 0)[middles], 0)
     is_regular = _about(gaps, periods[whose])
     return periods, sums(whose[is_regular], gaps[is_regular], count) + periods
 
@@ -144,7 +144,7 @@ def _starts(symbols: Array, anchors: Array, period: int) -> Array:
     is_nearer_before = guesses - like[after - 1] < like[after] - guesses
     nearest = like[after - is_nearer_before]
     is_near = abs(nearest - guesses) <= (1 - LIKENESS) * period
-    return np.unique(np.where(is_near, nearest, guesses).clip(min=0))
+    return distinct(np.where(is_near, nearest, guesses).clip(min=0))
 
 
 def _matching(first: Array, second: Array) -> int:

@@ -10,7 +10,7 @@ from viewer.analysis.scope import Scope
 from viewer.analysis.tables.paths import Paths, main_charges
 from viewer.analysis.thresholds import PROBED_CALLS
 from viewer.base import formatting
-from viewer.base.arrays import EventIds, Mask, Times, sums
+from viewer.base.arrays import EventIds, Mask, Times, among, sums
 from viewer.model.categories import Role
 from viewer.model.name_tree import ROOT
 from viewer.model.producers.calls import HOST_DEVICE_COPY
@@ -150,7 +150,7 @@ def like_calls(scope: Scope, owner: EventIds, ops: EventIds, time: Times) -> lis
     trace, work, on_device = scope.trace, scope.work, bool(len(scope.index.work))
 
     def ops_with(is_such: Mask) -> Mask:
-        return np.isin(ops, owner[is_such])
+        return among(ops, owner[is_such])
 
     is_tf32 = ops_with(trace.named(TF32_ARITHMETIC.search, work))
     leaves_the_card = ops_with(trace.named(HOST_DEVICE_COPY.search, work))

@@ -25,24 +25,26 @@ class _Walk:
         self._scope, self._trace, self._graph = scope, scope.trace, dependencies_of(scope)
         graph, edges = self._graph, self._graph.edges
         # The workers' pace and the anchors come from before any step, and say nothing of its path.
-        is_followed = graph.believed & (edges["source"] != ORIGIN)
-        self._last_edge = graph.last_edges(graph.times[edges["source"]], is_followed)
+        is_followed = graph.believed & (edges.source != ORIGIN)
+        self._last_edge = graph.last_edges(graph.times[edges.source], is_followed)
         is_collective = communicates(scope.index, graph.work, scope.query.communication)
         self._collectives = set(graph.work[is_collective].tolist())
         self._hosts: dict[int, HostPath] = {}
 
     def path(self, position: int) -> list[PathSegment]:
         """The segments of one step, in time order."""
-        graph, start = self._graph, int(self._scope.step_bounds.starts[position])
+        graph, edges = self._graph, self._graph.edges
+        start = int(self._scope.step_bounds.starts[position])
         segments: list[PathSegment] = []
         node, is_inferred = int(graph.step_ends[position]), False
         while (end := int(graph.times[node])) > start:
             if (edge := self._last_edge[node]) < 0:
                 segments += self._from_nothing(node, start, end)
                 break
-            source, _, kind, certainty, _, _, event = graph.edges[edge].item()
+            source, event = edges.source.item(edge), edges.event.item(edge)
+            kind, certainty = Kind(edges.kind.item(edge)), edges.certainty.item(edge)
             begin = max(start, int(graph.times[source]))
-            segments += self._along(Kind(kind), event, source, node, begin, end, is_inferred)
+            segments += self._along(kind, event, source, node, begin, end, is_inferred)
             is_inferred = certainty != Certainty.PROVEN and kind != Kind.HOST
             node = source
         return [segment for segment in reversed(segments) if segment.end > segment.start]

@@ -6,7 +6,7 @@ import numpy as np
 
 from viewer.analysis.index.trace_index import TraceIndex
 from viewer.analysis.scope import Scope
-from viewer.base.arrays import EventIds, group_by, no_events, numbered
+from viewer.base.arrays import EventIds, among, group_by, no_events, numbered
 from viewer.base.intervals import Intervals, covered_within, difference, joined, union
 from viewer.model.categories import Role
 from viewer.model.producers.calls import ALLOCATOR_CALL, FREE_CALL, KERNEL_LAUNCH
@@ -42,7 +42,7 @@ def interruptions_of(index: TraceIndex) -> Interruptions:
     return Interruptions(
         profiler=overhead[trace.role[overhead] == Role.PROFILER],
         compiling=np.r_[trace.slices_named(COMPILING.match), starting_up],
-        allocating=np.setdiff1d(allocating, starting_up),
+        allocating=allocating[~among(allocating, starting_up)],
         collecting=trace.slices_named(GARBAGE_COLLECTION.match),
     )
 

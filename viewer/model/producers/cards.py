@@ -4,12 +4,12 @@ import re
 from collections import Counter
 from typing import Any, Final, NamedTuple
 
-from viewer.base import formatting
+from viewer.base import formatting, patterns
 from viewer.model.producers.keys import FLOAT32_TYPE, PACKED_FLOAT4_TYPE, SIXTEEN_BIT_TYPES
 from viewer.model.trace import Trace
 
 # The kernels that round float32 to TF32. CUTLASS leaves the type out of such a name.
-TF32_ARITHMETIC: Final = re.compile(
+TF32_ARITHMETIC: Final = patterns.lazy(
     r"tf32|xf32|Cijk\w{10}_S_MX_|tensorop_s\d+(?:gemm|fprop|[dw]grad)(?!\w*f16)", re.I
 )
 

@@ -5,17 +5,19 @@ from enum import StrEnum
 from functools import lru_cache
 from typing import Final
 
+from viewer.base import patterns
+
 # "All" must begin a word, in snake case or camel case: `small_reduce_kernel` is compute.
 _ALL: Final = r"(?:(?<![a-z])|(?-i:(?<=[a-z])(?=A)))all"
-COLLECTIVE_KERNEL: Final = re.compile(
+COLLECTIVE_KERNEL: Final = patterns.lazy(
     r"\b(?:nccl|rccl|msccl|hccl|hcom_|xccl|oneccl|nvshmem)|cross_device_reduce|quick_?reduce"
     r"|\b(?:(?:inter|intra)node(?:_ll)?|deep_ep::elastic)::|\bk?userbuffers_"
     rf"|{_ALL}_?(?:reduce|gather|(?:to|2)_?all)|reduce_?scatter",
     re.I,
 )
 
-_SEND: Final = re.compile(r"(?:^|[:_])(?:i|push|pull)?send(?!_?recv)", re.I)
-_RECEIVE: Final = re.compile(r"(?<!send)(?:^|[:_])(?:i|push|pull)?recv", re.I)
+_SEND: Final = patterns.lazy(r"(?:^|[:_])(?:i|push|pull)?send(?!_?recv)", re.I)
+_RECEIVE: Final = patterns.lazy(r"(?<!send)(?:^|[:_])(?:i|push|pull)?recv", re.I)
 # In `args`, the rank at the other end of a send or a receive.
 PEER_KEYS: Final = ("Dst Rank", "Src Rank")
 # Gloo's own events name no peer. The op that starts them has it among its inputs, at this index,

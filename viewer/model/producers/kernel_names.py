@@ -5,20 +5,21 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from viewer.base import patterns
 from viewer.model.producers import kernels
 from viewer.model.producers.collectives import COLLECTIVE_KERNEL
 from viewer.model.producers.spellings import common_spelling, usual_spelling
 
 _MAX_NAME_LENGTH = 4000
-_ANONYMOUS = re.compile(r"\(anonymous namespace\)::|\s*\[clone [^\]]*\]|\.kd$")
-_BRACKET_OR_SPACE = re.compile(r"[<>() ]")
-_LOOKS_LIKE_CPP = re.compile(
+_ANONYMOUS = patterns.lazy(r"\(anonymous namespace\)::|\s*\[clone [^\]]*\]|\.kd$")
+_BRACKET_OR_SPACE = patterns.lazy(r"[<>() ]")
+_LOOKS_LIKE_CPP = patterns.lazy(
     r"void |std::enable_if|(?!aten::)[\w:]+(?:<.*|\(.*(?:[*&]|\w<|::).*)\)$"
 )
-_QUALIFIED = re.compile(r"\b(?:([A-Za-z_]\w*)::)?([A-Za-z_]\w*)\b(?!::[A-Za-z_])")
-_NAMESPACE = re.compile(r"\b\w+::(?=[\w(])")
-_WORD = re.compile(r"\w+")
-_FOLDERS_OF_FRAME = re.compile(
+_QUALIFIED = patterns.lazy(r"\b(?:([A-Za-z_]\w*)::)?([A-Za-z_]\w*)\b(?!::[A-Za-z_])")
+_NAMESPACE = patterns.lazy(r"\b\w+::(?=[\w(])")
+_WORD = patterns.lazy(r"\w+")
+_FOLDERS_OF_FRAME = patterns.lazy(
     r"(?:.*-packages[/\\]|(?:[/\\~]|[A-Za-z]:[/\\]).*[/\\])(?=.*\.py\(\d+\): )"
 )
 _VISIBLE_CHARS = 56  # about as much of a name as a table's column shows
@@ -41,6 +42,7 @@ def kernel_identity(name: str) -> str:
     return common_spelling(demangled(name))
 
 
+@functools.lru_cache(maxsize=1 << 14)
 def _signature(name: str) -> tuple[str, str] | None:
     """Split a C++ name into its qualified function and template arguments. None if not C++."""
     plain = demangled(name)
@@ -132,11 +134,11 @@ def kernel_class(name: str) -> str:
         if fused[1] in kernels.FUSED_ELEMENTWISE:
             return "elementwise"
         if fused[1] in kernels.FUSED_REDUCTIONS:
-            is_norm = kernels.KERNEL_CLASSES["normalisation"].search(name)
+            is_norm = kernels.KERNEL_CLASSES["normalisation"].search(name.lower())
             return "normalisation" if is_norm else "reduction"
     signature = _signature(name)
     # The function's own name says the most, so try it before the template arguments.
-    for text in (short_name(name), "".join(signature)) if signature else (name,):
+    for text in map(str.lower, (short_name(name), "".join(signature)) if signature else (name,)):
         for label, pattern in kernels.KERNEL_CLASSES.items():
             if pattern.search(text):
                 return label

@@ -3,84 +3,88 @@
 import re
 from typing import Final
 
+from viewer.base import patterns
+
 PROFILER_STEP: Final = "ProfilerStep"
-NUMBERED_STEP: Final = re.compile(r"ProfilerStep#(\d{1,18})")
+NUMBERED_STEP: Final = patterns.lazy(r"ProfilerStep#(\d{1,18})")
 BACKWARD_OP: Final = "autograd::engine"  # how the op around each backward function begins
 BACKWARD_FRAME: Final = "run_backward"  # part of the frame that waits for the autograd threads
 # vLLM's and SGLang's steps.
-SERVING_STEP: Final = re.compile(r"execute_\w|step\[")
-COLLECTIVE_LABEL: Final = re.compile(r"(?:nccl|gloo|xccl|hccl|rccl|mpi|ucc):")
+SERVING_STEP: Final = patterns.lazy(r"execute_\w|step\[")
+COLLECTIVE_LABEL: Final = patterns.lazy(r"(?:nccl|gloo|xccl|hccl|rccl|mpi|ucc):")
 # What libraries write for each layer, region or collective, and so many times in a step.
-LAYER_LABEL: Final = re.compile(
+LAYER_LABEL: Final = patterns.lazy(
     COLLECTIVE_LABEL.pattern + r"|FSDP::|FullyShardedDataParallel\.\w*_\w|Torch-Compiled Region"
     r"|## Call CompiledFxGraph|CompiledFunction|TorchDynamo Cache Lookup|Pregraph bytecode"
     r"|.*\(dynamo_timed\)$|NCCL|nccl[A-Z]|cu(?:BLAS|blas|DNN|dnn)"
 )
 # A user's label with one of these words is taken to mark one iteration of a loop.
-LOOP_LABEL: Final = re.compile(
+LOOP_LABEL: Final = patterns.lazy(
     r"(?<![a-z])(?:step|iter(?:ation)?|batch|epoch)(?![a-z]|.?norm)", re.I
 )
 PREFILL: Final = "prefill"
 DECODE: Final = "decode"
 # Labels, ops and kernels that occur once per iteration.
-OPTIMIZER_UPDATE: Final = re.compile(
+OPTIMIZER_UPDATE: Final = patterns.lazy(
     r"^Optimizer\.step#|^aten::_(?:fused_(?:adam|sgd|adagrad)|foreach_addcdiv)|Fused(?:Adam|Sgd)"
 )
-EMBEDDING_LOOKUP: Final = re.compile(r"^aten::embedding(?:_bag)?$|EmbeddingBag_updateOutput")
-SAMPLING: Final = re.compile(r"^aten::(?:argmax|multinomial)$|ArgMaxOps|SamplingFromProb")
-COLLECTIVE_OP: Final = re.compile(r"c10d::|record_param_comms|[nrh]ccl:")  # starts a collective
+EMBEDDING_LOOKUP: Final = patterns.lazy(r"^aten::embedding(?:_bag)?$|EmbeddingBag_updateOutput")
+SAMPLING: Final = patterns.lazy(r"^aten::(?:argmax|multinomial)$|ArgMaxOps|SamplingFromProb")
+COLLECTIVE_OP: Final = patterns.lazy(r"c10d::|record_param_comms|[nrh]ccl:")  # starts a collective
 COMMUNICATION_CATEGORY: Final = "collective_comm"  # with or without a vendor before it
 HOST_COLLECTIVE: Final = "gloo:"
 DATA_LOADING: Final = "enumerate(DataLoader)"
 # What TorchRec, Lightning and many training loops call the wait for a batch.
-OTHER_LOADING: Final = re.compile(
+OTHER_LOADING: Final = patterns.lazy(
     r"(?:## )?(?:(?:next|get|load|fetch)[_ ]batch|data[_ ]?load(?:er|ing)?)"
     r"(?: ##|-[a-z]+(?:-\d+)?)?$"
     r"|\[pl\]\[profile\].*_(?:dataloader_)?next$",
     re.I,
 )
-WARM_UP_LABEL: Final = re.compile(r"(?<![a-z])warm[-_ ]?up(?![a-z]|.?(?:sched|lr))", re.I)
+WARM_UP_LABEL: Final = patterns.lazy(r"(?<![a-z])warm[-_ ]?up(?![a-z]|.?(?:sched|lr))", re.I)
 READ_SCALAR: Final = "aten::_local_scalar_dense"  # the op inside .item()
 EMBEDDING_OP: Final = "aten::embedding"
 ATTENTION_FALLBACK: Final = "aten::_scaled_dot_product_attention_math"
 # Ops that layers call, and that PyTorch's backward functions never do.
-FORWARD_ONLY_OP: Final = re.compile(
+FORWARD_ONLY_OP: Final = patterns.lazy(
     r"aten::(?:linear|conv\dd|(?:layer|rms|batch|group)_norm|scaled_dot_product_attention|softmax"
     r"|gelu|silu|relu_?|dropout)"
 )
-FILLING_OP: Final = re.compile(
+FILLING_OP: Final = patterns.lazy(
     r"aten::(?:(?:rand|randn|randint|ones|zeros|full)(?:_like)?|randperm|arange|linspace|eye|tri[lu]"
     r"|normal_?|uniform_|bernoulli_?|masked_fill_?)"
 )
-HEAVY_OP: Final = re.compile(r"aten::\w*(?:conv(?!ert)|mm$|attention|lstm|gru|rnn)")
+HEAVY_OP: Final = patterns.lazy(r"aten::\w*(?:conv(?!ert)|mm$|attention|lstm|gru|rnn)")
 DDP_LABEL: Final = "DistributedDataParallel"
-FSDP_LABEL: Final = re.compile(r"FSDP::|FullyShardedDataParallel")
+FSDP_LABEL: Final = patterns.lazy(r"FSDP::|FullyShardedDataParallel")
 # What PyTorch's own optimizers call, unlike another library's class of the same name.
-OPTIMIZER_OP: Final = re.compile(r"aten::(?:_foreach_\w+|addcdiv_|add_)$")
+OPTIMIZER_OP: Final = patterns.lazy(r"aten::(?:_foreach_\w+|addcdiv_|add_)$")
 LOADER_WITHOUT_WORKERS: Final = "SingleProcessDataLoaderIter"  # also ends torchdata's name for it
 MODULE_FRAME: Final = "nn.Module: "
-ALLOCATING_OP: Final = re.compile(r"aten::(?:(?:new_)?empty|resize_)")
+ALLOCATING_OP: Final = patterns.lazy(r"aten::(?:(?:new_)?empty|resize_)")
 TENSOR_OP: Final = "aten::"  # these compute; other ops wrap them, or wait
-COMPILING: Final = re.compile(
+COMPILING: Final = patterns.lazy(
     r".*\(dynamo_timed\)$|Lazy Function Loading|Runtime Triggered Module Loading|JIT Cache"
     r"|(?:cu|hip)(?:Module|Library)Load|.*triton[/\\]compiler[/\\]compiler\.py\(\d+\): compile$"
 )
 # The profiler's records of its own work, on the row of its overhead.
-PROFILER_OVERHEAD: Final = re.compile(
+PROFILER_OVERHEAD: Final = patterns.lazy(
     r"Activity Buffer Request|Buffer [Ff]lush|Resource$|Instrumentation|CUPTI"
     r"|(?:TLS|Chunk) [Aa]llocation|[\w ]{0,30}profiling "
 )
 # What shows that torch.compile is in use. A hash in such a name says nothing to a reader.
-COMPILED_REGION: Final = re.compile(
+COMPILED_REGION: Final = patterns.lazy(
     r"Torch-Compiled Region|## Call CompiledFxGraph|CompiledFunction|TorchDynamo Cache Lookup"
 )
 OPTIMIZER_STEP: Final = "Optimizer.step#"
 # PyTorch's optimizers that take `fused=True`, by their label; and the signs that one is fused.
-FUSABLE_OPTIMIZER: Final = re.compile(r"Optimizer\.step#(AdamW?|SGD|Adagrad)\.step")
-FUSED_OPTIMIZER: Final = re.compile(r"aten::_fused_(?:adam|sgd|adagrad)|Fused(?:Adam|Sgd|Adagrad)")
-BATCHED_PRODUCT: Final = re.compile(r"aten::b(?:addb)?mm_?$")
-CONVOLUTION_OR_PRODUCT: Final = re.compile(r"aten::\w*(?:conv(?!ert)|mm(?:_|_v2)?$)")
-GARBAGE_COLLECTION: Final = re.compile(r"Python GC$")
+FUSABLE_OPTIMIZER: Final = patterns.lazy(r"Optimizer\.step#(AdamW?|SGD|Adagrad)\.step")
+FUSED_OPTIMIZER: Final = patterns.lazy(
+    r"aten::_fused_(?:adam|sgd|adagrad)|Fused(?:Adam|Sgd|Adagrad)"
+)
+BATCHED_PRODUCT: Final = patterns.lazy(r"aten::b(?:addb)?mm_?$")
+CONVOLUTION_OR_PRODUCT: Final = patterns.lazy(r"aten::\w*(?:conv(?!ert)|mm(?:_|_v2)?$)")
+GARBAGE_COLLECTION: Final = patterns.lazy(r"Python GC$")
 
 
 def is_loading(label: str) -> bool:

@@ -1,7 +1,8 @@
 """The libraries whose frames are not the user's own code."""
 
-import re
 from typing import Final
+
+from viewer.base import patterns
 
 LIBRARIES: Final = {
     *("torch", "torchvision", "torchaudio", "torchtext", "torchdata", "torchrec", "torchao"),
@@ -23,8 +24,8 @@ LIBRARIES: Final = {
 }
 LIBRARY_MODULES: Final = {"typing_extensions", "six", "sitecustomize", "ipykernel_launcher"}
 # Installed from a checkout, a library keeps its absolute path, which repeats its name.
-LIBRARY_CHECKOUT: Final = re.compile(
+LIBRARY_CHECKOUT: Final = patterns.lazy(
     rf"/({'|'.join(sorted(LIBRARIES))})[\w.-]*/(?:src/|python/)?\1/"
     r"|/pytorch[\w.-]*/torch/|/torch/(?:nn|autograd|optim|utils|_\w+)/"
 )
-GENERATED_CODE: Final = re.compile(r"torchinductor_|torch_compile_cache")
+GENERATED_CODE: Final = patterns.lazy(r"torchinductor_|torch_compile_cache")

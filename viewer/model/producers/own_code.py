@@ -1,13 +1,13 @@
 """Tells the user's own code from that of libraries, in traces and snapshots alike."""
 
-import re
 import sys
 
+from viewer.base import patterns
 from viewer.model.producers import libraries
 
-_FRAME = re.compile(r"\$?(.*?\.py|<[^>]*>)[(:]\d+")
-_SEPARATOR = re.compile(r"[/\\]+")
-_INSTALLED = re.compile(r"-packages[/\\]|[/\\]lib[/\\]python|\\Python\d+\\Lib\\")
+_FRAME = patterns.lazy(r"\$?(.*?\.py|<[^>]*>)[(:]\d+")
+_SEPARATOR = patterns.lazy(r"[/\\]+")
+_INSTALLED = patterns.lazy(r"-packages[/\\]|[/\\]lib[/\\]python|\\Python\d+\\Lib\\")
 _TYPED_IN = ("<ipython-input", "<stdin>", "<python-input")
 _STANDARD_PACKAGES = {
     *("asyncio", "collections", "concurrent", "ctypes", "email", "encodings", "http", "importlib"),

@@ -1,11 +1,10 @@
 """The names that PyTorch gives to Python frames, such as "train.py(19): train_step"."""
 
-import re
-
+from viewer.base import patterns
 from viewer.model.memory import Frame
 
-_FRAME = re.compile(r"(.{1,4096}?\.py)\((\d{1,9})\): (.{1,1000})")
-_MODULE_CALL = re.compile(
+_FRAME = patterns.lazy(r"(.{1,4096}?\.py)\((\d{1,9})\): (.{1,1000})")
+_MODULE_CALL = patterns.lazy(
     r"torch[/\\]nn[/\\]modules[/\\]module\.py\(\d+\): (?:_wrapped)?_call_impl$"
 )
 

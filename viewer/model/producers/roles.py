@@ -3,6 +3,7 @@
 import re
 from typing import Final
 
+from viewer.base import patterns
 from viewer.model.categories import Role
 
 _CATEGORIES: Final = {
@@ -34,15 +35,15 @@ XLA_FRAME_PREFIX: Final = "$"
 # Ascend's processes that repeat the device's work. Only their collectives are found nowhere else.
 SUMMARY_PROCESSES: Final = ("Overlap Analysis", "Communication", "HCCL", "Step Trace")
 # What lies on a device's row without being work: Ascend's tasks, and the nodes of a graph.
-DEVICE_WAIT: Final = re.compile(
+DEVICE_WAIT: Final = patterns.lazy(
     r"(?:EVENT|NOTIFY|CAPTURE|MEM)_(?:WAIT|RECORD|RESET)\w*"
     r"|PROFILING_\w+|PROFILER_TRACE\w*|PLACE_HOLDER\w*"
 )
-WAIT_CATEGORY: Final = re.compile(r"sync|(?:host|event)_(?:node|record|wait)|graph_event", re.I)
+WAIT_CATEGORY: Final = patterns.lazy(r"sync|(?:host|event)_(?:node|record|wait)|graph_event", re.I)
 KERNEL_RANGE: Final = "cuda_profiler_range"  # the category that the range profiler gives kernels
 
 # The label or name of an accelerator's process: "GPU 0", "MTIA 9", "/device:TPU:0".
-DEVICE_LABEL: Final = re.compile(
+DEVICE_LABEL: Final = patterns.lazy(
     r"/device:(\w+):(\d+).*|(?!CPU)(\w*PU|MTIA|[Dd]evice) ?(\d+)|(NPU)"
 )
 

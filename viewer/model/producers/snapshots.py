@@ -1,27 +1,27 @@
 """The frames, keys and words of memory snapshots."""
 
-import re
 from typing import Final
 
+from viewer.base import patterns
 from viewer.model.producers.keys import FORMAT_KEYS
 
 # This name works in every version, and PYTORCH_ALLOC_CONF is ignored wherever it is set.
 EXPANDABLE_SEGMENTS: Final = "add expandable_segments:True to PYTORCH_CUDA_ALLOC_CONF"
-BACKWARD_NODE: Final = re.compile(
+BACKWARD_NODE: Final = patterns.lazy(
     r"::(\w+Backward\d*|AccumulateGrad|CopyBackwards|CopySlices)(?:::|_apply|$)"
 )
-OP_CALL: Final = re.compile(r"at::_ops::(\w+)::call")
-ALLOCATOR_FRAME: Final = re.compile(
+OP_CALL: Final = patterns.lazy(r"at::_ops::(\w+)::call")
+ALLOCATOR_FRAME: Final = patterns.lazy(
     r"unwind|CapturedTraceback|gather_with_cpp|Allocator|^\?\?$|empty_"
 )
 # What "file: function" says the memory is for.
 USE_SIGNS: Final = {
-    "OPTIMIZER": re.compile(r"[/\\]optim(?:izers?)?[/\\]|^optim[/\\]|optimizer\.py: step$"),
-    "GRADIENTS": re.compile(
+    "OPTIMIZER": patterns.lazy(r"[/\\]optim(?:izers?)?[/\\]|^optim[/\\]|optimizer\.py: step$"),
+    "GRADIENTS": patterns.lazy(
         r"torch::autograd::Engine|Backward\d*::apply|AccumulateGrad|: _?(?:engine_run_)?backward$"
     ),
-    "ACTIVATIONS": re.compile(r": (?:forward|_call_impl)$"),
-    "WEIGHTS": re.compile(
+    "ACTIVATIONS": patterns.lazy(r": (?:forward|_call_impl)$"),
+    "WEIGHTS": patterns.lazy(
         r"nn[/\\]modules[/\\].*: (?:__init__|_apply)$|: (?:load_state_dict|from_pretrained)$"
         r"|: (?:\w*_)?(?:init|initiali[sz]e|load|create|reset)_(?:\w+_)?(?:weight|param)\w*$"
         r"|: _?(?:weights?_(?:init|loader)\w*|load_model|process_weights_after_loading)$"

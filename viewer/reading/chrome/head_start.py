@@ -17,32 +17,40 @@ class HeadStart:
     """Byte ranges parsed early. One is used only if the previous range ends at its start."""
 
     def __init__(
-        self, workers: Workers, expected_size: int, range_bytes: int = RANGE_BYTES
+        self, workers: Workers, expected_size: int, range_bytes: int = RANGE_BYTES // 2
     ) -> None:
+        """The ranges are short, since the size is unknown and they cannot be shared out evenly."""
         self._workers, self._expected_size = workers, expected_size
-        self._range_bytes = range_bytes
-        self._found: dict[tuple[str, int, int], ParsedRange] = {}
+        self.range_bytes = range_bytes
+        self._found: dict[tuple[str, int, int, bool], tuple[int, ParsedRange]] = {}
 
     def watch(self, growing: Iterator[File]) -> None:
-        if self._expected_size < self._range_bytes:
-            return
         tasks, asked = tee(self._tasks(growing))
         results = self._workers.map(byte_range.read_guessed_range, tasks, self._expected_size)
         for result, task in zip(results, asked, strict=True):
-            if result and not result.saw_the_end:
-                self._found[task.file.path, task.start, task.stop] = result
+            if result:
+                self._found[_key_of(task)] = task.file.size, result
 
     def _tasks(self, growing: Iterator[File]) -> Iterator[ReadTask]:
-        start, offset = None, self._range_bytes
-        for file in growing:
-            while file.size >= offset + _LEAD:
-                if start is None and not landmarks.EVENT_ARRAY.search(file.read(0, _SAMPLE_BYTES)):
-                    return  # a snapshot, or text that must be decoded first
-                stop = event_near(file, offset)
-                if start is not None and start < stop:
-                    yield ReadTask(file, start, stop, CHUNK_BYTES)
-                start, offset = stop, offset + self._range_bytes
+        offset = self.range_bytes
+        file = next((file for file in growing if file.size >= offset + _LEAD), None)
+        array = file and landmarks.EVENT_ARRAY.search(file.read(0, _SAMPLE_BYTES))
+        if not file or not array:
+            return  # a small file, a snapshot, or text that must be decoded first
+        start = array.end()
+        while start < file.size:
+            while file.size < offset + _LEAD and (grown := next(growing, None)):
+                file = grown
+            stop = event_near(file, offset) if offset < file.size else file.size
+            if start < stop:
+                yield ReadTask(file, start, stop, CHUNK_BYTES, opening=start == array.end())
+            start, offset = max(start, stop), offset + self.range_bytes
 
     def take(self, task: ReadTask) -> ParsedRange | None:
-        key = task.file.path, task.start, task.stop
-        return None if task.opening else self._found.pop(key, None)
+        """Return the task's result, unless that ran into the end of a file that has since grown."""
+        size, result = self._found.pop(_key_of(task), (0, None))
+        return result if result and (size == task.file.size or not result.saw_the_end) else None
+
+
+def _key_of(task: ReadTask) -> tuple[str, int, int, bool]:
+    return task.file.path, task.start, task.stop, task.opening

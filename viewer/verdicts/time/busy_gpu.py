@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from viewer.analysis.index.communication import communicates
-from viewer.analysis.layers.finding import find_layers
+from viewer.analysis.layers.finding import LayerSearch
 from viewer.analysis.layers.layer import Layer
 from viewer.analysis.layers.naming import OPTIMIZER_BLOCK
 from viewer.analysis.scope import Scope
@@ -144,9 +144,25 @@ class BusyGpu:
         }
 
 
-def busy_gpu(steady: Scope) -> BusyGpu | None:
+class LayerSample:
+    """A few of the steady steps, in which the search for layers starts at once."""
+
+    def __init__(self, steady: Scope) -> None:
+        self.steady, sample = steady, steady.sampled(_STEPS_SAMPLED)
+        self.scope = sample if len(sample.work) <= _MAX_KERNELS else sample.sampled(1)
+        is_small = len(self.scope.work) <= _MAX_KERNELS
+        self._search = LayerSearch(self.scope, _MAX_BLOCKS, _MIN_LAYER_SHARE) if is_small else None
+
+    def typical_layer(self) -> Layer | None:
+        """Return the model's costliest layer."""
+        layers = self._search.layers() if self._search else []
+        of_the_model = (layer for layer in layers if not layer.name.startswith(OPTIMIZER_BLOCK))
+        return next((layer for layer in of_the_model if layer.share >= _MIN_LAYER_SHARE), None)
+
+
+def busy_gpu(sample: LayerSample) -> BusyGpu | None:
     """Describe the typical layer and the costliest kernels. Return None without compute kernels."""
-    trace = steady.trace
+    steady, trace = sample.steady, sample.steady.trace
     work = steady.work[trace.role[steady.work] == Role.KERNEL]
     work = work[~communicates(steady.index, work, steady.query.communication)]
     found = [total for total in totals.of_work(trace, work) if total.total]
@@ -154,25 +170,14 @@ def busy_gpu(steady: Scope) -> BusyGpu | None:
         return None
     costliest, whole = found[:MAX_LISTED], sum(total.total for total in found)
     short_names = distinct_short_names([total.name for total in costliest])
-    sample, layer = typical_layer(steady)
-    ops = _ops_above(sample)
+    scope, ops = sample.scope, _ops_above(sample.scope)
     kernels = [
-        _measured(sample, ops, CostlyKernel(total.name, short, total.total / whole, total.event))
+        _measured(scope, ops, CostlyKernel(total.name, short, total.total / whole, total.event))
         for total, short in zip(costliest, short_names, strict=True)
     ]
+    layer = sample.typical_layer()
     typical = TypicalLayer.of(layer) if layer else None
-    return BusyGpu(typical, kernels, _why_not_measured(sample, ops, kernels))
-
-
-def typical_layer(steady: Scope) -> tuple[Scope, Layer | None]:
-    """Sample a few steps, and return that sample with its costliest model layer."""
-    sample = steady.sampled(_STEPS_SAMPLED)
-    sample = sample if len(sample.work) <= _MAX_KERNELS else sample.sampled(1)
-    if len(sample.work) > _MAX_KERNELS:
-        return sample, None
-    layers = find_layers(sample, _MAX_BLOCKS, _MIN_LAYER_SHARE)
-    of_the_model = (layer for layer in layers if not layer.name.startswith(OPTIMIZER_BLOCK))
-    return sample, next((layer for layer in of_the_model if layer.share >= _MIN_LAYER_SHARE), None)
+    return BusyGpu(typical, kernels, _why_not_measured(scope, ops, kernels))
 
 
 def _ops_above(scope: Scope) -> EventIds:

@@ -6,6 +6,7 @@ from functools import cached_property, reduce
 
 import numpy as np
 
+from viewer.analysis.replay.changes import Subject
 from viewer.analysis.replay.rank_model import Factors, RankModel
 from viewer.analysis.replay.replaying import RankSteps, Replay
 from viewer.analysis.replay.unprofiled import unprofiled
@@ -137,8 +138,11 @@ class Planner:
     def _factors(self, speedups: Sequence[Speedup]) -> list[Factors]:
         cases = [self._model.unchanged() for _ in Gain._fields]
         for speedup in speedups:
-            for change, factors in zip(speedup.changes(), cases, strict=True):
-                self._model.apply(change, factors)
+            if speedup.target.subject is Subject.EVIDENCE:
+                self._model.apply_to_evidence(speedup.changes(), cases)
+            else:
+                for change, factors in zip(speedup.changes(), cases, strict=True):
+                    self._model.apply(change, factors)
         return cases
 
     def plan(self) -> Plan:

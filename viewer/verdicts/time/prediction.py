@@ -180,7 +180,7 @@ class Predictor:
 
 def _caveats(replay: Replay, changes: Sequence[Change]) -> Iterator[str]:
     subjects, edges = {change.subject for change in changes}, replay.graph.edges
-    kept_up = (edges["kind"] == Kind.LOADER) & (edges["certainty"] == Certainty.POSSIBLE)
+    kept_up = (edges.kind == Kind.LOADER) & (edges.certainty == Certainty.POSSIBLE)
     if kept_up.any() and Subject.INPUT not in subjects:
         yield (
             "The data loader's workers kept up, so their top speed is unknown. This gain is an "

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from viewer.analysis.replay.changes import Change, Subject
-from viewer.base.arrays import Array, EventIds, no_events
+from viewer.base.arrays import Array, EventIds, distinct, no_events
 from viewer.base.intervals import Intervals, joined
 from viewer.verdicts.diagnosis import Advice, Cause, Evidence, Fact, Remedy
 from viewer.verdicts.time.context import DiagnosisContext
@@ -57,7 +57,7 @@ def on_all(subject: Subject, factors: Factors = GONE) -> Speedup:
 
 
 def all_events(evidence: Sequence[Evidence]) -> EventIds:
-    return np.unique(np.concatenate([no_events(), *(found.events for found in evidence)]))
+    return distinct(no_events(), *(found.events for found in evidence))
 
 
 def all_intervals(evidence: Sequence[Evidence]) -> Intervals:

@@ -20,7 +20,7 @@ from viewer.model.parts import Part
 from viewer.model.producers.converted import is_converted
 from viewer.verdicts.explanation import DeviceVerdict, Explanation, Steady
 from viewer.verdicts.time import judged_steps
-from viewer.verdicts.time.busy_gpu import busy_gpu
+from viewer.verdicts.time.busy_gpu import LayerSample, busy_gpu
 from viewer.verdicts.time.context import DiagnosisContext
 from viewer.verdicts.time.deciding import verdict_on
 from viewer.verdicts.time.headline import costliest_ops, headline_of
@@ -34,7 +34,9 @@ def explain_time(scope: Scope) -> Explanation:
     parts: list[Callable[[], Any]] = [lambda: scope.index.call_tree, lambda: Planner(scope)]
     planner: Planner = list(in_threads(operator.call, parts, len(scope.trace)))[1]
     context, sorted_steps = planner.context, scope.steady_steps
-    steady, diagnoses = context.scope, planner.diagnoses()
+    steady = context.scope
+    sample = LayerSample(steady) if context.verdict == Part.COMPUTE else None
+    diagnoses = planner.diagnoses()
     slow_causes = []
     if sorted_steps.slow and not scope.is_incomplete:
         slow = scope.with_steps(sorted_steps.slow)
@@ -72,7 +74,7 @@ def explain_time(scope: Scope) -> Explanation:
         bars=[bar, *(_judged(steady, d) for d in others if main.device)]
         if main.length and not scope.is_incomplete
         else [],
-        busy=busy_gpu(steady) if context.verdict == Part.COMPUTE else None,
+        busy=busy_gpu(sample) if sample else None,
         serving=phase_rates(scope.step_bounds.only(rated)),
     )
 

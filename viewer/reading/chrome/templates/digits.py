@@ -10,14 +10,16 @@ MAX_DIGITS = 16  # the most that `Digits.values` reads
 _PADDING = b" " * MAX_DIGITS
 # For each count of digits: their values, in the last bytes of a little-endian word.
 _LAST_DIGITS = np.array([0x0F0F0F0F0F0F0F0F >> 8 * n << 8 * n for n in range(8, -1, -1)], np.uint64)
+_JOINS = (8, 10, 0x00FF00FF00FF00FF), (16, 100, 0x0000FFFF0000FFFF), (32, 10_000, 0xFFFFFFFF)
 
 
 class Digits:
     """The runs of digits outside strings. `12.5` is two runs, and `-` is part of none."""
 
-    def __init__(self, text: bytes) -> None:
+    def __init__(self, text: memoryview) -> None:
         # Padded to whole words of 64 bits, and so that reading back from a run stays inside.
         padded = b"".join((_PADDING, text, b" " * (64 - (len(_PADDING) + len(text)) % 64)))
+        self.is_ambiguous = SLOT in padded
         letters = np.frombuffer(padded, np.uint8)
         # One bit for each letter, since every pass over bytes takes eight times as long.
         is_digit = _bits(letters - ord("0") < 10) & ~_in_strings(padded)
@@ -26,7 +28,9 @@ class Digits:
         edges = np.flatnonzero(_mask(is_digit ^ follows_digit))
         self._starts, self._ends = edges[::2], edges[1::2].copy()
         self._letters = letters
-        self._words = np.ndarray(len(padded) - 7, "<u8", padded, strides=(1,))
+        self._words = np.ndarray(
+            len(padded) - 7, "V8", padded, strides=(1,)
+        )  # one from each letter
         self.lengths = self._ends - self._starts
         self.taken_out = np.zeros(len(self.lengths) + 1, np.int64)  # before each run
         np.cumsum(self.lengths - 1, out=self.taken_out[1:])
@@ -34,7 +38,7 @@ class Digits:
         shorter = letters[_mask(~(is_digit & follows_digit))]
         shorter[self._starts - self.taken_out[:-1]] = ord(SLOT)
         end = len(_PADDING) + len(text) - self.taken_out[-1]
-        self.template = shorter[len(_PADDING) : end].tobytes()  # each run is one SLOT
+        self.template = shorter[len(_PADDING) : end].data  # each run is one SLOT
 
     def misprinted(self) -> Array:
         """Return the runs with a leading zero, as in `[007]`, which a valid template would hide."""
@@ -52,11 +56,14 @@ class Digits:
         return numbers
 
     def _eight_digits(self, ends: Array, lengths: Array) -> Array:
-        words = self._words[ends - 8] & _LAST_DIGITS.take(lengths, mode="clip")
+        words = self._words[ends - 8].view("<u8")
+        words &= _LAST_DIGITS.take(lengths, mode="clip")
         # Each multiplication joins neighbours: digits to pairs, those to fours, those to eight.
-        words = (words * (10 << 8 | 1)) >> 8 & 0x00FF00FF00FF00FF
-        words = (words * (100 << 16 | 1)) >> 16 & 0x0000FFFF0000FFFF
-        numbers: Array = ((words * (10_000 << 32 | 1)) >> 32).view(np.int64)
+        for bits, scale, kept in _JOINS:
+            words *= scale << bits | 1
+            words >>= bits
+            words &= kept
+        numbers: Array = words.view(np.int64)
         return numbers
 
 

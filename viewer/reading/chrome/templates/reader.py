@@ -107,7 +107,7 @@ class TemplateReader:
         cut = landmarks.last_event(text, at, at + length)
         separator = text[text.rfind(b"}", at, max(at, cut)) : cut + 1]
         if text[at] == ord("{") and _SEPARATOR.fullmatch(separator):
-            runs = self.runs(text[at + 1 : cut + 1], buffer.position, separator)
+            runs = self.runs(memoryview(text)[at + 1 : cut + 1], buffer.position, separator)
         # At a header the array has been cut off, which only the careful path notices.
         runs = [run for run in runs if not landmarks.DOCUMENT.match(text, run.end - buffer.origin)]
         covered = sum(run.end - run.start for run in runs)
@@ -120,13 +120,13 @@ class TemplateReader:
             self._next_survey = buffer.position + 2 * length * 4**self._poor_surveys
             self._poor_surveys += 1
 
-    def runs(self, text: bytes, origin: int, separator: bytes) -> list[EventRun]:
+    def runs(self, text: memoryview, origin: int, separator: bytes) -> list[EventRun]:
         """Split text into runs of usual events, each at most about half a chunk long.
 
         `text` begins after the "{" at offset `origin` and ends with `separator`, such as "}, {".
         """
         digits = Digits(text)
-        if SLOT in text or not len(digits.lengths):
+        if digits.is_ambiguous or not len(digits.lengths):
             return []
         pieces = re.split(re.escape(separator), digits.template)  # faster than `bytes.split`
         templates = self._catalogue.numbers(pieces[:-1])
