@@ -14,10 +14,10 @@ from viewer.analysis.tables.registry import table_of
 from viewer.base.arrays import Array
 from viewer.base.errors import TracemendError
 from viewer.base.workers import Workers
-from viewer.core import questions
 from viewer.core.discovery import path_from
 from viewer.core.document import FINDINGS_PER_RULE, MAX_GIGABYTES, Finding
 from viewer.core.export import Destination, ExportPlan
+from viewer.core.questions import comparing, explaining, predicting
 from viewer.core.run import Run
 from viewer.core.run_files import is_remote
 from viewer.rules.runner import repair_options
@@ -156,7 +156,7 @@ def explain(
 ) -> dict[str, Any]:
     """Say why a file, or the job in a folder or archive, is slow, like `explain --json`."""
     with opened(path, parallel, max_size) as (run, workers):
-        explained = questions.explain(run, Query(_step_range(steps)), None, workers)
+        explained = explaining.explain(run, Query(_step_range(steps)), None, workers)
         return {"version": 1} | explained.as_json()
 
 
@@ -171,7 +171,7 @@ def predict(
     """Predict the step time after changes such as "kernel=0.5", like `predict --json`."""
     parsed, query = list(map(Change.parse, _as_list(changes))), Query(_step_range(steps))
     with opened(path, parallel, max_size) as (run, workers):
-        return {"version": 1} | questions.predict(run, query, None, parsed, workers).as_json()
+        return {"version": 1} | predicting.predict(run, query, None, parsed, workers).as_json()
 
 
 def compare(
@@ -186,10 +186,10 @@ def compare(
     """Say what changed from one file or job to another, like `compare --json`."""
     with contextlib.ExitStack() as stack, Workers(parallel=parallel) as workers:
 
-        def side(given: AnyPath | Document, steps: Steps) -> questions.ComparedSide:
+        def side(given: AnyPath | Document, steps: Steps) -> comparing.ComparedSide:
             run, _ = stack.enter_context(opened(given, parallel, max_size))
             path = given.path if isinstance(given, Document) else path_from(given)
-            return questions.ComparedSide(str(path), run, Query(_step_range(steps)))
+            return comparing.ComparedSide(str(path), run, Query(_step_range(steps)))
 
-        comparison, _ = questions.compare(side(a, steps_a), side(b, steps_b), None, workers)
+        comparison, _ = comparing.compare(side(a, steps_a), side(b, steps_b), None, workers)
     return {"version": 1} | as_json(comparison)

@@ -8,7 +8,7 @@ from tests import jobs
 from tests.support import OUTSIDE, RECORDED, SNAPSHOT, document, launch, needs_outside, op
 from viewer.analysis.scope import Query
 from viewer.base.workers import Workers
-from viewer.core import questions
+from viewer.core.questions import explaining
 from viewer.core.ranks import rank_scopes
 from viewer.core.run import Run
 from viewer.model.parts import Part
@@ -17,7 +17,7 @@ from viewer.verdicts.job.straggler import reason
 
 
 def verdict_on(*paths, **query):
-    return questions.explain(Run.of(paths), Query(**query), None, Workers()).job
+    return explaining.explain(Run.of(paths), Query(**query), None, Workers()).job
 
 
 @pytest.fixture

@@ -13,8 +13,8 @@ from viewer.analysis.tables.registry import TABLE_NAMES, table_of
 from viewer.base.errors import TracemendError
 from viewer.base.workers import Workers
 from viewer.cli import _parser
-from viewer.core import questions
 from viewer.core.export import Destination, ExportOptions, ExportPlan
+from viewer.core.questions import comparing
 from viewer.core.run import Run
 
 # A new command needs one line: here what it cannot run without, or below its name.
@@ -130,8 +130,8 @@ def tables(plan, folder):
 
 
 def comparison(plan, folder):
-    side = questions.ComparedSide("", plan.run, Query()).under(plan)
-    compared, _ = questions.compare(side, side, plan.disguise, Workers())
+    side = comparing.ComparedSide("", plan.run, Query()).under(plan)
+    compared, _ = comparing.compare(side, side, plan.disguise, Workers())
     plan.save_comparison(folder / "compared.html", compared, False)
 
 

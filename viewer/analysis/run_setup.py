@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -163,6 +164,7 @@ _PRECISIONS: dict[str, re.Pattern[str]] = {  # tried in this order
 }
 
 
+@lru_cache(maxsize=1 << 14)
 def precision_of(kernel: str) -> str | None:
     """The type in which a matrix product or convolution computes, if its kernel's name says."""
     return next((label for label, sign in _PRECISIONS.items() if sign.search(kernel)), None)

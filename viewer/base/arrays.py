@@ -112,8 +112,7 @@ def in_threads(
         return
     from concurrent.futures import ThreadPoolExecutor
 
-    # More threads than processors, since some only wait for what another is computing.
-    with ThreadPoolExecutor(int(__import__("os").environ.get("TH", 4))) as pool:
+    with ThreadPoolExecutor(_THREADS) as pool:
         yield from pool.map(function, items)
 
 

@@ -10,9 +10,9 @@ from viewer.base.errors import TracemendError
 from viewer.base.workers import Workers
 from viewer.cli import options, planning, querying, terminal
 from viewer.cli.terminal import complain, say
-from viewer.core import questions
 from viewer.core.discovery import paths_from
 from viewer.core.export import ExportPlan
+from viewer.core.questions import comparing
 from viewer.core.run import Run
 from viewer.core.run_files import is_remote
 from viewer.verdicts.compare.comparison import Comparison
@@ -44,14 +44,14 @@ def execute(run: Run, given: Namespace, workers: Workers) -> int:
         planning.redacted_if_asked(run.together_with(other), given, workers) as shown,
     ):
 
-        def side(path: str, files: Run, steps: tuple[int, int] | None) -> questions.ComparedSide:
+        def side(path: str, files: Run, steps: tuple[int, int] | None) -> comparing.ComparedSide:
             query = querying.query(Namespace(**vars(given) | {"steps": steps or given.steps}))
             first = files.members[0].given
             named = first if is_remote(first) else Path(path)
-            return questions.ComparedSide(shown.path_shown(named), shown.part(files), query)
+            return comparing.ComparedSide(shown.path_shown(named), shown.part(files), query)
 
         a, b = side(given.paths[0], run, given.steps_a), side(given.other, other, given.steps_b)
-        comparison, failed = questions.compare(a, b, shown.disguise, workers)
+        comparison, failed = comparing.compare(a, b, shown.disguise, workers)
         if given.by and given.by not in comparison.groupings:
             raise TracemendError("Snapshots are compared by line of code; --by is for traces.")
         if given.html:

@@ -24,15 +24,14 @@ def execute(run: Run, given: Namespace, workers: Workers) -> int:
     query = querying.query(given)
     with planning.redacted_if_asked(run, given, workers) as shown:
         # Importing the analysis takes a third as long as using it, so the reading starts first.
-        workers.import_while_waiting("viewer.core.questions", "numpy.ma", "numpy.random")
+        workers.import_while_waiting("viewer.core.questions.explaining", "numpy.ma", "numpy.random")
         if not (run.is_job or shown.run.held):
             with workers.progress_range(0, SHARE_OF_READING):
                 shown = replace(shown, run=shown.run.holding_first(workers))
         from viewer.cli.explanation_text import print_explanation
-        from viewer.cli.job_text import print_job
-        from viewer.core import questions
+        from viewer.core.questions import explaining
 
-        explained = questions.explain(shown.run, query, shown.disguise, workers)
+        explained = explaining.explain(shown.run, query, shown.disguise, workers)
         outcomes = terminal.reported(explained.outcomes)
         if given.html and any(outcome.result for outcome in outcomes):
             with workers.progress_range(1, 1):
@@ -42,6 +41,8 @@ def execute(run: Run, given: Namespace, workers: Workers) -> int:
         terminal.say_json(explained.as_json())
     else:
         if explained.job:
+            from viewer.cli.job_text import print_job
+
             print_job(explained.job, explained.ranks)
         for member, explanation in explained.in_detail:
             terminal.say(str(member.path))

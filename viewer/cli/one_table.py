@@ -7,15 +7,17 @@ from typing import Any
 from viewer.base.workers import Workers
 from viewer.cli import querying, terminal
 from viewer.cli.terminal import complain, say
-from viewer.core import questions
+from viewer.core.questions import tabulating
 from viewer.core.run import Outcome, Run
 from viewer.model.table import EMPTY_TABLE, Table
 
 
 def execute(run: Run, given: Namespace, workers: Workers) -> int:
-    outcomes = terminal.reported(questions.tables(run, given.table, querying.query(given), workers))
+    outcomes = terminal.reported(
+        tabulating.tables(run, given.table, querying.query(given), workers)
+    )
     tables = [(outcome.member.path, outcome.result) for outcome in outcomes if outcome.result]
-    is_of_job = given.table == questions.RANK_TABLE  # then each file has the same table
+    is_of_job = given.table == tabulating.RANK_TABLE  # then each file has the same table
     tables = tables[:1] if is_of_job else tables
     if given.json:
         terminal.say_json({"files": list(map(_as_json, outcomes))})

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from viewer.analysis.replay.changes import SPELLINGS, Change
 from viewer.base.workers import Workers
 from viewer.cli import options, querying, terminal
-from viewer.core import questions
+from viewer.core.questions import predicting
 from viewer.core.run import Run
 
 PURPOSE = "predict the step time after a change"
@@ -23,7 +23,7 @@ def add_options(parser: ArgumentParser) -> None:
 
 def execute(run: Run, given: Namespace, workers: Workers) -> int:
     changes = list(map(Change.parse, given.changes))
-    prediction = questions.predict(run, querying.query(given), None, changes, workers)
+    prediction = predicting.predict(run, querying.query(given), None, changes, workers)
     if given.json:
         terminal.say_json(prediction.as_json())
         return 0

@@ -1,13 +1,15 @@
 """The result of `explain` for a whole run."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from viewer.core.run import Outcome
 from viewer.core.run_files import RunFile
 from viewer.model.table import EMPTY_TABLE, Table
 from viewer.verdicts.explanation import Explanation
-from viewer.verdicts.job.verdict import JobVerdict
+
+if TYPE_CHECKING:
+    from viewer.verdicts.job.verdict import JobVerdict
 
 
 @dataclass(frozen=True)
@@ -15,7 +17,7 @@ class ExplainedRun:
     """The verdict on each file, and on the job if they are one."""
 
     outcomes: list[Outcome[Explanation]]
-    job: JobVerdict | None = None
+    job: "JobVerdict | None" = None
     ranks: Table = EMPTY_TABLE
     of_suspect: Explanation | None = None  # set if the suspect rank is part of a merged trace
 

@@ -250,7 +250,7 @@ class ExportPlan(DisguisedRun):
         `png` is an optional timeline, drawn from `names_in`. `explained` is the answer to `query`,
         if the caller has it already.
         """
-        from viewer.core import questions
+        from viewer.core.questions import explaining
         from viewer.core.reporting import report_on
         from viewer.reports import html_report
 
@@ -258,7 +258,7 @@ class ExportPlan(DisguisedRun):
         target.ensure_writable()
         query = query or Query(communication=self.run.communication)
         with workers.progress_range(0, _SHARE_OF_EXPLAINING):
-            explained = explained or questions.explain(
+            explained = explained or explaining.explain(
                 self.run, query, self.disguise, workers, self.options
             )
         with workers.progress_range(_SHARE_OF_EXPLAINING, 1):

@@ -22,8 +22,8 @@ from viewer.base import formatting, jsontext
 from viewer.base.arrays import Array
 from viewer.base.errors import TracemendError
 from viewer.base.workers import Workers
-from viewer.core import questions
 from viewer.core.document import LoadedDocument
+from viewer.core.questions import tabulating
 from viewer.core.run import Outcome, Run
 from viewer.core.run_files import RunFile
 from viewer.model.categories import ROLE_NAMES
@@ -114,8 +114,8 @@ class SqlTables:
 
     def _make_summary(self, name: str, workers: Workers) -> None:
         query = Query(communication=self._run.communication)
-        files = self._results(name, questions.tables(self._run, _NAMES[name], query, workers))
-        if _NAMES[name] == questions.RANK_TABLE:  # each file has the whole job's
+        files = self._results(name, tabulating.tables(self._run, _NAMES[name], query, workers))
+        if _NAMES[name] == tabulating.RANK_TABLE:  # each file has the whole job's
             self._create(name, _summary_columns([files[0][1]]))
         else:
             members = [member for member, table in files for _ in range(table.row_count)]

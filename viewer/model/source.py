@@ -186,8 +186,8 @@ class Source:
 
     def chunk_text(self, index: int) -> ChunkText:
         chunk = dict(zip(CHUNK.names or (), self.chunks[index].item(), strict=True))
-        first = chunk["first_patch"]
-        patches = list(self.damage.patches(first, first + chunk["patches"]))
+        first, count = chunk["first_patch"], chunk["patches"]
+        patches = list(self.damage.patches(first, first + count)) if count else []
         start, end, events = chunk["start"], chunk["end"], chunk["events"]
         return ChunkText(self.content.plain, start, end, events, chunk["all_objects"], patches)
 

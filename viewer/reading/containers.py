@@ -24,6 +24,7 @@ from viewer.reading.spool import Watcher, ensure_within, spool
 
 SAMPLE = 1 << 16  # bytes at a file's start, enough to tell what it is
 _BLOCK = 1 << 18
+_MAX_USUAL_COMPRESSION = 50
 _SNAPSHOT_KEY = re.compile(rb'"(?:segments|device_traces|segment_type)"\s*:')
 # Markdown code fences, which surround text copied from a chat or an issue.
 _OPENING_FENCE = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?:`{3,}|~{3,})[^\n]*+\n")
@@ -100,11 +101,16 @@ def _decode_file(path: Path, workers: Workers, max_text: int, watch: Watcher | N
 
 def unpacked_size(source: Path | Packed) -> int:
     """Guess a file's unpacked size, assuming that it is compressed."""
+    if not isinstance(source, Path):
+        return source.size * compression.USUAL_COMPRESSION
     try:
-        size = source.stat().st_size if isinstance(source, Path) else source.size
-        return size * compression.USUAL_COMPRESSION
-    except OSError:
+        file = _regular_file(source)
+        # Gzip ends with the size, unless it is cut off or over 4 GB.
+        stated = int.from_bytes(file.read(max(0, file.size - 4), file.size), "little")
+    except TracemendError:
         return 0
+    is_plausible = 2 * file.size < stated < _MAX_USUAL_COMPRESSION * file.size
+    return stated if is_plausible else file.size * compression.USUAL_COMPRESSION
 
 
 def _regular_file(path: Path) -> File:

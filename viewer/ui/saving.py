@@ -15,10 +15,10 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QWidget
 from viewer.base import formatting, resources
 from viewer.base.errors import TracemendError
 from viewer.base.workers import Workers
-from viewer.core import questions
 from viewer.core.discovery import RANKS_FOLDER
 from viewer.core.export import Destination, ExportOptions, ExportPlan, Saved
-from viewer.core.questions import ComparedSide
+from viewer.core.questions import comparing
+from viewer.core.questions.comparing import ComparedSide
 from viewer.core.run import Outcome, Run
 from viewer.model.table import Table
 from viewer.rules import RULES
@@ -220,7 +220,7 @@ class Saving(QObject):
             plan = ExportPlan.prepare(both, options, workers)
             comparison = shown
             if plan.disguise:
-                comparison, _ = questions.compare(
+                comparison, _ = comparing.compare(
                     a.under(plan), b.under(plan), plan.disguise, workers
                 )
             plan.save_comparison(path, comparison, overwrite)

@@ -1,6 +1,7 @@
 """Ops by the shapes and type of their inputs, and how near each comes to the card's limits."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from statistics import fmean
 from typing import NamedTuple
 
@@ -110,8 +111,11 @@ def shaped_ops(scope: Scope) -> EventIds:
 
 
 def _shapes_of(scope: Scope, ops: EventIds) -> list[Shape]:
-    if not has_shapes(scope, ops):
-        return []
+    return read_shapes(scope, ops) if has_shapes(scope, ops) else []
+
+
+def read_shapes(scope: Scope, ops: EventIds) -> list[Shape]:
+    """Return each op's shape. Its FLOPs and bytes are worked out once for all that are alike."""
     known: dict[tuple[str, str], Shape] = {}
     shapes = []
     for op, inputs in zip(ops.tolist(), read_inputs(scope, ops), strict=True):
@@ -149,11 +153,12 @@ def like_calls(scope: Scope, owner: EventIds, ops: EventIds, time: Times) -> lis
     """Group ops and their times by shape. `owner` is the op of each kernel or copy."""
     trace, work, on_device = scope.trace, scope.work, bool(len(scope.index.work))
 
-    def ops_with(is_such: Mask) -> Mask:
-        return among(ops, owner[is_such])
+    is_theirs = among(owner, ops)
 
-    is_tf32 = ops_with(trace.named(TF32_ARITHMETIC.search, work))
-    leaves_the_card = ops_with(trace.named(HOST_DEVICE_COPY.search, work))
+    def ops_with(test: Callable[[str], object]) -> Mask:
+        return among(ops, owner[is_theirs][trace.named(test, work[is_theirs])])
+
+    is_tf32, leaves_the_card = ops_with(TF32_ARITHMETIC.search), ops_with(HOST_DEVICE_COPY.search)
     alike: defaultdict[Shape, list[int]] = defaultdict(list)
     shapes = _shapes_of(scope, ops)
     for index, shape in enumerate(shapes):

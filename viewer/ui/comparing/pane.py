@@ -13,8 +13,8 @@ from viewer.analysis.steps.bounds import StepBounds
 from viewer.base import formatting
 from viewer.base.arrays import Mask
 from viewer.base.workers import Workers
-from viewer.core import questions
-from viewer.core.questions import ComparedSide
+from viewer.core.questions import comparing
+from viewer.core.questions.comparing import ComparedSide
 from viewer.model.producers.kernel_names import short_name
 from viewer.ui import widgets
 from viewer.ui.banner import Banner
@@ -105,7 +105,7 @@ class Pane(QWidget):
             times = (
                 None if view.trace.memory else Scope(view.document.index, query).steady.step_bounds
             )
-            return questions.profile(run, query, None, workers)[0], times
+            return comparing.profile(run, query, None, workers)[0], times
 
         def show(result: tuple[Profile, StepBounds | None]) -> None:
             self.profile, self._bounds = result

@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from viewer.analysis.tables.shapes import read_inputs
+from viewer.analysis.tables.shapes import read_shapes
 from viewer.base.arrays import Array, EventIds, numbered, sums
 from viewer.model.producers.cards import card_of
-from viewer.model.producers.flops import COUNTED_OPS, flops_of
-from viewer.model.producers.traffic import bytes_of
+from viewer.model.producers.flops import COUNTED_OPS
 from viewer.verdicts.time.causes.matmuls import ops_above
 from viewer.verdicts.time.context import DiagnosisContext
 from viewer.verdicts.time.speedups import Factors
@@ -33,10 +32,8 @@ def load_of(context: DiagnosisContext, work: EventIds) -> Load:
         known = np.flatnonzero(ops >= 0)
         first, op_of = numbered(ops[known])
         calls = ops[known[first]]
-        named = zip(
-            map(trace.name_of, calls.tolist()), read_inputs(context.scope, calls), strict=True
-        )
-        by_op = np.array([(flops_of(*call), bytes_of(*call)) for call in named], float)
+        shapes = read_shapes(context.scope, calls)
+        by_op = np.array([(shape.flops, shape.bytes) for shape in shapes], float)
         durations = trace.dur[work[known]].clip(min=1)
         shares = durations / sums(op_of, durations, len(calls))[op_of]
         amounts[known] = by_op[op_of] * shares[:, None]
