@@ -163,9 +163,11 @@ class CallTree:
         """Return the nearest wanted event at or above each of `events`, or -1."""
         found = events.copy()
         climbing = np.flatnonzero(~wanted[events])
+        reached = found[climbing]
         while len(climbing):
-            found[climbing] = self.parent[found[climbing]]
-            climbing = climbing[(found[climbing] >= 0) & ~wanted[found[climbing]]]
+            found[climbing] = reached = self.parent.take(reached)
+            goes_on = np.flatnonzero((reached >= 0) & ~wanted.take(reached))
+            climbing, reached = climbing.take(goes_on), reached.take(goes_on)
         return found
 
     def outermost(self, wanted: Mask) -> EventIds:

@@ -51,12 +51,14 @@ def find_waits(trace: Trace, links: Links) -> list[Wait]:
 
 def find_blocking_calls(trace: Trace, links: Links) -> EventIds:
     """The runtime calls that wait for a device, in the order of their ends."""
-    blocks = trace.named(BLOCKING_CALL.search)
+    calls = trace.valid_indexes(trace.is_slice() & (trace.role == Role.LAUNCH))
+    blocks = np.zeros(len(trace), bool)
+    blocks[calls] = trace.named(BLOCKING_CALL.search, calls)
     copies = np.flatnonzero((trace.role == Role.COPY) & (links.launch_of >= 0))
     between_gpus = links.launch_of[copies[trace.named(DEVICE_TO_DEVICE_COPY.search, copies)]]
     blocks[between_gpus[trace.named(NVIDIA_CALL.match, between_gpus)]] = False
     blocks[links.launch_of[copies[trace.named(COPY_TO_PAGEABLE.search, copies)]]] = True
-    calls = trace.valid_indexes(blocks & trace.is_slice() & (trace.role == Role.LAUNCH))
+    calls = calls[blocks[calls]]
     outer = [no_events()]
     # A driver call may lie inside a runtime call.
     for _, row in group_by(trace.thread_of(calls), calls):

@@ -151,7 +151,8 @@ class _Builder:
         position_of[np.lexsort((turns.astype(np.uint8), node_times))] = np.arange(len(node_times))
 
         edges = Edges.joined(*self._edges(step_ends))
-        edges = edges.take(np.flatnonzero(position_of[edges.source] < position_of[edges.target]))
+        is_forward = position_of[edges.source] < position_of[edges.target]
+        edges = edges if is_forward.all() else edges.take(np.flatnonzero(is_forward))
         edges = Edges.joined(edges, _anchors(edges, node_times))
         edges = edges.take(np.argsort(position_of[edges.target], kind="stable"))
         elsewhere = np.full(1 + 2 * len(device.work), -1), np.full(len(step_ends), -1)

@@ -9,11 +9,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from viewer.base.arrays import Array, Mask, Times
+from viewer.base.arrays import Array, Mask, Times, stable_order
 from viewer.model.trace import MAX_TIME
 
 ORIGIN = 0  # the node from which everything with no other cause keeps its recorded distance
-_EDGES_PER_LEVEL = 25  # a level takes about as long as this many edges do in a Python loop
+_EDGES_PER_LEVEL = 15  # a level takes about as long as this many edges do in a Python loop
 
 
 def edge_by_edge(node_count: int, sources: Array, targets: Array, weights: Array) -> Times:
@@ -29,58 +29,55 @@ def edge_by_edge(node_count: int, sources: Array, targets: Array, weights: Array
 
 
 class Levels:
-    """Some edges of a graph, arranged once to be solved with many different weights."""
+    """Some edges of a graph, arranged once to be solved with many different weights.
+
+    A node's distance is the sum of the links along its level, plus a lead. Only the jumps from
+    earlier levels can raise the lead, so a level's leads are a running maximum over its jumps.
+    """
 
     def __init__(self, node_count: int, sources: Array, targets: Array, included: Mask) -> None:
-        edges = np.flatnonzero(included)
+        self._included, edges = included, np.flatnonzero(included)
         sources, targets = sources[edges], targets[edges]
-        is_jump = targets != sources + 1
-        level = edge_by_edge(node_count, sources, targets, is_jump.astype(np.int8))
-        self._included = included
-        by_level = np.argsort(level, kind="stable")
+        level = edge_by_edge(node_count, sources, targets, (targets != sources + 1).view(np.int8))
+        by_level, level_count = stable_order(level), int(level.max()) + 1
+        self._is_usable = level.min() >= 0 and level_count * _EDGES_PER_LEVEL <= len(edges)
+        if not self._is_usable:
+            return
         self._position = np.empty(node_count, np.int64)  # of each node, sorted by level
         self._position[by_level] = np.arange(node_count)
+        self._sizes = np.bincount(level)
+        self._firsts = self._sizes.cumsum() - self._sizes
         is_link = level[sources] == level[targets]
         sources, targets = self._position[sources], self._position[targets]
         self._links, self._link_targets = edges[is_link], targets[is_link]
         jumps = np.flatnonzero(~is_link)
-        jumps = jumps[np.argsort(targets[jumps], kind="stable")]
+        jumps = jumps[stable_order(targets[jumps])]
         self._jumps, self._sources, self._targets = edges[jumps], sources[jumps], targets[jumps]
-        self._firsts = np.r_[0, np.flatnonzero(np.diff(level[by_level])) + 1]  # of each level
-        node_bounds: Array = np.r_[self._firsts, node_count]
-        self._sizes = np.diff(node_bounds)
-        self._is_usable = level.min() >= 0 and len(node_bounds) * _EDGES_PER_LEVEL <= len(edges)
-        jump_bounds: Array = np.searchsorted(self._targets, node_bounds)
-        # For each level its nodes, and the jumps into it.
-        self._levels = list(zip(_slices(node_bounds), _slices(jump_bounds), strict=True))
+        # Each node has the lead of the last jump up to it. Jumps count from 1; 0 is the origin.
+        self._last_jump = np.bincount(self._targets, minlength=node_count).cumsum()
+        bounds = self._last_jump[self._firsts + self._sizes - 1].tolist()
+        before = self._last_jump[self._sources]
+        self._levels = [(before[a:b], slice(a + 1, b + 1)) for a, b in pairwise(bounds)]
 
     def distances(self, weights: Times, present: Mask) -> Times | None:
         """Return what `edge_by_edge` would, or None where that is the faster or the only way."""
         if not self._is_usable or (present & ~self._included).any():
             return None
         # An absent edge, like the step from one chain to the next, outweighs any two paths.
-        barrier = min(4 * int(np.abs(weights).sum(dtype=np.float64, where=present) + 1), MAX_TIME)
-        weights = np.where(present, weights, -barrier)
-        steps = np.full(len(self._position), -barrier)
-        np.maximum.at(steps, self._link_targets, weights[self._links])
-        barriers = np.add.reduceat(steps == -barrier, self._firsts, dtype=np.int64)
-        if (int(barriers.max()) + 2) * barrier > MAX_TIME:
+        weights = weights * present
+        barrier = 4 * int(np.abs(weights).sum(dtype=np.float64) + 1)
+        if (int(self._sizes.max()) + 2) * barrier > MAX_TIME:
             return None
-        # A node's distance is the sum of the steps along its level, plus a lead that only jumps
-        # raise. The running sum may wrap around, but its differences are exact.
-        along = steps.cumsum()
-        along -= (along[self._firsts] - steps[self._firsts]).repeat(self._sizes)
-        sources, targets = self._sources, self._targets
-        raises = along[sources] + weights[self._jumps] - along[targets]
-        leads = -barrier - along
-        leads[self._position[ORIGIN]] += barrier
-        for nodes, jumps in self._levels:
-            np.maximum.at(leads, targets[jumps], leads[sources[jumps]] + raises[jumps])
-            np.maximum.accumulate(leads[nodes], out=leads[nodes])
-        distances = leads + along
+        weights[~present] = -barrier
+        along = np.full(len(self._position), -barrier)
+        np.maximum.at(along, self._link_targets, weights[self._links])
+        along[self._firsts] = 0
+        along[self._firsts[1:]] = -np.add.reduceat(along, self._firsts)[:-1]  # each level from 0
+        along = along.cumsum()
+        leads = np.zeros(len(self._jumps) + 1, np.int64)
+        leads[1:] = along[self._sources] + weights[self._jumps] - along[self._targets]
+        for before, jumps in self._levels:
+            np.maximum.accumulate(leads[before] + leads[jumps], out=leads[jumps])
+        distances = along + leads[self._last_jump]
         are_all_reached = distances.min() > -barrier // 2
         return distances[self._position] if are_all_reached else None
-
-
-def _slices(bounds: Array) -> list[slice]:
-    return [slice(start, stop) for start, stop in pairwise(bounds.tolist())]

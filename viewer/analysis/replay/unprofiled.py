@@ -13,7 +13,7 @@ from viewer.analysis.tables.shapes import has_shapes
 from viewer.analysis.time.interruptions import interruptions_of
 from viewer.base.arrays import EventIds, Times
 from viewer.base.intervals import length_of, overlapping
-from viewer.model.categories import Role
+from viewer.model.categories import Role, has_role
 from viewer.model.parts import Part
 from viewer.model.producers.converted import is_converted
 from viewer.model.producers.keys import RECORDING_KEY, UNPROFILED_STEPS_KEY
@@ -38,6 +38,7 @@ class Unprofiled(NamedTuple):
     step_ns: int
     is_measured: bool  # or else it is estimated from the counts of events
     factors: list[Factors] | None  # that make a replay into that run; None if there is no replay
+    mean_ns: int = 0  # the mean step of that replay
 
 
 def measured_step_ns(trace: Trace) -> int | None:
@@ -63,18 +64,23 @@ def unprofiled(steady: Scope, replay: Replay | None) -> Unprofiled:
         own_records = model.trace.time_of(interruptions_of(model.scope.index).profiler)
         model.apply(Change(Subject.EVIDENCE, host_time=own_records), factors)
 
-    def step_ns(power: float) -> int:
-        scaled = [factors.to_the_power(power) for factors in estimate]
-        return replay.typical_of(replay.best_guess(scaled))
+    def scaled(power: float) -> list[Factors]:
+        return [factors.to_the_power(power) for factors in estimate]
 
     if not measured:
-        return Unprofiled(min(typical, step_ns(1)), False, estimate)
+        replayed = replay.best_guess(estimate)
+        step_ns = min(typical, replay.typical_of(replayed))
+        return Unprofiled(step_ns, False, estimate, replay.predicted_ns(replayed, estimate))
     # The estimate says where the cost falls, and the measurement how large it is.
     low, high = 1 / _MAX_POWER, float(_MAX_POWER)
     for _ in range(_BISECTIONS):
         middle = (low * high) ** 0.5
-        low, high = (middle, high) if step_ns(middle) > measured else (low, middle)
-    return Unprofiled(measured, True, [f.to_the_power((low * high) ** 0.5) for f in estimate])
+        is_too_slow = replay.typical_of(replay.best_guess(scaled(middle))) > measured
+        low, high = (middle, high) if is_too_slow else (low, middle)
+    fitted = scaled((low * high) ** 0.5)
+    return Unprofiled(
+        measured, True, fitted, replay.predicted_ns(replay.best_guess(fitted), fitted)
+    )
 
 
 def _costs_of_events(scope: Scope) -> tuple[EventIds, Times]:
@@ -83,7 +89,7 @@ def _costs_of_events(scope: Scope) -> tuple[EventIds, Times]:
     start = min(start, *(step.start for step in scope.steps))
     by_role = np.zeros(256, np.int64)
     by_role[list(_COSTS)] = list(_COSTS.values())
-    events = np.flatnonzero((by_role[trace.role] > 0) & (trace.ts >= start) & (trace.ts < end))
+    events = np.flatnonzero(has_role(trace.role, *_COSTS) & (trace.ts >= start) & (trace.ts < end))
     events = events[np.argsort(trace.ts[events], kind="stable")]
     ops = events[trace.role[events] == Role.OP]
     if not is_converted(trace) and has_shapes(scope, ops):

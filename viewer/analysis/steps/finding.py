@@ -124,9 +124,10 @@ def _inferred_steps(trace: Trace, doing: list[Activity]) -> Iterator[Step]:
 
 def is_activity(trace: Trace) -> Mask:
     """The ops, and the labels that stand for work on the host: loading and collectives."""
-    labels = trace.named(lambda name: is_loading(name) or name.startswith(HOST_COLLECTIVE))
-    labels &= trace.role == Role.ANNOTATION
-    return has_role(trace.role, Role.OP, Role.UNKNOWN) | labels
+    found = has_role(trace.role, Role.OP, Role.UNKNOWN)
+    labels = np.flatnonzero(trace.role == Role.ANNOTATION)
+    found[labels] = trace.named(lambda n: is_loading(n) or n.startswith(HOST_COLLECTIVE), labels)
+    return found
 
 
 def _ops_calls_and_labels(trace: Trace) -> EventIds:
@@ -195,8 +196,8 @@ def _annotation_steps(trace: Trace) -> list[Step]:
 
 def warm_up_time(trace: Trace) -> Intervals:
     """When the program is inside a label that calls itself warm-up."""
-    labels = trace.slices_named(WARM_UP_LABEL.search)
-    return trace.time_of(labels[trace.role[labels] == Role.ANNOTATION])
+    labels = trace.valid_indexes((trace.role == Role.ANNOTATION) & trace.is_slice())
+    return trace.time_of(labels[trace.named(WARM_UP_LABEL.search, labels)])
 
 
 def _repeating_labels(trace: Trace, events: EventIds) -> list[Step]:

@@ -77,10 +77,13 @@ def _in_warm_up_labels(times: StepBounds) -> Mask:
 def _has_activity(times: StepBounds) -> Mask:
     """Which steps have an op, a launch or work. A closing stub has only a synchronize."""
     trace = times.trace
-    is_active = is_activity(trace) | is_work(trace.role)
+    work = trace.valid_indexes(is_work(trace.role) & trace.is_slice())
+    if (has_work := times.count_by_step(work) > 0).all():
+        return has_work
+    is_active = is_activity(trace)
     is_active |= trace.named(KERNEL_LAUNCH.fullmatch)
     is_active[[step.event for step in times.steps if step.event >= 0]] = False
-    return times.count_by_step(trace.valid_indexes(is_active & trace.is_slice())) > 0
+    return has_work | (times.count_by_step(trace.valid_indexes(is_active & trace.is_slice())) > 0)
 
 
 def _without_slow_ends(durations: Times) -> tuple[int, int]:

@@ -96,7 +96,8 @@ class CpuMadeTensors(NamedTuple):
 
 def cpu_made_tensors(scope: Scope) -> CpuMadeTensors:
     trace, index = scope.trace, scope.index
-    copies = scope.work[trace.named(calls.COPY_TO_DEVICE.search, scope.work)]
+    copies = scope.work[trace.role[scope.work] == Role.COPY]
+    copies = copies[trace.named(calls.COPY_TO_DEVICE.search, copies)]
     copies = copies[index.links.launch_of[copies] >= 0]
     if not len(copies):
         return CpuMadeTensors(no_events(), no_events())

@@ -188,11 +188,6 @@ class Planner:
         best_alone = next(entry.gain for entry in entries if entry.gain)
         return gain if gain.probable >= best_alone.probable else None
 
-    @cached_property
-    def _baseline_ns(self) -> int:
-        """The mean step without the profiler."""
-        return self._step_ns(self._model.unchanged())
-
     def _step_ns(self, factors: Factors) -> int:
         replay, baseline = self._replay, self.unprofiled.factors
         assert replay
@@ -204,10 +199,12 @@ class Planner:
     @property
     def _whole_ns(self) -> int:
         """The step that gains are a part of: the typical one, unless slow steps raise the mean."""
-        return max(self._baseline_ns, self.unprofiled.step_ns)
+        return max(self.unprofiled.mean_ns, self.unprofiled.step_ns)
 
     def _saved_ns(self, factors: Factors) -> int:
-        return round(self._whole_ns * (1 - self._step_ns(factors) / max(self._baseline_ns, 1)))
+        return round(
+            self._whole_ns * (1 - self._step_ns(factors) / max(self.unprofiled.mean_ns, 1))
+        )
 
     def _gain(self, cases: Sequence[Factors]) -> Gain:
         probable = self._saved_ns(cases[1])

@@ -172,7 +172,7 @@ class Predictor:
         return cases
 
     def _without_profiler(self, factors: list[Factors]) -> tuple[int, int]:
-        before, _, baseline = self._unprofiled
+        before, baseline = self._unprofiled.step_ns, self._unprofiled.factors
         assert baseline
         changed = [base.times(its) for base, its in zip(baseline, factors, strict=True)]
         return before, self.replay.typical_of(self.replay.best_guess(changed))
