@@ -12,7 +12,8 @@ from viewer.reading.chrome.landmarks import NUL_RUN
 
 _InflateError: Any = zlib_ng.error
 _GZIP = b"\x1f\x8b\x08"
-_BLOCK = 1 << 18
+_BLOCK = 1 << 16
+_MAX_OUTPUT = 1 << 20  # of one call
 
 
 class Inflater:
@@ -39,7 +40,7 @@ class Inflater:
                 position += len(data)
             before = stream.copy()
             try:
-                block = stream.decompress(data, _BLOCK * 4)
+                block = stream.decompress(data, _MAX_OUTPUT)
             except _InflateError:
                 yield _before_error(before, data)
                 self.fault = self.fault or "The gzip data is corrupt."

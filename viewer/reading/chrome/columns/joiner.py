@@ -37,9 +37,9 @@ class Joiner:
             for phase, role, category, name in part.event_keys
         ]
         table = np.array(facts, np.int32).reshape(-1, 4)
+        keys = part.arrays["event_key"].astype(np.intp)  # or each `take` would convert them
         for values, column in zip(table.T, _KEY_COLUMNS, strict=True):
-            values = values.astype(COLUMN_TYPES[column])
-            self._bytes[column] += values.take(part.arrays["event_key"]).data
+            self._bytes[column] += values.astype(COLUMN_TYPES[column]).take(keys).data
         numbers = [tracks.setdefault(track, len(tracks)) for track in part.tracks]
         part.arrays["track"] = np.array(numbers, np.int32).take(part.arrays["track"])
         for column in _EVENT_COLUMNS:
