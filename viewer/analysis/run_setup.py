@@ -33,6 +33,8 @@ class Mode(StrEnum):
 
 @dataclass(frozen=True)
 class RunSetup:
+    """What a run uses already, and what its card and its PyTorch allow."""
+
     mode: Mode | None = Mode.INFERENCE  # None where the trace is not PyTorch's, or shows no model
     is_compiled: bool = False
     replays_graphs: bool = False

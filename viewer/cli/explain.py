@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from viewer.base.workers import Workers
 from viewer.cli import options, planning, querying, terminal
-from viewer.core.export import ExportPlan
 from viewer.core.run import SHARE_OF_READING, Run
 
 PURPOSE = "say why a run is slow, or why memory ran out"
@@ -24,7 +23,7 @@ def execute(run: Run, given: Namespace, workers: Workers) -> int:
     query = querying.query(given)
     with planning.redacted_if_asked(run, given, workers) as shown:
         # Importing the analysis takes a third as long as using it, so the reading starts first.
-        workers.import_while_waiting("viewer.core.questions.explaining", "numpy.ma", "numpy.random")
+        workers.import_while_waiting("viewer.core.questions.explaining", "numpy.random")
         if not (run.is_job or shown.run.held):
             with workers.progress_range(0, SHARE_OF_READING):
                 shown = replace(shown, run=shown.run.holding_first(workers))
@@ -34,6 +33,8 @@ def execute(run: Run, given: Namespace, workers: Workers) -> int:
         explained = explaining.explain(shown.run, query, shown.disguise, workers)
         outcomes = terminal.reported(explained.outcomes)
         if given.html and any(outcome.result for outcome in outcomes):
+            from viewer.core.export import ExportPlan
+
             with workers.progress_range(1, 1):
                 plan = ExportPlan.of(shown)
                 plan.save_report(given.html, b"", given.force, workers, query, explained)

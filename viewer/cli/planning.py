@@ -7,7 +7,6 @@ from pathlib import Path
 
 from viewer.base.workers import Workers
 from viewer.core.disguised import DisguisedRun, ExportOptions
-from viewer.core.export import ExportPlan
 from viewer.core.run import Run
 
 
@@ -17,6 +16,8 @@ def disguised(
 ) -> Iterator[DisguisedRun]:
     """Find the private details to hide. The caller's work gets the rest of the progress bar."""
     if target:  # fail before the long read
+        from viewer.core.export import ExportPlan
+
         ExportPlan(run).ensure_writable(target, force)
     middle = 0.5 if chosen.redact or chosen.anonymize else 0
     with workers.progress_range(0, middle):

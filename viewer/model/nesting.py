@@ -6,7 +6,7 @@ import random
 
 import numpy as np
 
-from viewer.base.arrays import Array, EventIds, Mask, Times, group_by, in_order
+from viewer.base.arrays import Array, EventIds, Mask, Times, group_by, in_order, stable_order
 
 _BLOCK = 1 << 14
 _MAX_NESTING_ROWS = 8
@@ -164,12 +164,13 @@ def ends_that_nest(starts: Times, ends: Times, doubtful: Mask) -> Times:
 
 def nested_parents(starts: Times, ends: Times) -> Array:
     """Return each slice's parent, or -1. No slices may cross."""
-    result = np.full(len(starts), -1, np.int64)
-    above = None
-    for _, level in group_by(depths(starts, ends), np.arange(len(starts))):
-        if above is not None:
-            result[level] = above[np.searchsorted(above, level) - 1]
-        above = level
+    depth = depths(starts, ends)
+    by_depth = stable_order(depth)
+    # A first child follows its parent. Any other slice shares that of the last one at its depth.
+    is_first_child = np.diff(depth, prepend=0) > 0
+    eldest = np.maximum.accumulate(np.arange(len(depth)) * is_first_child[by_depth])
+    result = np.empty(len(depth), np.int64)
+    result[by_depth] = by_depth[eldest] - 1
     return result
 
 

@@ -93,4 +93,6 @@ def _repaired(
         return TraceIndex(trace.excluding(hits.events[~chosen]))
     if trace is index.trace:
         return index
+    if hits.keeps_times:
+        return index.for_same_times(trace)
     return TraceIndex(trace, index.links if hits.keeps_links else None)

@@ -41,6 +41,8 @@ class DeviceVerdict(NamedTuple):
 
 @dataclass(frozen=True)
 class Steady:
+    """The steps that a verdict describes, and how long they take."""
+
     source: StepSource | None
     steps: Sequence[int]
     left_out: Sequence[int]
@@ -68,6 +70,8 @@ class Steady:
 
 @dataclass(frozen=True)
 class Explanation:
+    """The whole answer on one file: its verdict, diagnoses and plan."""
+
     kind: Literal["trace", "snapshot"]
     scope: str
     verdict: str

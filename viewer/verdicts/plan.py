@@ -32,6 +32,8 @@ class Gain(NamedTuple):
 
 @dataclass(frozen=True)
 class Entry:
+    """One remedy in the plan, with its gain and the evidence for it."""
+
     id: str
     title: str
     advice: Advice
@@ -80,6 +82,8 @@ def candidates(
 
 @dataclass(frozen=True)
 class Plan:
+    """The ranked list of what to change."""
+
     entries: Sequence[Entry] = ()
     unit: Unit = Unit.NANOSECONDS
     whole: int = 0  # the step or the peak that the gains are a part of

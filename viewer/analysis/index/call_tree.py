@@ -34,7 +34,7 @@ class CallTree:
     def __init__(self, trace: Trace, links: Links) -> None:
         self._trace, self._links = trace, links
         self.parent = links.launch_of.copy()  # -1 for a root, and for what is not in the tree
-        slices = trace.valid_indexes(trace.is_host_slice()).astype(np.int32)
+        slices = trace.valid_indexes(trace.is_host_slice())
         threads = {
             thread: nesting.outer_first(row, trace.ts, trace.dur)
             for thread, row in group_by(trace.thread_of(slices), slices)
@@ -53,11 +53,14 @@ class CallTree:
         trace = self._trace
         is_call = trace.role[row] == Role.LAUNCH
         scopes, calls = row[~is_call], row[is_call]
-        lasting = scopes[trace.dur[scopes] > 0]
-        self._crosses[lasting[nesting.crossing(trace.ts[lasting], trace.end(lasting))]] = True
-        starts, ends = self._nested_times(scopes)
-        frames = np.flatnonzero(self._crosses[scopes] & (trace.role[scopes] == Role.PYTHON))
-        cut = frames[ends[frames] < trace.end(scopes[frames])]
+        starts, recorded_ends = trace.ts[scopes], trace.end(scopes)
+        lasting = np.flatnonzero(recorded_ends > starts)
+        crossing = lasting[nesting.crossing(starts[lasting], recorded_ends[lasting])]
+        self._crosses[scopes[crossing]] = True
+        ends = recorded_ends.copy()
+        ends[crossing] = self._ends_that_nest(scopes[crossing])
+        frames = crossing[trace.role[scopes[crossing]] == Role.PYTHON]
+        cut = frames[ends[frames] < recorded_ends[frames]]
         self._cut_frames.update(zip(scopes[cut].tolist(), ends[cut].tolist(), strict=True))
         above = nesting.nested_parents(starts, ends)
         self.parent[scopes] = events_at(scopes, above)
@@ -66,15 +69,13 @@ class CallTree:
         outer_call = nesting.parents(trace.ts[calls], trace.end(calls))
         self.parent[calls] = np.where(outer_call >= 0, calls[outer_call], events_at(scopes, around))
 
-    def _nested_times(self, row: EventIds) -> tuple[Times, Times]:
+    def _ends_that_nest(self, row: EventIds) -> Times:
         starts, ends = self._trace.ts[row], self._trace.end(row)
-        crossing = np.flatnonzero(self._crosses[row])
         # No frame can outlast its caller. One that seems to has lost its return.
-        is_frame = self._trace.role[row[crossing]] == Role.PYTHON
-        frames, unfinished = crossing[is_frame], np.zeros(len(crossing), bool)
-        unfinished[is_frame] = nesting.later_of_crossing(starts[frames], ends[frames])
-        ends[crossing] = nesting.ends_that_nest(starts[crossing], ends[crossing], unfinished)
-        return starts, ends
+        frames = np.flatnonzero(self._trace.role[row] == Role.PYTHON)
+        unfinished = np.zeros(len(row), bool)
+        unfinished[frames] = nesting.later_of_crossing(starts[frames], ends[frames])
+        return nesting.ends_that_nest(starts, ends, unfinished)
 
     def _callers_of_autograd(self, threads: dict[int, EventIds]) -> dict[int, int]:
         """For each autograd thread, the thread that waits for it in backward."""
@@ -112,9 +113,11 @@ class CallTree:
         in_stale_frame &= self.parent[above] < 0
         roots = worker[(above < 0) | in_stale_frame]
         waiting = caller[has_role(trace.role[caller], Role.ANNOTATION, Role.PYTHON)]
-        starts, ends = self._nested_times(waiting)
-        above = nesting.nested_parents(starts, ends)
-        around = nesting.innermost(starts, ends, trace.ts[roots], above)
+        starts, ends, crossing = trace.ts[waiting], trace.end(waiting), self._crosses[waiting]
+        ends[crossing] = self._ends_that_nest(waiting[crossing])
+        around = nesting.innermost(
+            starts, ends, trace.ts[roots], nesting.nested_parents(starts, ends)
+        )
         self.parent[roots] = events_at(waiting, around)
 
     def ends(self) -> Times:

@@ -26,6 +26,8 @@ from viewer.model.producers.calls import GRAPH_LAUNCH
 from viewer.model.producers.labels import DATA_LOADING, is_loading
 from viewer.model.trace import Trace
 
+_OF_TIMES_ALONE = "waits", "missing_work"  # the rules need them before those last repairs
+
 
 class TraceIndex:
     """A trace with what is derived from it. Each part is computed when first asked for.
@@ -38,6 +40,12 @@ class TraceIndex:
         self.trace = trace
         if links is not None:
             self.links = links
+
+    def for_same_times(self, trace: Trace) -> "TraceIndex":
+        """Index a version of this trace in which only rows and flow events differ."""
+        index = TraceIndex(trace, self.links)
+        vars(index).update({k: v for k, v in vars(self).copy().items() if k in _OF_TIMES_ALONE})
+        return index
 
     @computed_once
     def links(self) -> Links:

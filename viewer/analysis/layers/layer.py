@@ -12,6 +12,8 @@ from viewer.model.categories import Role
 
 @dataclass(frozen=True, eq=False)
 class Layer:
+    """A block of kernels that repeats back to back in a step."""
+
     name: str
     count: int  # repeats a step
     times: Times  # each repeat's kernels added up

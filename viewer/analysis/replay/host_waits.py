@@ -151,4 +151,7 @@ def _launch_cost(durations: Array, is_deep: Mask) -> int:
     """Estimate the time of a launch that does not block, from short queues or the fastest calls."""
     if 10 * (~is_deep).sum() >= len(durations) > 0:
         return int(np.median(durations[~is_deep]))
-    return int(np.quantile(durations, 0.1)) if len(durations) else 0
+    if not len(durations):
+        return 0
+    # The first decile. np.quantile would import np.ma, which takes 10 ms.
+    return int(np.interp(0.1 * (len(durations) - 1), np.arange(len(durations)), np.sort(durations)))

@@ -28,6 +28,19 @@ def edge_by_edge(node_count: int, sources: Array, targets: Array, weights: Array
     return np.array(distances, np.int64)
 
 
+def _levels_of(node_count: int, sources: Array, targets: Array) -> Array:
+    """Count the jumps on the way to each node, where a jump is any edge but one to the next."""
+    is_jump = targets != sources + 1
+    # A node that only follows the one before it has that one's level, and needs no visit.
+    is_visited = np.ones(node_count, bool)
+    is_visited[targets[~is_jump]] = False
+    is_visited[targets[is_jump]] = True
+    visit, edges = is_visited.cumsum() - 1, np.flatnonzero(is_visited[targets])
+    columns = visit[sources[edges]], visit[targets[edges]], is_jump[edges].view(np.int8)
+    levels: Array = edge_by_edge(int(visit[-1]) + 1, *columns)[visit]
+    return levels
+
+
 class Levels:
     """Some edges of a graph, arranged once to be solved with many different weights.
 
@@ -38,7 +51,7 @@ class Levels:
     def __init__(self, node_count: int, sources: Array, targets: Array, included: Mask) -> None:
         self._included, edges = included, np.flatnonzero(included)
         sources, targets = sources[edges], targets[edges]
-        level = edge_by_edge(node_count, sources, targets, (targets != sources + 1).view(np.int8))
+        level = _levels_of(node_count, sources, targets)
         by_level, level_count = stable_order(level), int(level.max()) + 1
         self._is_usable = level.min() >= 0 and level_count * _EDGES_PER_LEVEL <= len(edges)
         if not self._is_usable:

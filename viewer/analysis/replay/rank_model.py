@@ -144,9 +144,9 @@ class RankModel:
         """Subtract some CPU time at the start of each event. Events must be in time order."""
         trace, graph, edges = self.trace, self.graph, np.flatnonzero(self.is_host)
         processes = trace.process_of_track[graph.chains[graph.edges.source[edges]]]
-        left = np.ones(len(self.kinds))
+        left, process_of_event = np.ones(len(self.kinds)), trace.process_of(events)
         for process, indexes in group_by(processes, edges):
-            in_process = trace.process_of(events) == process
+            in_process = process_of_event == process
             times, until = trace.ts[events[in_process]], np.r_[0, np.cumsum(amounts[in_process])]
             starts, ends = self._times_of(indexes)
             taken = until[times.searchsorted(ends)] - until[times.searchsorted(starts)]

@@ -41,6 +41,8 @@ def counted(steps: Sequence[Step]) -> list[Step]:
 
 @dataclass(frozen=True)
 class Replayed:
+    """The outcome of one replay: each node's time, and the steps that follow from those."""
+
     times: Times
     weights: Times
     present: Mask
@@ -74,7 +76,7 @@ class Replay:
     @cached_property
     def recorded(self) -> Replayed:
         graph = self.graph
-        weights = graph.edges.weight + graph.delays[graph.edges.target]
+        weights = graph.edges.weight + self._delays
         return self._with_steps(graph.times, weights, graph.believed)
 
     @cached_property
@@ -160,10 +162,17 @@ class Replay:
             changed = np.flatnonzero(scale != 1)
             scaled = indexes[changed]
             weights[scaled] = np.rint(weights[scaled] * scale[changed])
-            is_kept[indexes[~own.is_kept]] = False
+            is_kept[indexes[np.flatnonzero(~own.is_kept)]] = False
+        if is_kept.all():
+            return weights, is_kept, self._delays
         delays = self.graph.delays.copy()
         delays[targets[~is_kept]] = 0  # a call that does not wait is not late in waking
         return weights, is_kept, delays[targets]
+
+    @cached_property
+    def _delays(self) -> Times:
+        delays: Times = self.graph.delays[self.graph.edges.target]
+        return delays
 
     def _run(self, weights: Times, present: Mask) -> Replayed:
         return self._with_steps(self.graph.replayed(weights, present), weights, present)

@@ -1,6 +1,7 @@
 """Finds the step from which a run stays slower than it began."""
 
 from collections.abc import Sequence
+from statistics import median
 
 import numpy as np
 
@@ -28,5 +29,5 @@ def first_slow_step(durations: Sequence[int] | Times) -> int | None:
         early, 100 - _OUTLIER_PERCENT, method="higher"
     )
     # The steps of a healthy run drift by a few percent as the GPU warms up.
-    is_notable = np.median(late) >= (1 + NOTABLE_SHARE) * np.median(early)
+    is_notable = median(late) >= (1 + NOTABLE_SHARE) * median(early)
     return first if stays_above and is_notable else None

@@ -26,7 +26,7 @@ class OpInputs(NamedTuple):
 
     @classmethod
     def of(cls, *written: object) -> "OpInputs":
-        shapes, types, *rest = (part if isinstance(part, list) else [] for part in written)
+        shapes, types, *rest = [part if isinstance(part, list) else [] for part in written]
         return cls(shapes, list(map(plain_type, types)), *rest)
 
     @property

@@ -126,6 +126,8 @@ def _shortened(name: str, length: int) -> str:
 
 @dataclass(frozen=True)
 class BusyGpu:
+    """The typical layer and the costliest kernels of a GPU that computes most of the time."""
+
     layer: TypicalLayer | None
     kernels: list[CostlyKernel]
     note: str  # why the kernels' distance from the card's limits is not known

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from viewer.analysis.job.collective_calls import Calls, calls_of
 from viewer.analysis.job.merged import world_size
 from viewer.analysis.run_setup import PRODUCT_CLASSES, Mode, RunSetup
 from viewer.analysis.scope import Scope
@@ -126,6 +127,10 @@ class DiagnosisContext:
     def host(self) -> HostActivity:
         """The activity of the threads that launch."""
         return HostActivity.behind(self.index, self.stalls.launches)
+
+    @cached_property
+    def collective_calls(self) -> Calls:
+        return calls_of(self.scope)
 
     @cached_property
     def profiler_overhead(self) -> Intervals:

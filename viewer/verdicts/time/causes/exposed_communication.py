@@ -5,7 +5,6 @@ from functools import partial
 import numpy as np
 
 from viewer.analysis.index.communication import communicates, host_communication
-from viewer.analysis.job.collective_calls import calls_of
 from viewer.analysis.replay.changes import Subject
 from viewer.base.arrays import among
 from viewer.base.intervals import difference, intersection, length_of
@@ -28,7 +27,7 @@ def _find(context: DiagnosisContext, is_pipeline: bool) -> list[Evidence]:
     events = events if breakdown.device else np.r_[events, host_communication(trace)]
     is_direct = trace.named(is_send_or_receive, events)
     if is_direct.any():  # one kernel serves sends and all-to-alls; its call says which it was
-        rows, texts = calls_of(context.scope)
+        rows, texts = context.collective_calls
         is_pair = np.array([is_send_or_receive(text) for text in texts], bool)[rows["name"]]
         is_direct &= among(events, rows["event"][is_pair])
     collectives, direct = events[~is_direct], events[is_direct]
