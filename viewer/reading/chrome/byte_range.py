@@ -88,6 +88,7 @@ def read_range(task: ReadTask, mends_keys: bool = False) -> ParsedRange:
     if runs:
         indexes = np.flatnonzero(surveyed_as >= 0)
         parts.append((scanner.templates.columns(surveyed_as[indexes]), indexes))
+    scanner.templates.catalogue.hand_on()
     chunks, columns = np.array(rows, CHUNK), in_file_order(parts)
     damage, end = Damage.of(patches), scanner.buffer.position
     saw_the_end = scanner.buffer.holds_the_end

@@ -1,10 +1,10 @@
-"""Takes the digits out of JSON text and reads them, with no Python code for each number."""
+"""Blanks the digits in JSON text and reads them, with no Python code for each number."""
 
 import numpy as np
 
 from viewer.base.arrays import Array, Mask
 
-SLOT = b"\0"  # stands for a run of digits; valid JSON never has it
+SLOT = b"\0"  # stands for digits; valid JSON never has it
 MAX_DIGITS = 16  # the most that `Digits.values` reads
 
 _PADDING = b" " * MAX_DIGITS
@@ -20,36 +20,30 @@ class Digits:
         # Padded to whole words of 64 bits, and so that reading back from a run stays inside.
         padded = b"".join((_PADDING, text, b" " * (64 - (len(_PADDING) + len(text)) % 64)))
         self.is_ambiguous = SLOT in padded
-        letters = np.frombuffer(padded, np.uint8)
+        self._letters = letters = np.frombuffer(padded, np.uint8)
         # One bit for each letter, since every pass over bytes takes eight times as long.
-        is_digit = _bits(letters - ord("0") < 10) & ~_in_strings(padded)
-        follows_digit = is_digit << 1
-        follows_digit[1:] |= is_digit[:-1] >> 63
-        edges = np.flatnonzero(_mask(is_digit ^ follows_digit))
-        self._starts, self._ends = edges[::2], edges[1::2].copy()
-        self._letters = letters
-        self._words = np.ndarray(
-            len(padded) - 7, "V8", padded, strides=(1,)
-        )  # one from each letter
-        self.lengths = self._ends - self._starts
-        self.taken_out = np.zeros(len(self.lengths) + 1, np.int64)  # before each run
-        np.cumsum(self.lengths - 1, out=self.taken_out[1:])
-
-        shorter = letters[_mask(~(is_digit & follows_digit))]
-        shorter[self._starts - self.taken_out[:-1]] = ord(SLOT)
-        end = len(_PADDING) + len(text) - self.taken_out[-1]
-        self.template = shorter[len(_PADDING) : end].data  # each run is one SLOT
+        self._is_digit = _bits(letters - ord("0") < 10) & ~_in_strings(padded)
+        blanked = np.unpackbits((~self._is_digit).view(np.uint8), bitorder="little")
+        blanked *= letters
+        self.blanked = blanked[len(_PADDING) : len(_PADDING) + len(text)].data  # a SLOT for a digit
+        self._words = np.ndarray(len(padded) - 7, "V8", padded, strides=(1,))  # from each letter
 
     def misprinted(self) -> Array:
-        """Return the runs with a leading zero, as in `[007]`, which a valid template would hide."""
-        zeros = np.flatnonzero(self._letters.take(self._starts) == ord("0"))
-        zeros = zeros[self.lengths[zeros] > 1]
-        runs: Array = zeros[self._letters[self._starts[zeros] - 1] != ord(".")]
-        return runs
+        """Find the numbers with a leading zero, as in `[007]`, which a valid template would hide.
 
-    def values(self, runs: Array, lengths: Array) -> Array:
-        """The last `lengths` digits of each run, as a number."""
-        ends = self._ends.take(runs, mode="clip")
+        Return the offset of each one's second digit.
+        """
+        digits, letters = self._is_digit, self._letters
+        is_first = digits & ~_after(digits | _bits(letters == ord(".")))
+        found = _after(is_first & _bits(letters == ord("0"))) & digits
+        if not found.any():
+            return np.empty(0, np.intp)
+        bits = np.unpackbits(found.view(np.uint8), bitorder="little")
+        return np.flatnonzero(bits) - len(_PADDING)
+
+    def values(self, ends: Array, lengths: Array) -> Array:
+        """Read the numbers that end at these offsets and have so many digits."""
+        ends = ends + len(_PADDING)
         numbers = self._eight_digits(ends, lengths)
         long = np.flatnonzero(lengths > 8)
         numbers[long] += self._eight_digits(ends[long] - 8, lengths[long] - 8) * 10**8
@@ -88,5 +82,8 @@ def _bits(mask: Mask) -> Array:
     return np.packbits(mask, bitorder="little").view("<u8")
 
 
-def _mask(bits: Array) -> Mask:
-    return np.unpackbits(bits.view(np.uint8), bitorder="little").view(bool)
+def _after(bits: Array) -> Array:
+    """Move each letter's bit to the next letter."""
+    moved: Array = bits << 1
+    moved[1:] |= bits[:-1] >> 63
+    return moved

@@ -4,7 +4,6 @@ The text is split at guessed separators. That is safe, because a wrong split lea
 not a valid object, and such pieces are left to the scanner.
 """
 
-import contextlib
 import re
 from collections import deque
 from itertools import compress, pairwise
@@ -14,21 +13,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from viewer.base import patterns
-from viewer.base.arrays import Array, Mask, among, group_by, packed
+from viewer.base.arrays import Array, Mask, among, group_by
 from viewer.model.categories import IdKind, Phase
 from viewer.model.trace import MAX_TIME, Id
 from viewer.reading.chrome import landmarks
 from viewer.reading.chrome.columns.builder import Columns, memory_series
-from viewer.reading.chrome.templates.digits import MAX_DIGITS, SLOT, Digits, ends_in_a_string
-from viewer.reading.chrome.templates.template import Slots, Template, template_of
+from viewer.reading.chrome.templates.catalogue import FIELD, FRACTIONS, Catalogue
+from viewer.reading.chrome.templates.digits import Digits
 from viewer.reading.chrome.text_buffer import MARGIN, TextBuffer
 
-_FIELD = Slots(*range(len(Slots._fields)))  # where each field is in a table of slots or values
-_COMMON_FIELDS, _MEMORY_FIELDS = slice(_FIELD.device_type), slice(_FIELD.device_type, None)
-_WHOLES, _FRACTIONS = slice(_FIELD.ts, _FIELD.dur + 1), slice(_FIELD.ts_fraction, _FIELD.link)
+_COMMON_FIELDS, _MEMORY_FIELDS = slice(FIELD.device_type), slice(FIELD.device_type, None)
+_WHOLES = slice(FIELD.ts, FIELD.dur + 1)
 _TO_NANOSECONDS = np.array([0, 100, 10, 1])  # by the number of decimals
-# Each new template costs as much as parsing several events.
-_FREE_TEMPLATES, _EVENTS_PER_TEMPLATE = 256, 3
 _CHUNKS_PER_SURVEY = 16
 # With many short runs, the entries between them cost more than the runs save.
 _MAX_SHORT_RUNS, _MIN_BYTES_PER_RUN = 16, 1 << 11
@@ -43,40 +39,6 @@ class EventRun(NamedTuple):
     rows: range  # the reader's numbers for them
 
 
-class _Unreadable(Exception):
-    """Templates do not pay here, or an odd quote has spoiled what follows."""
-
-
-class _Catalogue(dict[bytes, int]):
-    """Gives each template's text a number, and reads it the first time."""
-
-    def __init__(self) -> None:
-        self.templates: list[Template | None] = []
-        # For each template: its length, its count of slots, whether it is usual, and its `Slots`.
-        self.facts = np.empty((3 + len(_FIELD), 0), np.int64)
-        self._news: list[tuple[int, ...]] = []
-        self._found: list[int] = []
-
-    def numbers(self, pieces: list[bytes]) -> Array:
-        """Return the template number of each piece, up to the first that cannot be read."""
-        self._news, self._found = [], []
-        with contextlib.suppress(_Unreadable):
-            self._found.extend(map(self.__getitem__, pieces))
-        if self._news:
-            self.facts = np.hstack([self.facts, np.array(self._news).T])
-        return packed("q", self._found)
-
-    def __missing__(self, piece: bytes) -> int:
-        affordable = _FREE_TEMPLATES + len(self._found) // _EVENTS_PER_TEMPLATE
-        if len(self._news) > affordable or ends_in_a_string(piece):
-            raise _Unreadable
-        template = template_of(piece)
-        self.templates.append(template)
-        slots = template.slots if template else Slots()
-        self._news.append((len(piece), piece.count(SLOT), template is not None, *slots))
-        return self.setdefault(piece, len(self))
-
-
 class TemplateReader:
     """Keeps the templates and numeric values of the events in one byte range."""
 
@@ -85,7 +47,7 @@ class TemplateReader:
         self._ahead: deque[EventRun] = deque()
         self._next_survey = 0  # an offset in the file
         self._poor_surveys = 0  # in a row
-        self._catalogue = _Catalogue()
+        self.catalogue = Catalogue.borrowed()
         self._templates: list[Array] = []  # of each event
         self._values: list[Array] = []  # for each event: pid, tid, ts, dur and link
         self._memory: list[Array] = []  # for each [memory] event: its row, and its values
@@ -126,20 +88,19 @@ class TemplateReader:
         `text` begins after the "{" at offset `origin` and ends with `separator`, such as "}, {".
         """
         digits = Digits(text)
-        if digits.is_ambiguous or not len(digits.lengths):
+        if digits.is_ambiguous:
             return []
-        pieces = re.split(re.escape(separator), digits.template)  # faster than `bytes.split`
-        templates = self._catalogue.numbers(pieces[:-1])
-        facts = self._catalogue.facts
-        lengths, slot_counts, is_usual = facts[:3].take(templates, axis=1)
-        first_runs = np.r_[0, slot_counts.cumsum()]
-        starts = np.r_[0, (lengths + len(separator)).cumsum()] + digits.taken_out[first_runs]
-        starts += origin
+        pieces = re.split(re.escape(separator), digits.blanked)  # faster than `bytes.split`
+        layouts = self.catalogue.numbers(pieces[:-1], separator)
+        lengths, templates, is_usual = self.catalogue.facts.take(layouts, axis=1)
+        starts = np.r_[0, (lengths + len(separator)).cumsum()]
 
-        first_row, self._row_count = self._row_count, self._row_count + len(templates)
+        first_row, self._row_count = self._row_count, self._row_count + len(layouts)
+        self._templates.append(templates)
         usual = np.r_[is_usual > 0, False]
-        usual[:-1] &= self._read(digits, templates, first_runs[:-1], first_row)
-        usual[first_runs.searchsorted(digits.misprinted(), "right") - 1] = False
+        usual[:-1] &= self._read(digits, layouts, starts[:-1], first_row)
+        usual[starts.searchsorted(digits.misprinted(), "right") - 1] = False
+        starts += origin
 
         part = np.where(usual, starts // max(1, self._chunk_bytes // 2), -1)
         edges = np.flatnonzero(np.diff(part, prepend=-1))
@@ -150,34 +111,29 @@ class TemplateReader:
             if is_run
         ]
 
-    def _read(self, digits: Digits, templates: Array, first_runs: Array, first_row: int) -> Mask:
-        """Store the events' numeric values, and mark the events whose values are all exact."""
-        slots = self._catalogue.facts[3:]
-        values, lengths = _numbers(
-            digits, first_runs, slots[_COMMON_FIELDS].take(templates, axis=1)
-        )
-        is_exact: Mask = lengths.max(axis=0) <= MAX_DIGITS
-        is_exact &= lengths[_FRACTIONS].max(axis=0) <= 3
-        is_exact &= values[_WHOLES].max(axis=0) < MAX_TIME // 1000
-        values[_FRACTIONS] *= _TO_NANOSECONDS.take(lengths[_FRACTIONS], mode="clip")
-        values[_WHOLES] = values[_WHOLES] * 1000 + values[_FRACTIONS]
-        self._templates.append(templates)
-        self._values.append(np.delete(values, _FRACTIONS, axis=0))
+    def _read(self, digits: Digits, layouts: Array, starts: Array, first_row: int) -> Mask:
+        """Store the events' numeric values, and mark the events whose times are in range."""
+        fields = self.catalogue.fields
+        common = [table[_COMMON_FIELDS].take(layouts, axis=1) for table in fields]
+        values = _numbers(digits, starts, *common)
+        is_in_range: Mask = values[_WHOLES].max(axis=0) < MAX_TIME // 1000
+        values[FRACTIONS] *= _TO_NANOSECONDS.take(common[1][FRACTIONS], mode="clip")
+        values[_WHOLES] = values[_WHOLES] * 1000 + values[FRACTIONS]
+        self._values.append(np.delete(values, FRACTIONS, axis=0))
 
-        events = np.flatnonzero(slots[_FIELD.allocated].take(templates))
+        events = np.flatnonzero(fields[1, FIELD.allocated].take(layouts))
         if len(events):
-            memory_slots = slots[_MEMORY_FIELDS].take(templates[events], axis=1)
-            values, lengths = _numbers(digits, first_runs[events], memory_slots)
-            is_exact[events] &= lengths.max(axis=0) <= MAX_DIGITS
+            memory = [table[_MEMORY_FIELDS].take(layouts[events], axis=1) for table in fields]
+            values = _numbers(digits, starts[events], *memory)
             self._memory.append(np.vstack([first_row + events, values]))
-        return is_exact
+        return is_in_range
 
     def columns(self, rows: Array) -> Columns:
         """Build the columns of the events in `rows`, which must be sorted and not empty."""
         numbers = np.concatenate(self._templates).take(rows)
         pid, tid, ts, dur, link = np.hstack(self._values).take(rows, axis=1)
         used = np.bincount(numbers) > 0
-        templates = list(filter(None, compress(self._catalogue.templates, used)))
+        templates = list(filter(None, compress(self.catalogue.templates, used)))
         numbers = (used.cumsum() - 1).take(numbers)
 
         def numbered(facts: list[Any]) -> tuple[list[Any], Array]:
@@ -208,15 +164,11 @@ class TemplateReader:
         return result
 
 
-def _numbers(digits: Digits, first_runs: Array, slots: Array) -> tuple[Array, Array]:
-    """The value and the count of digits in each of the events' slots."""
-    runs = np.abs(slots)
-    runs += first_runs - 1
-    lengths = digits.lengths.take(runs, mode="clip")
-    lengths *= slots != 0
-    values = digits.values(runs.ravel(), lengths.ravel()).reshape(runs.shape)
-    values *= np.sign(slots)
-    return values, lengths
+def _numbers(digits: Digits, starts: Array, ends: Array, lengths: Array, signs: Array) -> Array:
+    """Read fields of the events at `starts`. Tables have a row for each field."""
+    values = digits.values((starts + ends).ravel(), lengths.ravel()).reshape(ends.shape)
+    values *= signs
+    return values
 
 
 def _distinct(*columns: Array) -> tuple[list[list[int]], Array]:

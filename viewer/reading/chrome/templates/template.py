@@ -2,7 +2,6 @@
 templates, so each is parsed once, with the number of each slot in place of its digits."""
 
 import contextlib
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import orjson
@@ -48,11 +47,6 @@ class _Unusual(Exception):
 
 def template_of(members: bytes) -> Template | None:
     """Parse the template between an event's braces. Return None if the event needs a full parse."""
-    is_worth_keeping = len(members) < 1 << 12
-    return _remembered(members) if is_worth_keeping else _read(members)
-
-
-def _read(members: bytes) -> Template | None:
     if SLOT + b"e" in members or SLOT + b"E" in members:
         return None  # an exponent would hide the slot's number
     pattern = b"[{%b}]" % members.replace(b"%", b"%%").replace(SLOT, b"%d")
@@ -62,9 +56,6 @@ def _read(members: bytes) -> Template | None:
         if len(events) == 1 and not has_repeated_keys(text, events):
             return _template(events[0])
     return None
-
-
-_remembered = lru_cache(maxsize=1 << 13)(_read)  # from one byte range to the next
 
 
 def _template(event: dict[str, Any]) -> Template:
