@@ -116,6 +116,23 @@ def in_threads(
         yield from pool.map(function, items)
 
 
+def beside(other: Callable[[], Result], own: Callable[[], object], size: int) -> Result:
+    """Call both, `other` in a thread if the rows are many, and return the result of `other`.
+
+    `own` should be the larger. It can reuse freed memory, where a new thread takes fresh pages.
+    """
+    if size < _MIN_THREADED_ROWS:
+        result = other()
+        own()
+        return result
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as pool:
+        future = pool.submit(other)
+        own()
+        return future.result()
+
+
 def numbered(keys: Array) -> tuple[Array, Array]:
     """Return each distinct key's first index and each element's group number, like `np.unique`."""
     order = stable_order(keys)

@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from viewer.base.arrays import Array, EventIds, Mask, Times, distinct, group_by, lookup, no_events
+from viewer.analysis.index.autograd_threads import AutogradThreads
+from viewer.base.arrays import Array, EventIds, Mask, Times, group_by, lookup, no_events
 from viewer.model import nesting
 from viewer.model.categories import Role, has_role, is_work
 from viewer.model.links import Links
-from viewer.model.producers.labels import BACKWARD_FRAME, BACKWARD_OP
-from viewer.model.producers.rows import AUTOGRAD_THREAD
 from viewer.model.trace import Trace
 
 
@@ -31,7 +30,7 @@ class CallTree:
     - An op of an autograd thread hangs under what the thread that called backward was in.
     """
 
-    def __init__(self, trace: Trace, links: Links) -> None:
+    def __init__(self, trace: Trace, links: Links, autograd: AutogradThreads) -> None:
         self._trace, self._links = trace, links
         self.parent = links.launch_of.copy()  # -1 for a root, and for what is not in the tree
         slices = trace.valid_indexes(trace.is_host_slice())
@@ -44,9 +43,8 @@ class CallTree:
         for row in threads.values():
             if len(row) > 1:
                 self._nest(row)
-        self.is_backward = trace.named(lambda name: name.startswith(BACKWARD_OP))
-        self._caller_of = self._callers_of_autograd(threads)
-        for worker, caller in self._caller_of.items():
+        self.is_backward = autograd.is_backward
+        for worker, caller in autograd.caller_of.items():
             self._adopt(threads[worker], threads[caller])
 
     def _nest(self, row: EventIds) -> None:
@@ -77,35 +75,6 @@ class CallTree:
         unfinished[frames] = nesting.later_of_crossing(starts[frames], ends[frames])
         return nesting.ends_that_nest(starts, ends, unfinished)
 
-    def _callers_of_autograd(self, threads: dict[int, EventIds]) -> dict[int, int]:
-        """For each autograd thread, the thread that waits for it in backward."""
-        trace = self._trace
-        with_backward = distinct(trace.thread_of(np.flatnonzero(self.is_backward)))
-        workers = {thread for thread in threads if AUTOGRAD_THREAD in trace.tracks[thread].name}
-        workers |= {
-            thread
-            for thread in threads.keys() & with_backward.tolist()
-            if self._begins_with_backward(threads[thread])
-        }
-        if not workers:
-            return {}
-        waits = trace.named(lambda name: BACKWARD_FRAME in name)
-
-        def evidence(thread: int) -> tuple[bool, int]:
-            # Its id need not be the process's: it is not on Windows, on macOS or under Ray.
-            row = threads[thread]
-            return bool(waits[row].any()), int((trace.role[row] != Role.PYTHON).sum())
-
-        others = sorted(threads.keys() - workers, key=evidence)
-        callers = {trace.tracks[thread].pid: thread for thread in others}  # the best comes last
-        pids = {worker: trace.tracks[worker].pid for worker in workers}
-        return {worker: callers[pid] for worker, pid in pids.items() if pid in callers}
-
-    def _begins_with_backward(self, row: EventIds) -> bool:
-        """Whether a thread's first op is a backward op, which makes it an autograd worker."""
-        ops = row[self._trace.role[row] == Role.OP]
-        return bool(len(ops) and self.is_backward[ops[0]])
-
     def _adopt(self, worker: EventIds, caller: EventIds) -> None:
         trace, above = self._trace, self.parent[worker]
         # A frame around a whole backward op is one that never returned.
@@ -128,11 +97,6 @@ class CallTree:
         ends: Times = self._trace.ts + self._trace.dur.clip(min=0)
         ends[list(self._cut_frames)] = list(self._cut_frames.values())
         return ends
-
-    def threads_with(self, thread: int) -> list[int]:
-        """Return the threads that alternate with this one: backward's caller, then autograd's."""
-        caller = self._caller_of.get(thread, thread)
-        return [caller, *(worker for worker, own in self._caller_of.items() if own == caller)]
 
     def ancestors(self, event: int) -> list[int]:
         """Return an event's callers, innermost first."""

@@ -1,5 +1,6 @@
 """Everything that is derived from a trace, computed on demand."""
 
+from viewer.analysis.index.autograd_threads import AutogradThreads
 from viewer.analysis.index.call_tree import CallTree
 from viewer.analysis.index.coverage import Coverage, find_coverage
 from viewer.analysis.index.lanes import Lanes, replay_streams
@@ -126,8 +127,12 @@ class TraceIndex:
         return MemoryLines(self.trace)
 
     @computed_once
+    def autograd(self) -> AutogradThreads:
+        return AutogradThreads(self.trace)
+
+    @computed_once
     def call_tree(self) -> CallTree:
-        return CallTree(self.trace, self.links)
+        return CallTree(self.trace, self.links, self.autograd)
 
     @computed_once
     def lanes(self) -> Lanes:

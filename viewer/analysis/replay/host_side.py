@@ -15,7 +15,7 @@ class HostSide:
 
     def __init__(self, index: TraceIndex, first_node: int) -> None:
         self._trace, self._first_node = index.trace, first_node
-        self._tree = index.call_tree
+        self._autograd = index.autograd
         self._added: list[tuple[Array, Times, EventIds]] = []
         self._waits: defaultdict[int, list[Intervals]] = defaultdict(list)
         self.count = 0
@@ -25,7 +25,7 @@ class HostSide:
         threads = self._trace.thread_of(events)
         chain_of = np.arange(len(self._trace.tracks))
         for thread in np.flatnonzero(np.bincount(threads)).tolist():
-            chain_of[thread] = self._tree.threads_with(thread)[0]
+            chain_of[thread] = self._autograd.threads_with(thread)[0]
         chains: Array = chain_of[threads]
         return chains
 

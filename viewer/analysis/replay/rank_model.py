@@ -166,13 +166,13 @@ class RankModel:
         return bool(len(indexes))
 
     def _scale_op(self, change: Change, factors: Factors) -> bool:
-        trace, tree = self.trace, self.scope.index.call_tree
+        trace, tree, autograd = self.trace, self.scope.index.call_tree, self.scope.index.autograd
         is_op = self._named(change.pattern) & trace.is_slice()
         is_op &= has_role(trace.role, Role.OP, Role.ANNOTATION, Role.PYTHON, Role.UNKNOWN)
         ops = trace.valid_indexes(is_op)
         threads = trace.thread_of(ops)
         when = {
-            chain: trace.time_of(ops[among(threads, np.array(tree.threads_with(chain)))])
+            chain: trace.time_of(ops[among(threads, np.array(autograd.threads_with(chain)))])
             for chain in distinct(self.graph.chains[self.graph.chains >= 0]).tolist()
         }
         loading = self.graph.loading

@@ -98,7 +98,7 @@ class _Walk:
         if is_in_call and overlapping(*between(start, end), unseen)[0]:
             return [PathSegment(start, end, Part.UNKNOWN, int(call))]
         if chain not in self._hosts:
-            threads = index.call_tree.threads_with(chain)
+            threads = index.autograd.threads_with(chain)
             self._hosts[chain] = HostPath(index, threads, *self._scope.step_bounds.extent)
         return self._hosts[chain].segments(start, end)
 

@@ -58,7 +58,7 @@ class HostActivity:
     def behind(cls, index: TraceIndex, events: EventIds) -> Self:
         """The activity of the threads of these calls, and of those that take turns with them."""
         threads = np.flatnonzero(np.bincount(index.trace.thread_of(events))).tolist()
-        together = (other for thread in threads for other in index.call_tree.threads_with(thread))
+        together = (other for thread in threads for other in index.autograd.threads_with(thread))
         return cls(index, list(dict.fromkeys(together)))
 
     @cached_property

@@ -51,25 +51,33 @@ class DiagnosisContext:
     """One scope under diagnosis, with what its causes and remedies have in common."""
 
     def __init__(
-        self, scope: Scope, setup: RunSetup, earlier: "DiagnosisContext | None" = None
+        self,
+        scope: Scope,
+        setup: RunSetup,
+        earlier: "DiagnosisContext | None" = None,
+        profiler_share: Callable[[], float] = lambda: 0,
     ) -> None:
-        """Reuse the searches of `earlier`, a context for other steps of this trace, if given."""
+        """Reuse the searches of `earlier`, a context for other steps of this trace, if given.
+
+        `profiler_share` gives the share of the time that recording each event has cost.
+        """
         self.scope, self.setup = scope, setup
         self.trace, self.index, self.breakdown = scope.trace, scope.index, scope.main_breakdown
         self.interruptions: Interruptions = (
             earlier.interruptions if earlier else interruptions_of(self.index)
         )
         self.stalls: Stalls = earlier.stalls if earlier else stalls_of(scope, self.interruptions)
-        self.profiler_cost = 0  # the idle time that recording each event caused, once it is known
+        self._profiler_share = profiler_share
 
     @cached_property
     def verdict(self) -> str:
-        """What limits the run without the profiler. Set `profiler_cost` first."""
+        """What limits the run without the profiler."""
         return verdict_on(self.scope, self.breakdown, self.unprofiled_time)
 
     @property
     def unprofiled_time(self) -> dict[Part, int]:
-        return without_profiler(self.breakdown, self.profiler_overhead, self.profiler_cost)
+        cost = round(self._profiler_share() * self.breakdown.length)
+        return without_profiler(self.breakdown, self.profiler_overhead, cost)
 
     @property
     def step_count(self) -> int:

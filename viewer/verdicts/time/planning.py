@@ -8,16 +8,17 @@ import numpy as np
 
 from viewer.analysis.replay.changes import Subject
 from viewer.analysis.replay.rank_model import Factors, RankModel
-from viewer.analysis.replay.replaying import RankSteps, Replay
-from viewer.analysis.replay.unprofiled import unprofiled
+from viewer.analysis.replay.replaying import Replay
 from viewer.analysis.run_setup import read_setup
 from viewer.analysis.scope import Scope
 from viewer.analysis.thresholds import MIN_CHANGE, NOTABLE_SHARE
-from viewer.base.arrays import among
+from viewer.base.arrays import among, in_threads
+from viewer.base.caching import computed_once
 from viewer.base.intervals import intersection, joined
 from viewer.model.parts import Part
 from viewer.verdicts.diagnosis import Diagnosis, Evidence
 from viewer.verdicts.plan import FOREMOST, Candidate, Entry, Gain, Plan, candidates, ranked
+from viewer.verdicts.time.baseline import Baseline
 from viewer.verdicts.time.causes import CAUSES
 from viewer.verdicts.time.context import DiagnosisContext
 from viewer.verdicts.time.deciding import INCOMPLETE
@@ -30,8 +31,6 @@ from viewer.verdicts.time.remedies import (
 )
 from viewer.verdicts.time.speedups import Speedup, TimeRemedy
 
-# Pieces of work in one step. A replay of more would take longer than all the rest of an answer.
-LARGEST_STEP = 100_000
 _ON_CPU = use_the_gpu.REMEDY, compile.REMEDY, channels_last.REMEDY, fused_optimizer.REMEDY
 _NO_ACTION = recording.LIGHTER_PROFILING, recording.COMPARE_STEPS
 _REPLAY_ERROR = 0.15  # of a gain; the measured pairs are off by this much even with exact factors
@@ -63,30 +62,18 @@ class Planner:
     def __init__(self, scope: Scope, replay: Replay | None = None, rank: int = 0) -> None:
         """`replay` is one that has these steps as its rank number `rank`, if there is one yet."""
         self._scope, self._rank = scope, rank
-        steady = scope.with_steps(replay.ranks[rank].steps) if replay else scope.steady
-        self.context = DiagnosisContext(steady, read_setup(scope.index))
-        self._replay, self._obstacle = (replay, "") if replay else self._own_replay()
-        self.unprofiled = unprofiled(steady, self._replay)
-        share = 1 - self.unprofiled.step_ns / max(steady.step_bounds.typical_ns, 1)
-        self.context.profiler_cost = max(0, round(share * self.context.breakdown.length))
+        self._steady = scope.with_steps(replay.ranks[rank].steps) if replay else scope.steady
+        self.baseline = Baseline(scope, self._steady, replay)
 
-    def _own_replay(self) -> tuple[Replay | None, str]:
-        """Build the replay, or else say why there is none."""
-        scope, steady = self._scope, self.context.scope
-        if scope.time:
-            return None, "Gains are predicted for whole steps, not for a selected time."
-        if scope.is_incomplete or not steady.step_bounds.mean_ns:
-            return None, ""
-        if len(steady.work) > LARGEST_STEP * len(steady.steps):
-            return None, "A step is too large to replay, so the gains are not predicted."
-        replay = Replay([RankSteps(scope, steady.steps)])
-        if replay.declined:
-            return None, f"The gains cannot be predicted. {replay.declined}"
-        return replay, ""
+    @computed_once
+    def context(self) -> DiagnosisContext:
+        setup = read_setup(self._scope.index)
+        return DiagnosisContext(self._steady, setup, profiler_share=self.baseline.profiler_share)
 
-    @cached_property
-    def _diagnoses(self) -> list[Diagnosis]:
-        """Those of steps that have lost events would describe the damage, not the run."""
+    @computed_once
+    def found(self) -> list[Diagnosis]:
+        """The diagnoses, with no gains yet. Steps that have lost events get none, as those would
+        describe the damage and not the run."""
         return [] if self._scope.is_incomplete else diagnose(self.context)
 
     def diagnoses(self) -> list[Diagnosis]:
@@ -94,7 +81,7 @@ class Planner:
         best_cases = {cause.id: cause.best_case for cause in CAUSES}
 
         def with_gain(diagnosis: Diagnosis) -> Diagnosis:
-            best_case, replay = best_cases[diagnosis.id], self._replay
+            best_case, replay = best_cases[diagnosis.id], self.baseline.replay
             if not best_case or not replay:
                 return diagnosis
             factors = [self._factors(best_case(diagnosis.evidence))[1]]
@@ -105,19 +92,19 @@ class Planner:
             gain = found.best_case_gain
             return found.cost / found.step_count if gain is None else gain
 
-        return sorted(map(with_gain, self._diagnoses), key=worth, reverse=True)
+        return sorted(map(with_gain, self.found), key=worth, reverse=True)
 
     @cached_property
     def candidates(self) -> list[TimeCandidate]:
         context = self.context
         is_cpu_bound = context.is_on_cpu and context.breakdown.time_ns[Part.SYNC] == 0
         unprompted = _ON_CPU if is_cpu_bound else (fused_optimizer.REMEDY,)
-        return candidates(context, self._diagnoses, REMEDIES.values(), unprompted)
+        return candidates(context, self.found, REMEDIES.values(), unprompted)
 
     @property
     def _model(self) -> RankModel:
-        assert self._replay
-        return self._replay.models[self._rank]
+        assert self.baseline.replay
+        return self.baseline.replay.models[self._rank]
 
     def factors_of(self, candidate: TimeCandidate) -> list[Factors] | None:
         """What a remedy does to this rank in the worst, the probable and the best case."""
@@ -157,21 +144,21 @@ class Planner:
         is_first_step = context.scope.steps == context.index.steps[:1]
         doubts = {"find-straggler": context.verdict == Part.COMMUNICATION}
         first = [entry for entry in recordings if doubts.get(entry.id, is_first_step)][:1]
-        if not self._replay:
+        if not self.baseline.replay:
             helpful = (c for c in self.candidates if c.diagnoses and c.remedy not in _NO_ACTION)
             unranked = [c.entry() for c in helpful if not c.remedy.improves_recording]
-            return Plan([*first, *unranked], note=self._obstacle if unranked else "")
+            return Plan([*first, *unranked], note=self.baseline.obstacle if unranked else "")
         factors = {c.remedy.id: cases for c in self.candidates if (cases := self.factors_of(c))}
-        entries = [
-            self._entry(c, factors[c.remedy.id]) for c in self.candidates if c.remedy.id in factors
-        ]
+        gains = in_threads(self._gain, list(factors.values()), len(context.trace))
+        replayed = (c for c in self.candidates if c.remedy.id in factors)
+        entries = [self._entry(*pair) for pair in zip(replayed, gains, strict=True)]
         entries = [*first, *ranked(entries, self._whole_ns)]
-        is_uneven = self._whole_ns > (1 + NOTABLE_SHARE) * self.unprofiled.step_ns
+        is_uneven = self._whole_ns > (1 + NOTABLE_SHARE) * self.baseline.unprofiled.step_ns
         together = self._together(entries, factors)
         return Plan(entries, whole=self._whole_ns, is_uneven=is_uneven, together=together)
 
-    def _entry(self, candidate: TimeCandidate, cases: list[Factors]) -> Entry:
-        entry = candidate.entry(self._gain(cases))
+    def _entry(self, candidate: TimeCandidate, gain: Gain) -> Entry:
+        entry = candidate.entry(gain)
         if candidate.diagnoses or not candidate.remedy.effect:
             return entry
         # With no diagnosis to point at, it lights what its effect touches.
@@ -189,21 +176,21 @@ class Planner:
         return gain if gain.probable >= best_alone.probable else None
 
     def _step_ns(self, factors: Factors) -> int:
-        replay, baseline = self._replay, self.unprofiled.factors
+        replay, unchanged = self.baseline.replay, self.baseline.unprofiled.factors
         assert replay
-        assert baseline
-        changed = [*baseline]
-        changed[self._rank] = baseline[self._rank].times(factors)
+        assert unchanged
+        changed = [*unchanged]
+        changed[self._rank] = unchanged[self._rank].times(factors)
         return replay.predicted_ns(replay.best_guess(changed), changed)
 
     @property
     def _whole_ns(self) -> int:
         """The step that gains are a part of: the typical one, unless slow steps raise the mean."""
-        return max(self.unprofiled.mean_ns, self.unprofiled.step_ns)
+        return max(self.baseline.unprofiled.mean_ns, self.baseline.unprofiled.step_ns)
 
     def _saved_ns(self, factors: Factors) -> int:
         return round(
-            self._whole_ns * (1 - self._step_ns(factors) / max(self.unprofiled.mean_ns, 1))
+            self._whole_ns * (1 - self._step_ns(factors) / max(self.baseline.unprofiled.mean_ns, 1))
         )
 
     def _gain(self, cases: Sequence[Factors]) -> Gain:

@@ -1,8 +1,6 @@
 """Why a trace's steady steps take as long as they do."""
 
-import operator
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -13,7 +11,7 @@ from viewer.analysis.thresholds import NOTABLE_SHARE
 from viewer.analysis.time.breakdown import Breakdown
 from viewer.analysis.time.step_table import step_table
 from viewer.base import formatting
-from viewer.base.arrays import in_threads
+from viewer.base.arrays import beside
 from viewer.base.intervals import intersection, length_of
 from viewer.model.categories import Role
 from viewer.model.parts import Part
@@ -30,13 +28,18 @@ _MAX_SHARE_OUTSIDE_STEPS = 0.2  # of the GPU's work; more than this earns a cave
 
 
 def explain_time(scope: Scope) -> Explanation:
-    # The two slowest parts, side by side. The index keeps its call tree for the diagnoses.
-    parts: list[Callable[[], Any]] = [lambda: scope.index.call_tree, lambda: Planner(scope)]
-    planner: Planner = list(in_threads(operator.call, parts, len(scope.trace)))[1]
+    planner = Planner(scope)
+
+    def sample_if_busy() -> LayerSample | None:
+        is_busy = planner.context.verdict == Part.COMPUTE
+        return LayerSample(planner.context.scope) if is_busy else None
+
+    # The two slowest parts: the verdict needs the replay, and the diagnoses need the call tree.
+    sample = beside(
+        sample_if_busy, lambda: (scope.index.call_tree, planner.found), len(scope.trace)
+    )
     context, sorted_steps = planner.context, scope.steady_steps
-    steady = context.scope
-    sample = LayerSample(steady) if context.verdict == Part.COMPUTE else None
-    diagnoses = planner.diagnoses()
+    steady, diagnoses, unprofiled = context.scope, planner.diagnoses(), planner.baseline.unprofiled
     slow_causes = []
     if sorted_steps.slow and not scope.is_incomplete:
         slow = scope.with_steps(sorted_steps.slow)
@@ -65,10 +68,10 @@ def explain_time(scope: Scope) -> Explanation:
             left_out=list(dict.fromkeys(step.number for step in sorted_steps.left_out)),
             step_ns=steady.step_bounds.mean_ns,
             typical_ns=steady.step_bounds.typical_ns,
-            unprofiled_ns=planner.unprofiled.step_ns,
-            is_measured=planner.unprofiled.is_measured,
+            unprofiled_ns=unprofiled.step_ns,
+            is_measured=unprofiled.is_measured,
             bar=bar,
-            sentence=judged_steps.sentence_on(scope, steady, slow_causes, planner.unprofiled),
+            sentence=judged_steps.sentence_on(scope, steady, slow_causes, unprofiled),
         ),
         setup=context.setup,
         bars=[bar, *(_judged(steady, d) for d in others if main.device)]
