@@ -22,6 +22,7 @@ import threading
 import time
 import types
 import warnings
+import weakref
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
@@ -76,20 +77,22 @@ class ModelCalls:
     """
 
     def __init__(self, report: Callable[[Any], None]) -> None:
-        self.report, self.hook, self.is_watching = report, None, True
+        self.report, self.is_watching = report, True
+        # Hooks go straight into PyTorch's tables, as a handle for each would slow a short step.
+        handle = torch.nn.modules.module.register_module_forward_pre_hook(self.entered)
+        self.global_hooks, self.hook_id = handle.hooks_dict_ref(), handle.id
+        # Those seen so far, by id, since finding a model's first tensor takes a while.
+        self.models: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         self.compile = torch.compile
         torch.compile = functools.wraps(self.compile)(lambda *a, **k: self.watched(*a, **k))
         warnings.filterwarnings("ignore", r"Using `torch.compile\(module\)` when there are global")
-        self.resume()
 
     def resume(self) -> None:
-        if self.is_watching and self.hook is None:
-            self.hook = torch.nn.modules.module.register_module_forward_pre_hook(self.entered)
+        if self.is_watching:
+            self.global_hooks[self.hook_id] = self.entered
 
     def pause(self) -> None:
-        hook, self.hook = self.hook, None
-        if hook is not None:
-            hook.remove()
+        self.global_hooks.pop(self.hook_id, None)
 
     def close(self) -> None:
         self.is_watching = False
@@ -99,16 +102,20 @@ class ModelCalls:
     def entered(self, module: Any, _inputs: Any) -> None:
         if torch.compiler.is_compiling() or torch.jit.is_tracing():
             return
-        if first_tensor(module) is None:  # losses and transforms are modules too
-            return
-
-        def left(*_: Any) -> None:
-            handle.remove()
-            self.resume()
-            self.report(module)
-
+        if id(module) not in self.models:
+            if first_tensor(module) is None:  # losses and transforms are modules too
+                return
+            self.models[id(module)] = module
         self.pause()
-        handle = torch.nn.Module.register_forward_hook(module, left, always_call=True)
+        # A function, unlike a method, is left alone if the model is copied meanwhile.
+        module._forward_hooks[self.hook_id] = lambda module, *_: self.left(module)
+        module._forward_hooks_always_called[self.hook_id] = True
+
+    def left(self, module: Any) -> None:
+        module._forward_hooks.pop(self.hook_id, None)
+        module._forward_hooks_always_called.pop(self.hook_id, None)
+        self.resume()
+        self.report(module)
 
     def watched(self, *arguments: Any, **options: Any) -> Any:
         """Stand in for torch.compile."""
@@ -119,7 +126,7 @@ class ModelCalls:
 
         @functools.wraps(compiled)
         def call(*arguments: Any, **options: Any) -> Any:
-            if torch.compiler.is_compiling() or self.hook is None:
+            if torch.compiler.is_compiling() or self.hook_id not in self.global_hooks:
                 return compiled(*arguments, **options)
             self.pause()
             try:
@@ -206,6 +213,7 @@ class Recorder:
             self.record_step()
         else:
             self.finish("stop" if self.settings["stop"] else "go on")
+            release_memory()
 
     def begin(self, source: Any) -> None:
         import multiprocessing.util
@@ -500,6 +508,15 @@ def pack(plain: Path, packed: Path, header: dict[str, Any], new_names: dict[str,
         target.write(source.read(16).replace(b"{", opening, 1))
         while text := source.read(1 << 20) + source.readline():
             target.write(EVENT_NAME.sub(lambda name: name[1] + names.get(name[2], name[2]), text))
+
+
+def release_memory() -> None:
+    """Free the profiler's events, which would hold hundreds of megabytes and slow later steps."""
+    import ctypes
+
+    gc.collect()  # they are in a cycle
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
+        libc.malloc_trim(0)
 
 
 def end_program() -> None:

@@ -211,6 +211,18 @@ def test_inference_steps_with_its_model_and_compiles_the_same(record, out, torch
     assert (names_in(trace)["aten::tanh"], names_in(trace)["aten::addmm"]) == (10, 15)
 
 
+def test_a_model_keeps_its_errors_and_its_own_hooks(record, out, torch_python):
+    done = record("--", torch_python, PROGRAMS, "fails_and_copies")
+    assert done.stdout == called(torch_python, PROGRAMS, "fails_and_copies").stdout
+    assert done.stdout.endswith("] 1 0\n")
+    assert list(map(steps_of, traces_in(out))) == [FIVE_STEPS]
+
+
+def test_the_profilers_events_are_freed_once_they_are_saved(record, out, torch_python):
+    done = record("--", torch_python, PROGRAMS, "counts_profilers")
+    assert (done.stdout.splitlines()[-1], len(traces_in(out))) == ("0 profilers", 1)
+
+
 def test_a_worker_that_is_forked_meanwhile_is_not_profiled(record, out, torch_python):
     assert record("--", torch_python, PROGRAMS, "short_epochs").stdout == "{None}\n"
     assert list(map(steps_of, traces_in(out))) == [FIVE_STEPS]

@@ -1,6 +1,8 @@
 """PyTorch programs that know nothing of the recorder: torch_programs.py NAME [STEPS]."""
 
 import contextlib
+import copy
+import gc
 import os
 import sys
 import time
@@ -130,6 +132,31 @@ def stalls():
 def long_steps():
     sys.modules["tracemend_recorder"].LONGEST_WITH_STACKS_S = 0.04
     train(each_step=lambda step: time.sleep(0.01))
+
+
+def counts_profilers():
+    gc.disable()
+    train()
+    print(sum(type(one) is torch.profiler.profile for one in gc.get_objects()), "profilers")
+
+
+def fails_and_copies():
+    """A model with a hook of its own, which copies itself in a call and sometimes raises."""
+
+    class Odd(Net):
+        def forward(self, x):
+            self.__dict__["copy"] = None
+            self.__dict__["copy"] = copy.deepcopy(self)
+            return super().forward(x)
+
+    model, seen = Odd(), []
+    model.register_forward_hook(lambda *_: seen.append("hook"), always_call=True)
+    for step in range(STEPS):
+        try:
+            model(torch.randn(4, 8 if step % 4 else 9))
+        except RuntimeError as error:
+            seen.append(str(error))
+    print(seen, len(model._forward_hooks), len(nn.modules.module._global_forward_pre_hooks))
 
 
 def broken_profiler():
