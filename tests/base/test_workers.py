@@ -44,6 +44,33 @@ def test_workers_end_once_a_large_file_is_read(large, stay, monkeypatch):
         assert pool.run_in_process(abs, -1) == 1
 
 
+def test_a_call_is_made_ahead_only_in_a_process_that_is_there_anyway():
+    with workers.Workers(parallel=True) as pool:
+        assert pool.ahead(os.getpid)() == os.getpid()
+        assert not running_workers()
+        pool.run_in_process(abs, -1)
+        assert pool.ahead(os.getpid)() in {worker.pid for worker in running_workers()}
+
+
+def test_a_call_whose_process_has_died_is_made_here():
+    with workers.Workers(parallel=True) as pool:
+        pool.run_in_process(abs, -1)
+        for worker in running_workers():
+            worker.suspend()
+        pending = pool.ahead(os.getpid)
+        for worker in running_workers():
+            worker.kill()
+        assert pending() == pool.ahead(os.getpid)() == os.getpid()
+
+
+def test_modules_are_imported_only_while_waiting(monkeypatch):
+    monkeypatch.delitem(sys.modules, "colorsys", raising=False)
+    with workers.Workers(parallel=True) as pool:
+        pool.import_while_waiting("colorsys")
+        assert (list(pool.map(abs, [-1], 0)), "colorsys" in sys.modules) == ([1], False)
+        assert (pool.run_in_process(abs, -1), "colorsys" in sys.modules) == (1, True)
+
+
 def test_busy_workers_are_not_dismissed():
     with workers.Workers(parallel=True) as pool:
         results = pool.map(abs, range(-20, 0), workers.PARALLEL_BYTES)

@@ -85,7 +85,9 @@ def main(python, rounds="12"):
             for way in list(ways)[1:]:
                 found = [slowdown(times, way, steps) for times in runs]
                 error = 2 * stdev(found) / len(found) ** 0.5
-                print(f"| {mode} | {phase} | {way} | {fmean(found):+.1%} | {error:.1%} |", flush=True)
+                print(
+                    f"| {mode} | {phase} | {way} | {fmean(found):+.1%} | {error:.1%} |", flush=True
+                )
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ PAGES = "jinja2", "viewer.reports.html_report"
 SAVING = "viewer.writing.trace_file", "viewer.writing.edit_plan"
 DISGUISES = "msgspec", "viewer.privacy.anonymize", "viewer.privacy.scan"
 DIAGNOSES = ("viewer.verdicts.time.causes",)
+JOBS = "viewer.analysis.job.matching", "viewer.verdicts.job"
 ANSWERS = "viewer.verdicts", "viewer.analysis.tables", "viewer.analysis.replay"
 
 # Each call, and what it must do without.
@@ -22,8 +23,9 @@ CALLS = {
     "fix FILE -o out.json --redact": ANSWERS,
     "merge FILE -o out.json --redact": DIAGNOSES,
     "summary FILE": (*SAVING, *DISGUISES, *DIAGNOSES),
+    "summary FILE --table steps": (*SAVING, *DISGUISES, *DIAGNOSES),
     "predict FILE --if host=0": (*SAVING, *DISGUISES),
-    "explain FILE": (*SAVING, *DISGUISES),
+    "explain FILE": (*SAVING, *DISGUISES, *JOBS, "viewer.verdicts.compare", "viewer.core.export"),
     "compare FILE FILE": (*SAVING, *DISGUISES),
 }
 

@@ -9,10 +9,11 @@ import pickle
 import pytest
 
 import viewer
-from tests.support import SNAPSHOT, document, launch, load, op, strict
-from viewer.base.compression import open_unpacked, zstd
+from tests.support import SNAPSHOT, TRAIN, document, launch, load, op, strict, text_of
+from viewer.base.compression import USUAL_COMPRESSION, open_unpacked, zstd
 from viewer.reading import refusals
 from viewer.reading.chrome.envelope import head
+from viewer.reading.containers import unpacked_size
 
 EVENTS = [op("a", 0, 50), *launch(1, 10, 60)]
 HEADER = {"baseTimeNanoseconds": 10**18, "distributedInfo": {"rank": 3}}
@@ -198,3 +199,12 @@ def test_a_pickle_that_shares_its_parts_without_end_is_refused(name, command, wr
     data = pickle.dumps(BOMBS[name], 4) if name in BOMBS else with_doubled_key()
     result = run(*command, write(data))
     assert (result.status, "repeats its own parts" in result.err) == (2, True)
+
+
+def test_the_unpacked_size_is_the_stated_one_where_that_is_plausible(write, tmp_path):
+    text = text_of(TRAIN)
+    whole = gzip.compress(text, 1)
+    assert unpacked_size(write(whole, "whole.gz")) == len(text)
+    for ending in (b"\0" * 4, b"\xff" * 4):  # as a file that is cut off may have
+        assert unpacked_size(write(whole[:-4] + ending, "cut.gz")) == USUAL_COMPRESSION * len(whole)
+    assert unpacked_size(tmp_path / "missing.gz") == unpacked_size(write(b"", "empty.gz")) == 0

@@ -25,6 +25,7 @@ from viewer.reading import MAX_TEXT
 from viewer.reading.chrome import byte_range, head_start
 from viewer.reading.chrome.assemble import read_trace
 from viewer.reading.chrome.scanner import Scanner
+from viewer.reading.chrome.templates import catalogue
 from viewer.reading.chrome.templates.reader import TemplateReader
 from viewer.reading.containers import decode
 from viewer.rules import runner
@@ -319,6 +320,27 @@ def test_entries_that_are_no_events_are_parsed_in_bulk(entry):
     assert sum(len(chunk.valid_texts) for chunk in chunks) < 100
 
 
+@pytest.mark.parametrize("kept_bytes", [0, 20_000, 1 << 30])
+def test_what_the_catalogue_remembers_changes_nothing(monkeypatch, kept_bytes):
+    monkeypatch.setattr(catalogue, "_MAX_KEPT_BYTES", kept_bytes)
+    whole = text_of(TRAIN)[:1_500_000]
+    odd_quote = whole.replace(b'"name": "aten::view"', b'"name": "aten::"view"', 20)
+    compact = whole.replace(b"},\n  {", b"},{")
+    for data in (odd_quote, whole, compact, odd_quote):
+        assert outcome_by(data, False, 1 << 13) == outcome_by(data, True, 1 << 13)
+
+
+def test_a_catalogue_forgets_the_layouts_from_the_first_that_it_cannot_read():
+    event = b'"ph": "i", "name": "%b", "pid": \0, "tid": \0\0, "ts": \0\0\0'
+    first, spoiled, last = (event % name for name in (b"a", b'odd"', b"b"))
+    known = catalogue.Catalogue()
+    assert known.numbers([first, first, spoiled, last], b"},{").tolist() == [0, 0]
+    assert known.numbers([last, first], b"},{").tolist() == [1, 0]
+    assert [template.event_key.name for template in known.templates] == ["a", "b"]
+    ends, digits, _ = known.fields[:, catalogue.FIELD.ts, 1]
+    assert (ends, digits) == (len(last), 3)
+
+
 def test_a_real_trace_is_read_by_templates_and_alike():
     data = text_of(TRAIN)
     assert outcome_by(data, False, 1 << 16) == outcome_by(data, True, 1 << 16)
@@ -334,7 +356,7 @@ def test_reading_while_unpacking_changes_nothing(write, monkeypatch, cut):
     path = write(gzip.compress(text_of(TRAIN).replace(b'"dur": 1.', b'"dur": x.'), 1)[:cut], "t.gz")
     early, size = head_start.HeadStart(Workers(), 7_000_000, 500_000), 500_000
     content = decode(path, Workers(), MAX_TEXT, early.watch)
-    assert len(early._found) > 2
+    assert sum(stop - start for _, start, stop, _ in early._found) > content.plain.size - 10_000
     with_it = read_trace(content, Workers(), range_bytes=size, head_start=early)
     without = read_trace(content, Workers(), range_bytes=size)
     assert not early._found
