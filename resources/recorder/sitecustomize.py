@@ -23,7 +23,6 @@ import time
 import types
 import warnings
 import weakref
-from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
@@ -81,8 +80,15 @@ class ModelCalls:
         # Hooks go straight into PyTorch's tables, as a handle for each would slow a short step.
         handle = torch.nn.modules.module.register_module_forward_pre_hook(self.entered)
         self.global_hooks, self.hook_id = handle.hooks_dict_ref(), handle.id
-        # Those seen so far, by id, since finding a model's first tensor takes a while.
-        self.models: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+        self.latest_model: Callable[[], Any] = lambda: None  # finding its tensors takes a while
+
+        def left(module: Any, _inputs: Any, _result: Any) -> None:
+            module._forward_hooks.pop(self.hook_id, None)
+            module._forward_hooks_always_called.pop(self.hook_id, None)
+            self.resume()
+            report(module)
+
+        self.left = left  # a function, unlike a method, is left alone if the model is copied
         self.compile = torch.compile
         torch.compile = functools.wraps(self.compile)(lambda *a, **k: self.watched(*a, **k))
         warnings.filterwarnings("ignore", r"Using `torch.compile\(module\)` when there are global")
@@ -100,22 +106,15 @@ class ModelCalls:
 
     @harmless
     def entered(self, module: Any, _inputs: Any) -> None:
-        if torch.compiler.is_compiling() or torch.jit.is_tracing():
+        if torch.compiler.is_compiling() or torch._C._is_tracing():
             return
-        if id(module) not in self.models:
+        if self.latest_model() is not module:
             if first_tensor(module) is None:  # losses and transforms are modules too
                 return
-            self.models[id(module)] = module
-        self.pause()
-        # A function, unlike a method, is left alone if the model is copied meanwhile.
-        module._forward_hooks[self.hook_id] = lambda module, *_: self.left(module)
+            self.latest_model = weakref.ref(module)
+        self.global_hooks.pop(self.hook_id, None)
+        module._forward_hooks[self.hook_id] = self.left
         module._forward_hooks_always_called[self.hook_id] = True
-
-    def left(self, module: Any) -> None:
-        module._forward_hooks.pop(self.hook_id, None)
-        module._forward_hooks_always_called.pop(self.hook_id, None)
-        self.resume()
-        self.report(module)
 
     def watched(self, *arguments: Any, **options: Any) -> Any:
         """Stand in for torch.compile."""
@@ -145,7 +144,7 @@ class Recorder:
         self.settings = settings
         self.after = settings["after"]
         self.warm_up = max(self.after // 3, self.after - MOST_TIMED_STEPS)
-        self.counts: Counter[int] = Counter()  # of each optimizer or model, by its id
+        self.counts: dict[int, int] = {}  # of each optimizer or model, by its id
         self.step = 0  # how many steps have ended
         self.leader = 0  # the id of what ends a step
         self.marks: list[Any] = []  # when each timed step ended
@@ -192,17 +191,17 @@ class Recorder:
 
     @harmless
     def step_ended(self, source: Any) -> None:
-        if self.is_done or torch.utils.data.get_worker_info():
+        # A loader's worker takes no step. One that is forked later is done from the start.
+        if self.is_done or (not self.step and torch.utils.data.get_worker_info()):
             return
         if torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing():
             return
         # Of several optimizers or models, the one that is called most often ends a step.
-        self.counts[id(source)] += 1
-        if self.profiler and id(source) != self.leader:
+        is_leader = id(source) == self.leader
+        count = self.counts[id(source)] = self.counts.get(id(source), 0) + 1
+        if count <= self.step or (self.profiler and not is_leader):
             return
-        if self.counts[id(source)] <= self.step:
-            return
-        if id(source) != self.leader:
+        if not is_leader:
             self.leader, self.marks, self.gpu = id(source), [], gpu_of(source)
         self.step += 1
         if self.step == 1:
