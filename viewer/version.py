@@ -1,3 +1,3 @@
 """The one version number, read by the wheel, the installers and the About box."""
 
-__version__ = "0.4.0"
+__version__ = "0.4.1"

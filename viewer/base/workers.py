@@ -148,7 +148,7 @@ class Workers:
         try:
             with signals.kept_from_new_processes():
                 future = self._pool.submit(function)
-        except BrokenExecutor:
+        except RuntimeError:  # the pool is broken, or another thread is replacing it
             return function
 
         def result() -> Result:
