@@ -53,10 +53,15 @@ def stable_order(keys: Array) -> Array:
 def distinct(*columns: Array) -> Array:
     """Return the columns' values in order, each once. np.unique is slower, and imports np.ma."""
     ordered = np.sort(np.concatenate(columns))
+    found: Array = ordered[_is_first(ordered)]
+    return found
+
+
+def _is_first(ordered: Array) -> Mask:
+    """Mark the first of each run of equal values."""
     is_first = np.ones(len(ordered), bool)
     is_first[1:] = ordered[1:] != ordered[:-1]
-    found: Array = ordered[is_first]
-    return found
+    return is_first
 
 
 def lookup(keys: Array, values: Array, wanted: Array) -> Array:
@@ -136,8 +141,7 @@ def beside(other: Callable[[], Result], own: Callable[[], object], size: int) ->
 def numbered(keys: Array) -> tuple[Array, Array]:
     """Return each distinct key's first index and each element's group number, like `np.unique`."""
     order = stable_order(keys)
-    ordered, is_first = keys[order], np.ones(len(keys), bool)
-    is_first[1:] = ordered[1:] != ordered[:-1]
+    is_first = _is_first(keys[order])
     numbers = np.empty(len(keys), np.int32)
     numbers[order] = np.cumsum(is_first) - 1
     return order[is_first], numbers

@@ -222,9 +222,7 @@ def entry_spans(text: bytes, count: int, all_objects: bool) -> Array:
 def _gaps_between_objects(text: bytes) -> Array:
     """Return the ranges from a } to the next { that may be just a comma and white space."""
     data = np.frombuffer(text, np.uint8)
-    is_brace = data == ord("{")
-    is_brace |= data == ord("}")
-    braces = np.flatnonzero(is_brace)
+    braces = np.flatnonzero((data == ord("{")) | (data == ord("}")))
     is_opening = data[braces] == ord("{")
     closing = np.flatnonzero(~is_opening[:-1] & is_opening[1:])
     starts, ends = braces[closing] + 1, braces[closing + 1]

@@ -33,7 +33,6 @@ def is_remote(path: object) -> bool:
 
 def _active_processes(trace: Trace) -> frozenset[Id]:
     is_active = has_role(trace.role, Role.OP, Role.LAUNCH, Role.KERNEL)
-    is_active[1:] &= ~is_active[:-1] | (trace.track[1:] != trace.track[:-1])  # one of each run
     is_used = np.zeros(len(trace.tracks), bool)
     is_used[trace.track[is_active]] = True
     tracks = np.flatnonzero(is_used).tolist()

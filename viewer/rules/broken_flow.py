@@ -51,7 +51,7 @@ def check(index: TraceIndex) -> RuleHits | None:
         mended = _rebuilt(trace, links, launches[chosen & ~thinned], arrow_state == _SOUND)
         return mended.without(repeats[among(links.slice_of[repeats], launches[thinned])])
 
-    return RuleHits(launches, describe, repair, applicability, keeps_links=True, keeps_times=True)
+    return RuleHits(launches, describe, repair, applicability, keeps_times=True)
 
 
 def _arrow_states(trace: Trace, links: Links) -> Codes:

@@ -34,7 +34,7 @@ def check(index: TraceIndex) -> RuleHits | None:
     def repair(chosen: Mask) -> Trace:
         return _moved(index.trace, index.links, events[chosen])
 
-    return RuleHits(events, describe, repair, applicability, keeps_links=True, keeps_times=True)
+    return RuleHits(events, describe, repair, applicability, keeps_times=True)
 
 
 def _as_perfetto_ends(trace: Trace) -> Trace:

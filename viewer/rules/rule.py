@@ -43,7 +43,7 @@ class RuleHits:
     harmless: Mask | bool = False
     # Whether the repair leaves each flow event on its slice, and all work with its launch.
     keeps_links: bool = False
-    keeps_times: bool = False  # whether, besides, all slices stay as they are on their threads
+    keeps_times: bool = False  # whether it keeps the links, and every slice's time and thread too
     leaders: EventIds | None = None  # for each finding, the event that it is repaired with
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from viewer.analysis.steps.bounds import StepBounds
 from viewer.analysis.steps.finding import stated_steps
 from viewer.analysis.thresholds import MIN_REPEATS, NEARLY_ALL
-from viewer.base.arrays import Array, EventIds, Mask, among, group_by, in_order, no_events
+from viewer.base.arrays import Array, EventIds, Mask, among, distinct, group_by, in_order, no_events
 from viewer.model import nesting
 from viewer.model.categories import Role
 from viewer.model.links import Links
@@ -19,11 +19,7 @@ _MIN_WORK_SHARE = 0.95  # of the work of such a step; a few kernels come and go 
 
 def silent_ops(trace: Trace, links: Links, calls: EventIds) -> EventIds:
     """Return the ops whose GPU work was not recorded. `calls` are all the runtime calls."""
-    found = in_order(
-        np.r_[_after_the_records(trace, links, calls), _in_a_pause(trace, links, calls)]
-    )
-    silent: EventIds = found[np.diff(found, prepend=-1) > 0]
-    return silent
+    return distinct(_after_the_records(trace, links, calls), _in_a_pause(trace, links, calls))
 
 
 def _ops(trace: Trace, since: int = -MAX_TIME) -> EventIds:

@@ -80,8 +80,7 @@ PACKED_FLOAT4_TYPE: Final = "c10::Float4_e2m1fn_x2"  # each element holds two nu
 
 def plain_type(written: object) -> object:
     """Remove the keywords that the compiler on Windows puts before a type's name."""
-    has_keyword = type(written) is str and " " in written
-    return str(written).replace("struct ", "").replace("class ", "") if has_keyword else written
+    return written.replace("struct ", "").replace("class ", "") if type(written) is str else written
 
 
 def element_bytes(type_name: str) -> int | None:

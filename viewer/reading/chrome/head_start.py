@@ -19,7 +19,7 @@ class HeadStart:
     def __init__(
         self, workers: Workers, expected_size: int, range_bytes: int = RANGE_BYTES // 2
     ) -> None:
-        """The ranges are short, since the size is unknown and they cannot be shared out evenly."""
+        """The ranges are short, since the size is a guess and they cannot be shared out evenly."""
         self._workers, self._expected_size = workers, expected_size
         self.range_bytes = range_bytes
         self._found: dict[tuple[str, int, int, bool], tuple[int, ParsedRange]] = {}

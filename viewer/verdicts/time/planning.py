@@ -189,9 +189,8 @@ class Planner:
         return max(self.baseline.unprofiled.mean_ns, self.baseline.unprofiled.step_ns)
 
     def _saved_ns(self, factors: Factors) -> int:
-        return round(
-            self._whole_ns * (1 - self._step_ns(factors) / max(self.baseline.unprofiled.mean_ns, 1))
-        )
+        before = max(self.baseline.unprofiled.mean_ns, 1)
+        return round(self._whole_ns * (1 - self._step_ns(factors) / before))
 
     def _gain(self, cases: Sequence[Factors]) -> Gain:
         probable = self._saved_ns(cases[1])

@@ -46,7 +46,7 @@ class Numbered(NamedTuple):
     link_keys: list[str]  # the key of that id in `args`
 
 
-class _Numbers(defaultdict[Any, int]):
+class Numbers(defaultdict[Any, int]):
     """Gives each new key the next number, without a call into Python."""
 
     def __init__(self) -> None:
@@ -61,6 +61,12 @@ class _Numbers(defaultdict[Any, int]):
         self._reported = len(self)
         return fresh
 
+    def keep_first(self, length: int) -> None:
+        """Forget the later keys, and give out their numbers again."""
+        while len(self) > length:
+            self.popitem()
+        self.default_factory, self._reported = count(length).__next__, length
+
 
 class Interner:
     """Numbers each distinct event key and each distinct track."""
@@ -68,7 +74,7 @@ class Interner:
     def __init__(self) -> None:
         self.event_keys: list[EventKey] = []
         self.tracks: list[tuple[Id, Id]] = []
-        self._whole, self._key_numbers, self._track_numbers = _Numbers(), _Numbers(), _Numbers()
+        self._whole, self._key_numbers, self._track_numbers = Numbers(), Numbers(), Numbers()
         self._halves = np.empty((2, 0), np.int32)  # the key and track of each whole key
         self._facts = np.empty((3, 0), np.uint8)  # each key's columns of `Numbered`
         self._link_keys = np.empty(0, object)

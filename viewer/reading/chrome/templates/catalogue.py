@@ -4,12 +4,10 @@ A layout is an event's text with every digit blanked. A template has several, si
 vary in length. So one look-up tells an event's fixed content and the offsets of its numbers.
 """
 
-from collections import defaultdict
-from itertools import count, islice
-
 import numpy as np
 
 from viewer.base.arrays import Array, packed
+from viewer.reading.chrome.columns.interning import Numbers
 from viewer.reading.chrome.templates.digits import MAX_DIGITS, SLOT, ends_in_a_string
 from viewer.reading.chrome.templates.template import Slots, Template, template_of
 
@@ -31,7 +29,7 @@ class Catalogue:
         # These have a column for each layout, and room for more.
         self.facts = np.empty((3, 0), np.int32)  # its length, its template, whether it is usual
         self.fields = np.empty((3, len(FIELD), 0), np.int32)  # each one's end, digits and sign
-        self._layouts: defaultdict[bytes, int] = defaultdict()
+        self._layouts = Numbers()
         self._templates: dict[bytes, int] = {}
         self._layout_bytes = self._template_bytes = 0
 
@@ -51,18 +49,15 @@ class Catalogue:
         """Return the layout number of each piece, up to the first that cannot be read."""
         layouts = self._layouts
         if self._layout_bytes > _MAX_KEPT_BYTES:
-            layouts.clear()
+            layouts.keep_first(0)
             self._layout_bytes = 0
         known = len(layouts)
-        layouts.default_factory = count(known).__next__
         numbers = packed("q", list(map(layouts.__getitem__, pieces)))
-        if len(layouts) == known:
+        if not (news := layouts.news()):
             return numbers
-        news = list(islice(reversed(layouts), len(layouts) - known))[::-1]
         first_uses = np.maximum.accumulate(numbers).searchsorted(np.arange(known, len(layouts)))
         learned = self._learn(news, first_uses.tolist(), separator)
-        for unread in news[learned:]:
-            del layouts[unread]
+        layouts.keep_first(known + learned)
         return numbers[: first_uses[learned]] if learned < len(news) else numbers
 
     def _learn(self, layouts: list[bytes], first_uses: list[int], separator: bytes) -> int:
